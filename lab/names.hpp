@@ -1,0 +1,48 @@
+// Names that users type: formats, and help when a name is unknown.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lab/format.hpp"
+
+namespace ulplab {
+
+struct NamedFormat {
+  std::string_view name;
+  Format format;
+};
+
+inline constexpr std::array<NamedFormat, 7> formats{{{"f64", f64},
+                                                     {"f32", f32},
+                                                     {"tf32", tf32},
+                                                     {"f16", f16},
+                                                     {"bf16", bf16},
+                                                     {"e4m3", e4m3},
+                                                     {"e5m2", e5m2}}};
+
+std::string name_of(Format format);
+Format format_named(std::string_view name);
+
+// The few choices that are closest to a misspelt name, best first.
+std::vector<std::string> near_names(std::string_view name, std::span<const std::string> choices);
+
+// "a, b, c", cut short after `most` names.
+std::string listed(std::span<const std::string> names, size_t most = 40);
+
+// The position of `name` among `choices`, or an InputError that lists them.
+size_t choose(std::string_view what, std::string_view name, std::span<const std::string> choices);
+
+// The member of a table whose `name` this is.
+template <class Table>
+const auto& choose_from(std::string_view what, std::string_view name, const Table& table) {
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const auto& entry : table) names.emplace_back(entry.name);
+  return table[choose(what, name, names)];
+}
+
+}  // namespace ulplab

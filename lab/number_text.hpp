@@ -1,0 +1,32 @@
+// Numbers as text, in both directions.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lab/rounding.hpp"
+
+namespace ulplab {
+
+struct ParsedNumber {
+  double value;
+  bool changed;  // The text does not name a value of the format.
+};
+
+// Rounds a decimal (1.5e-3, or Fortran's 1.5D-03), a hex float, inf or nan once, straight to the format.
+std::optional<ParsedNumber> parse_number(std::string_view text, Format format, Rule rule = {});
+
+// Whether parse_number would accept the text.
+bool is_number(std::string_view text);
+
+// A count such as 1000, 1e6 or 2^20. `what` names it in the InputError.
+u64 parse_count(std::string_view what, std::string_view text);
+
+// A C hex float, or "inf", "-inf" or "nan".
+std::string hex_text(double value);
+
+// The shortest decimal that rounds to this value of the format.
+std::string decimal_text(double value, Format format);
+
+}  // namespace ulplab

@@ -1,0 +1,21 @@
+// Counter-based random bits: a draw depends on its key and its index, never on the draws before it.
+#pragma once
+
+#include "lab/portable.hpp"
+
+namespace ulplab {
+
+// Output `index` of the SplitMix64 stream that starts at `key` (Steele, Lea and Flood, 2014).
+ULPLAB_HD constexpr u64 random_bits(u64 key, u64 index) {
+  u64 z = key + ((index + 1) * 0x9e3779b97f4a7c15ULL);
+  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9ULL;
+  z = (z ^ (z >> 27)) * 0x94d049bb133111ebULL;
+  return z ^ (z >> 31);
+}
+
+// A multiple of 2^-53 in [0, 1).
+ULPLAB_HD constexpr double random_fraction(u64 key, u64 index) {
+  return static_cast<double>(random_bits(key, index) >> 11) * 0x1p-53;
+}
+
+}  // namespace ulplab

@@ -1,0 +1,125 @@
+#include "lab/record.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "lab/names.hpp"
+#include "lab/number_text.hpp"
+
+namespace ulplab {
+namespace {
+
+const char* name_of(Verdict verdict) {
+  return std::array{"no_bound", "pass", "undecided", "fail", "skipped"}.at(static_cast<size_t>(verdict));
+}
+
+// A bound that grows with the input is recorded in steps, at its witness.
+const char* name_of(Measure measure) {
+  return std::array{"ulp", "abs", "rel", "steps", "steps"}.at(static_cast<size_t>(measure));
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json in_measure(Measure measure, std::optional<double> value) {
+  return measure >= Measure::steps && value && *value < 0x1p64 ? Json(static_cast<u64>(*value))
+                                                               : figure(value);
+}
+
+Json as_json(const BoundCheck& bound) {
+  Json json{{"measure", name_of(bound.measure)},
+            {"limit", in_measure(bound.measure, bound.limit)},
+            {"domain", bound.domain},
+            {"source", bound.source},
+            {"observed", in_measure(bound.measure, bound.observed)},
+            {"verdict", name_of(bound.verdict)}};
+  json.update(bound.details);
+  return json;
+}
+
+Json as_json(const Row& row) {
+  Json bounds = Json::array();
+  for (const BoundCheck& bound : row.bounds) bounds.push_back(as_json(bound));
+  Json json{{"subject", row.subject},
+            {"format", ulplab::name_of(row.format)},
+            {"params", row.params},
+            {"count", row.count},
+            {"exhaustive", row.exhaustive},
+            {"max_ulp", figure(row.max_ulp)},
+            {"max_ulp_upper", figure(row.max_ulp_upper)},
+            {"max_steps", or_null(row.max_steps)},
+            {"max_abs", figure(row.max_abs)},
+            {"misrounded", row.misrounded},
+            {"special_mismatches", row.special_mismatches},
+            {"flushed", row.flushed},
+            {"wrong_zero_signs", row.wrong_zero_signs},
+            {"undecided", row.undecided},
+            {"bounds", bounds},
+            {"worst", row.worst ? ulplab::as_json(*row.worst) : Json()},
+            {"verdict", name_of(row.verdict())}};
+  if (row.skipped) json["reason"] = *row.skipped;
+  json["seconds"] = row.seconds;
+  json["details"] = row.details;
+  return json;
+}
+
+}  // namespace
+
+Verdict Row::verdict() const {
+  Verdict verdict = skipped ? Verdict::skipped : Verdict::no_bound;
+  for (const BoundCheck& bound : bounds) verdict = std::max(verdict, bound.verdict);
+  return verdict;
+}
+
+void Row::take_counts(const Tally& tally) {
+  misrounded = tally.misrounded;
+  special_mismatches = tally.special_mismatches.count;
+  flushed = tally.flushed.count;
+  wrong_zero_signs = tally.wrong_zero_signs.count;
+}
+
+int Record::exit_status() const {
+  if (std::ranges::any_of(rows, [](const Row& row) { return row.verdict() == Verdict::fail; })) return 1;
+  const auto unchecked = [](const Row& row) {
+    return row.skipped ? row.named : row.verdict() == Verdict::undecided;
+  };
+  return std::ranges::any_of(rows, unchecked) ? 4 : 0;
+}
+
+Json figure(std::optional<double> value) {
+  if (!value || is_nan(*value)) return {};
+  return is_finite(*value) ? Json(*value) : Json(hex_text(*value));
+}
+
+double figure_value(const Json& figure) {
+  if (figure.is_null()) return quiet_nan();
+  return figure.is_string() ? with_sign(figure == "-inf", infinity()) : figure.get<double>();
+}
+
+Json as_json(const Witness& witness) {
+  Json json = Json::object();
+  if (witness.index) json["index"] = *witness.index;
+  for (const double x : witness.input) json["input"].push_back(hex_text(x));
+  json["got"] = hex_text(witness.got);
+  json["rounded"] = hex_text(witness.rounded);
+  json["exact"] = or_null(witness.exact);
+  const bool applies = !witness.outcome.special_mismatch;
+  json["ulp"] = applies ? figure(witness.outcome.ulp) : Json();
+  json["abs"] = applies ? figure(witness.outcome.absolute) : Json();
+  json["steps"] = applies ? Json(witness.outcome.steps) : Json();
+  return json;
+}
+
+Json as_json(const Record& record) {
+  Json rows = Json::array();
+  for (const Row& row : record.rows) rows.push_back(as_json(row));
+  return {{"schema", record_schema},
+          {"experiment", record.experiment},
+          {"command", record.command},
+          {"environment", record.environment},
+          {"rows", std::move(rows)}};
+}
+
+}  // namespace ulplab

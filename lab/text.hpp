@@ -1,0 +1,28 @@
+// Small pieces of text handling that several readers and writers share.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lab/portable.hpp"
+
+namespace ulplab {
+
+std::string lowercase(std::string_view text);
+std::string_view trimmed(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// With control characters written as \xNN, so that a user's text cannot drive the terminal.
+std::string printable(std::string_view text);
+
+// In quotes, printable, and cut short if long: for a message.
+std::string in_quotes(std::string_view text);
+
+// 4294967296 as "4,294,967,296".
+std::string grouped(u64 count);
+
+// "1 value", "2,000 values".
+std::string counted(u64 count, std::string_view noun);
+
+}  // namespace ulplab
