@@ -1,0 +1,81 @@
+cmake_minimum_required(VERSION 3.25)
+project(ulplab VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(CTest)
+include(cmake/cuda.cmake)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr>=4.2)
+
+# No compiler may fuse a multiplication with an addition: an algorithm is its order of operations.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-restrict>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off;--expt-relaxed-constexpr>")
+include_directories("${PROJECT_SOURCE_DIR}")
+
+# One library for each folder. Code that needs CUDA is in kernels/gpu, or has a name that starts with gpu_.
+function(add_layer layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp ${layer}/*.cu)
+  list(FILTER sources EXCLUDE REGEX "${left_out}|/main\\.cpp$")
+  add_library(ulplab_${layer} STATIC ${sources})
+  target_link_libraries(ulplab_${layer} PUBLIC ${ARGN})
+endfunction()
+
+if(ULPLAB_CUDA)
+  set(left_out "/without_cuda\\.cpp$")
+else()
+  set(left_out "/kernels/(gpu/[^/]*|[^/]*/gpu_[^/]*)$")
+endif()
+
+add_layer(lab fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+add_layer(reference ulplab_lab PkgConfig::mpfr)
+add_layer(kernels ulplab_lab ${CMAKE_DL_LIBS})
+add_layer(experiments ulplab_kernels ulplab_reference)
+add_layer(cli ulplab_experiments CLI11::CLI11)
+target_compile_definitions(ulplab_cli PRIVATE ULPLAB_VERSION="${PROJECT_VERSION}")
+# No time is spent here when it runs, and much when it compiles.
+target_compile_options(ulplab_cli PRIVATE -O0)
+
+add_custom_target(source_commit BYPRODUCTS source_commit.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=source_commit.cpp
+          -P "${PROJECT_SOURCE_DIR}/cmake/source_commit.cmake")
+target_sources(ulplab_experiments PRIVATE "${PROJECT_BINARY_DIR}/source_commit.cpp")
+
+if(ULPLAB_CUDA)
+  set(nvrtc_headers
+    lab/portable.hpp lab/format.hpp lab/rounding.hpp lab/error.hpp lab/enclosure.hpp lab/tally.hpp
+    lab/random.hpp lab/patch.hpp lab/real.hpp kernels/gpu/block.cuh kernels/math/scan.hpp
+    kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh)
+  add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${nvrtc_headers} VERBATIM
+    COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DHEADERS=${nvrtc_headers}"
+            -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake")
+  target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
+  # The static runtime looks for a driver when it is called, so the binaries start without one.
+  target_link_libraries(ulplab_kernels PUBLIC CUDA::cudart_static ${CUDA_nvrtc_LIBRARY})
+endif()
+
+add_executable(ulplab cli/main.cpp)
+target_link_libraries(ulplab PRIVATE ulplab_cli)
+foreach(experiment math)
+  add_executable(ulplab-${experiment} cli/main.cpp)
+  target_compile_definitions(ulplab-${experiment} PRIVATE ULPLAB_EXPERIMENT="${experiment}")
+  target_link_libraries(ulplab-${experiment} PRIVATE ulplab_cli)
+endforeach()
+
+add_subdirectory(bench)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

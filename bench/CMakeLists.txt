@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(ulplab-bench ${sources})
+target_link_libraries(ulplab-bench PRIVATE ulplab_cli)
+add_dependencies(ulplab-bench ulplab)
+set_target_properties(ulplab-bench PROPERTIES UNITY_BUILD ON)

@@ -1,0 +1,34 @@
+// Benchmarks of the laboratory itself, each beside its peer in the same run.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "experiments/settings.hpp"
+
+namespace ulplab::bench {
+
+struct Measurement {
+  std::string name;
+  double value;
+  std::string unit = "s";
+  std::optional<std::string> peer;
+  double peer_value = 0;
+  std::optional<double> target;  // The most that value / peer_value, or else value, should be.
+};
+
+using Measurements = std::vector<Measurement>;
+
+struct Cost {
+  double seconds;
+  double peak_bytes;
+};
+
+// Runs the `ulplab` that lies beside this program, in a new process.
+Cost run_ulplab(std::vector<std::string> arguments);
+
+Measurements math_on_gpu(const Settings& settings);
+Measurements math_on_cpu(const Settings& settings);
+
+}  // namespace ulplab::bench

@@ -1,0 +1,61 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "lab/failure.hpp"
+#include "lab/names.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::cli {
+namespace {
+
+void declare(CLI::App& app, const Option& option) {
+  if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+    app.add_flag(option.name, **flag, option.help);
+    return;
+  }
+  const auto store = [target = option.target](const CLI::results_t& values) {
+    if (auto* const* list = std::get_if<std::vector<std::string>*>(&target)) **list = values;
+    if (auto* const* single = std::get_if<std::optional<std::string>*>(&target)) **single = values.back();
+    return true;
+  };
+  CLI::Option* declared = app.add_option(option.name, store, option.help)->type_name(option.value);
+  if (std::holds_alternative<std::optional<std::string>*>(option.target)) return;
+  if (option.name.starts_with('-')) {
+    declared->take_all();
+  } else {
+    declared->expected(0, -1)->allow_extra_args();
+  }
+}
+
+}  // namespace
+
+Command* parse_arguments(const std::vector<std::string>& arguments,
+                         std::span<const std::unique_ptr<Command>> commands, std::span<const Option> common) {
+  CLI::App app("How wrong a floating-point result is, where, and why.", "ulplab");
+  app.set_version_flag("--version", std::string("ulplab " ULPLAB_VERSION " (") + source_commit() + ")");
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(26);
+  std::vector<std::string> names;
+  for (const auto& command : commands) {
+    const Help help = command->help();
+    CLI::App* parser = app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples);
+    for (const Option& option : command->options()) declare(*parser, option);
+    for (const Option& option : common) declare(*parser, option);
+    names.push_back(help.name);
+  }
+  if (!arguments.empty() && !arguments[0].starts_with('-')) choose("command", arguments[0], names);
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    throw InputError("{}; --help shows the usage", printable(error.what()));
+  }
+  return commands[choose("command", app.get_subcommands()[0]->get_name(), names)].get();
+}
+
+}  // namespace ulplab::cli

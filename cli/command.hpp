@@ -1,0 +1,51 @@
+// A subcommand: its options as data, the experiment that it runs, and its view of the record.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "experiments/settings.hpp"
+
+namespace ulplab::cli {
+
+struct Option {
+  std::string name;   // Without dashes, a positional argument.
+  std::string value;  // How the help shows its value.
+  std::string help;
+  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
+};
+
+struct Help {
+  std::string name;
+  std::string summary;
+  std::string examples;
+};
+
+class Command {
+ public:
+  Command() = default;
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+  virtual ~Command() = default;
+
+  [[nodiscard]] virtual Help help() const = 0;
+  virtual std::vector<Option> options() = 0;
+
+  // Text that the options ask for in place of a run.
+  [[nodiscard]] virtual std::optional<std::string> listing(std::optional<Format> /*format*/) const {
+    return std::nullopt;
+  }
+
+  // The files that a run reads, which no output may replace.
+  [[nodiscard]] virtual std::vector<std::string> input_files() const { return {}; }
+
+  [[nodiscard]] virtual Record run(const Settings& settings) const = 0;
+  [[nodiscard]] virtual std::string view(const Json& record) const = 0;
+};
+
+std::unique_ptr<Command> math_command();
+
+}  // namespace ulplab::cli

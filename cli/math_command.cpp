@@ -1,0 +1,103 @@
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/math_view.hpp"
+#include "cli/table.hpp"
+#include "experiments/math/math.hpp"
+#include "kernels/math/host_subjects.hpp"
+#include "lab/names.hpp"
+#include "lab/number_text.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::cli {
+namespace {
+
+std::string documented(const math::Bound& bound) {
+  std::string limit = counted(static_cast<u64>(bound.limit), "step");
+  if (bound.measure == Measure::excess)
+    limit = fmt::format("{} + floor({} |x|) steps", bound.limit, bound.slope);
+  if (bound.measure == Measure::absolute) limit = fmt::format("abs {:.3g}", bound.limit);
+  if (bound.measure == Measure::relative) limit = fmt::format("rel {:.3g}", bound.limit);
+  return limit + (bound.domain.text == "all" ? "" : ", " + bound.domain.text) +
+         (bound.known ? " (known to break)" : "");
+}
+
+class MathCommand final : public Command {
+ public:
+  [[nodiscard]] Help help() const override {
+    return {"math", "Measure math functions and intrinsics against MPFR",
+            "  ulplab math sinf __sinf\n"
+            "  ulplab math __sinf --range 0:1000 --max-abs 1e-5 --details\n"
+            "  ulplab math powf --at 1.5,-7\n"
+            "  ulplab math expf x/y --flags=--use_fast_math\n"
+            "  ulplab math --all --format f16 --json half.json"};
+  }
+
+  std::vector<Option> options() override {
+    return {
+        {"function", "NAME", "Functions of the catalogue", &functions_},
+        {"--list", "", "Show the catalogue and its documented bounds", &list_},
+        {"--all", "", "Run the whole catalogue, or all of one --format", &options_.all},
+        {"--arguments", "1|2", "With --all or --list: only functions of this many arguments", &arguments_},
+        {"--range", "LO:HI[,LO:HI]", "Only these inputs, ends included", &options_.range},
+        {"--at", "X[,Y]", "Only this input", &options_.at},
+        {"--samples", "N", "Try N inputs, such as 1e6 or 2^20", &samples_},
+        {"--exhaustive", "", "Try every input, on the CPU too", &options_.exhaustive},
+        {"--flags", "OPTIONS", "NVRTC options for the subject, such as --use_fast_math", &flags_},
+        {"--confirm-limit", "N", "The most open inputs that MPFR decides in a row (default 2^25)",
+         &confirm_limit_},
+        {"--details", "", "Also show the histogram and the error by input range", &details_},
+        {"--no-binades", "", "Leave the worst error of each binade out of the record", &no_binades_}};
+  }
+
+  [[nodiscard]] std::optional<std::string> listing(std::optional<Format> format) const override {
+    if (!list_) return std::nullopt;
+    Table table({"function", "format", "arguments", "runs on", "documented bound on a GPU"});
+    for (const math::Function& function : math::chosen_functions(parsed(), format)) {
+      std::vector<std::string> bounds;
+      std::ranges::transform(function.bounds, std::back_inserter(bounds), documented);
+      const int arguments = arity(function.meaning);
+      table.add({function.name, name_of(function.format), arguments == 1 ? "x" : "x, y",
+                 math::host_subject(function.name, function.format, arguments) ? "GPU, CPU" : "GPU",
+                 bounds.empty() ? "none" : fmt::format("{}", fmt::join(bounds, "; "))});
+    }
+    return table.text();
+  }
+
+  [[nodiscard]] Record run(const Settings& settings) const override { return math::run(parsed(), settings); }
+  [[nodiscard]] std::string view(const Json& record) const override { return math_view(record, details_); }
+
+ private:
+  [[nodiscard]] math::Options parsed() const {
+    math::Options options = options_;
+    for (const std::string& list : functions_) {
+      for (const std::string_view name : split(list, ',')) options.functions.emplace_back(trimmed(name));
+    }
+    for (const std::string& list : flags_) {
+      std::istringstream words(list);
+      for (std::string flag; words >> flag;) options.flags.push_back(flag);
+    }
+    if (arguments_)
+      options.arguments =
+          1 + choose("number of arguments", *arguments_, std::array<std::string, 2>{"1", "2"});
+    if (samples_) options.samples = parse_count("--samples", *samples_);
+    if (confirm_limit_) options.confirm_limit = parse_count("--confirm-limit", *confirm_limit_);
+    options.binades = !no_binades_;
+    return options;
+  }
+
+  math::Options options_;
+  std::vector<std::string> functions_, flags_;
+  std::optional<std::string> arguments_, samples_, confirm_limit_;
+  bool list_ = false;
+  bool details_ = false;
+  bool no_binades_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> math_command() { return std::make_unique<MathCommand>(); }
+
+}  // namespace ulplab::cli

@@ -1,0 +1,79 @@
+#include "cli/record_text.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "lab/number_text.hpp"
+
+namespace ulplab::cli {
+namespace {
+
+// A file name need not be UTF-8, and the record must still be valid.
+std::string compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string row_text(const Json& row) {
+  std::vector<std::string> lines;
+  for (const auto& [key, value] : row.items())
+    lines.push_back(fmt::format("   {}: {}", compact(key), compact(value)));
+  return fmt::format("  {{\n{}\n  }}", fmt::join(lines, ",\n"));
+}
+
+std::string cell(const Json& value) {
+  if (value.is_null()) return "";
+  if (!value.is_string() && !value.is_structured()) return compact(value);
+  std::string text = value.is_string() ? value.get<std::string>() : compact(value);
+  // A spreadsheet would run text that starts like a formula.
+  if (text.find_first_of("=+-@\t\r") == 0 && !is_number(text)) text.insert(0, "'");
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string escaped;
+  for (const char c : text) escaped.append(c == '"' ? 2 : 1, c);
+  return '"' + escaped + '"';
+}
+
+}  // namespace
+
+std::string json_text(const Json& record) {
+  std::string text = "{\n";
+  for (const auto& [key, value] : record.items()) {
+    if (key != "rows") text += fmt::format(" {}: {},\n", compact(key), compact(value));
+  }
+  std::vector<std::string> rows;
+  for (const Json& row : record["rows"]) rows.push_back(row_text(row));
+  return fmt::format("{} \"rows\": [\n{}\n ]\n}}\n", text, fmt::join(rows, ",\n"));
+}
+
+std::string csv_text(const Json& record) {
+  constexpr std::array columns{"subject",
+                               "format",
+                               "params",
+                               "count",
+                               "exhaustive",
+                               "max_ulp",
+                               "max_ulp_upper",
+                               "max_steps",
+                               "max_abs",
+                               "misrounded",
+                               "special_mismatches",
+                               "flushed",
+                               "wrong_zero_signs",
+                               "undecided",
+                               "verdict",
+                               "reason",
+                               "seconds"};
+  constexpr std::array worst_columns{"input", "index", "got", "rounded", "exact"};
+  std::string text = fmt::format("experiment,device,{},worst_{}\n", fmt::join(columns, ","),
+                                 fmt::join(worst_columns, ",worst_"));
+  for (const Json& row : record["rows"]) {
+    std::vector cells{cell(record["experiment"]), cell(record["environment"]["device"])};
+    for (const char* column : columns) cells.push_back(cell(row.value(column, Json())));
+    for (const char* column : worst_columns) {
+      const Json value = row["worst"].is_null() ? Json() : row["worst"].value(column, Json());
+      cells.push_back(cell(value.size() == 1 && value.is_array() ? value[0] : value));
+    }
+    text += fmt::format("{}\n", fmt::join(cells, ","));
+  }
+  return text;
+}
+
+}  // namespace ulplab::cli

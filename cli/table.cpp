@@ -1,0 +1,84 @@
+#include "cli/table.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/format.h>
+
+#include "lab/names.hpp"
+#include "lab/number_text.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::cli {
+
+Table::Table(std::vector<std::string> headings) {
+  for (std::string& heading : headings) {
+    right_.push_back(heading.starts_with('>'));
+    heading.erase(0, right_.back() ? 1 : 0);
+  }
+  add(std::move(headings));
+}
+
+std::string Table::text(std::string_view indent) const {
+  const auto runs_on = [&](const auto& row, size_t column) {
+    return row.size() < right_.size() && column + 1 == row.size();
+  };
+  std::vector<size_t> widths(right_.size());
+  for (const auto& row : rows_) {
+    for (size_t c = 0; c < row.size(); ++c)
+      widths[c] = std::max(widths[c], runs_on(row, c) ? 0 : row[c].size());
+  }
+  std::string text;
+  for (const auto& row : rows_) {
+    std::string line(indent);
+    for (size_t c = 0; c < row.size(); ++c) {
+      line += right_[c] && !runs_on(row, c) ? fmt::format("{:>{}}  ", row[c], widths[c])
+                                            : fmt::format("{:<{}}  ", row[c], widths[c]);
+    }
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+std::string heading(const Json& record) {
+  const Json& environment = record["environment"];
+  const std::string library =
+      environment["cuda"].is_null() ? environment.value("libm", "") : "CUDA " + environment.value("cuda", "");
+  return fmt::format("ulplab {} on {} ({}, MPFR {})\n\n", record.value("experiment", ""),
+                     environment.value("device", ""), library, environment.value("mpfr", ""));
+}
+
+std::string figure_text(const Json& figure, int digits) {
+  if (figure.is_null()) return "-";
+  return figure.is_number_integer() ? grouped(figure.get<u64>())
+                                    : fmt::format("{:.{}g}", figure_value(figure), digits);
+}
+
+std::string value_text(const Json& hex, const Json& row) {
+  const double value =
+      parse_number(hex.get<std::string>(), f64).value_or(ParsedNumber{quiet_nan(), false}).value;
+  return decimal_text(value, format_named(row.value("format", "")));
+}
+
+std::string verdict_text(const Json& judged) {
+  const std::string verdict = judged["verdict"];
+  if (verdict == "no_bound") return "no bound";
+  if (verdict != "fail") return verdict;
+  const auto news = [](const Json& bound) {
+    return bound["verdict"] == "fail" && !bound.value("known", false);
+  };
+  return (judged.contains("bounds") ? std::ranges::any_of(judged["bounds"], news) : news(judged))
+             ? "FAIL"
+             : "FAIL (known)";
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_+-=.,:/@").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  return fmt::format("'{}'", fmt::join(split(printable(text), '\''), "'\\''"));
+}
+
+}  // namespace ulplab::cli

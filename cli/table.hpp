@@ -1,0 +1,41 @@
+// Text in aligned columns, and the cells that every view shares.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lab/record.hpp"
+
+namespace ulplab::cli {
+
+class Table {
+ public:
+  // A heading that starts with '>' aligns its column to the right.
+  explicit Table(std::vector<std::string> headings);
+
+  // In a row with fewer cells, the last runs on past its column.
+  void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
+
+  [[nodiscard]] std::string text(std::string_view indent = "") const;
+
+ private:
+  std::vector<std::vector<std::string>> rows_;
+  std::vector<bool> right_;
+};
+
+// The experiment, the device and the libraries.
+std::string heading(const Json& record);
+
+// To `digits` significant digits; a count in full; "-" for null.
+std::string figure_text(const Json& figure, int digits = 4);
+
+// A hex float of the record, as the shortest decimal that names it in the row's format.
+std::string value_text(const Json& hex, const Json& row);
+
+std::string verdict_text(const Json& judged);
+
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+
+}  // namespace ulplab::cli

@@ -1,0 +1,41 @@
+// The math experiment: functions against MPFR.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "experiments/settings.hpp"
+#include "kernels/math/catalogue.hpp"
+#include "kernels/math/engine.hpp"
+
+namespace ulplab::math {
+
+// The most inputs that one row may have.
+inline constexpr u64 input_limit = 1ULL << 36;
+
+struct Options {
+  std::vector<std::string> functions;
+  bool all = false;
+  std::optional<int> arguments;  // With `all`: only functions of this many arguments.
+  std::optional<std::string> range;
+  std::optional<std::string> at;
+  std::optional<u64> samples;
+  bool exhaustive = false;
+  std::vector<std::string> flags;
+  u64 confirm_limit = 1U << 25;
+  bool binades = true;
+};
+
+Record run(const Options& options, const Settings& settings);
+
+// The catalogue entries that the options name.
+std::vector<Function> chosen_functions(const Options& options, std::optional<Format> format);
+
+// What an engine for the function must hold its outputs against.
+Criteria criteria_of(const Function& function);
+
+// The row of any engine, judged by the function's bounds unless the settings have their own.
+Row measure(Engine& engine, const Function& function, const Options& options, const Settings& settings);
+
+}  // namespace ulplab::math

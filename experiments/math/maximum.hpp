@@ -1,0 +1,31 @@
+// The largest error over some tiles of a sweep, and the first input at which something happened.
+#pragma once
+
+#include "experiments/math/sweep.hpp"
+
+namespace ulplab::math {
+
+struct Maximum {
+  std::optional<Finding> worst;  // Nothing if no result entered the maxima.
+  double ceiling = -infinity();  // No input's error exceeds it, undecided inputs included.
+
+  [[nodiscard]] std::optional<double> value(Measure measure) const {
+    return worst ? std::optional(worst->errors[measure]) : std::nullopt;
+  }
+  void merge(const Maximum& other, Measure measure);
+};
+
+// Gives MPFR every input that the screen's radius allows to be the worst. Where thousands lie within
+// the radius of each other, it stops, and the ceiling stays a little above the worst that it found.
+Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure);
+
+// The tiles that have a peak, highest first.
+Selection ranked(const Sweep& sweep, Selection tiles, Measure measure);
+
+// The counts of the tiles. Its indices mean nothing.
+Scan total(const Sweep& sweep, const Selection& tiles);
+
+std::optional<Finding> first_occurrence(const Sweep& sweep, const Selection& tiles,
+                                        Occurrences Tally::* kind);
+
+}  // namespace ulplab::math

@@ -1,0 +1,164 @@
+#include "experiments/math/summary.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "experiments/math/inputs.hpp"
+#include "experiments/math/maximum.hpp"
+#include "lab/exact_sum.hpp"
+#include "lab/number_text.hpp"
+
+namespace ulplab::math {
+namespace {
+
+Selection every_tile(const Sweep& sweep) {
+  return sweep.select([](double /*x*/, double /*y*/) { return true; });
+}
+
+u64 count_inputs(const Sweep& sweep, const Selection& tiles) {
+  u64 count = 0;
+  for (const size_t tile : tiles) count += sweep.tiles()[tile].count;
+  return count;
+}
+
+Json mean_signed_ulp(const Sweep& sweep, const Selection& tiles) {
+  ExactSum sum;
+  u64 count = 0;
+  for (const size_t tile : tiles) {
+    sum.add(sweep.scan(tile).signed_ulp);
+    count += sweep.scan(tile).tally.measured;
+  }
+  return count == 0 ? Json() : figure(sum.rounded(f64, count));
+}
+
+std::optional<u64> max_steps(const Sweep& sweep, const Selection& tiles, const Scan& sum) {
+  const Peak peak = sum.tally.peaks[Measure::steps];
+  if (peak.empty()) return std::nullopt;
+  if (peak.value < 0x1p53) return static_cast<u64>(peak.value);
+  return maximum(sweep, tiles, Measure::steps).worst.value_or(Finding{}).witness.outcome.steps;
+}
+
+Json histogram(const Sweep& sweep) {
+  std::array<u64, histogram_bins> counts{};
+  for (const TileReport& report : sweep.reports()) {
+    for (int bin = 0; bin < histogram_bins; ++bin) counts[bin] += report.histogram[bin];
+  }
+  Json bins = Json::array();
+  for (int bin = 0; bin < histogram_bins; ++bin) {
+    const double above = bin == 0 ? 0 : histogram_upper_edge(bin - 1);
+    if (counts[bin] > 0)
+      bins.push_back({{"from", above}, {"to", figure(histogram_upper_edge(bin))}, {"count", counts[bin]}});
+  }
+  return bins;
+}
+
+Json witness_or_null(const std::optional<Finding>& finding) {
+  return finding ? as_json(finding->witness) : Json();
+}
+
+}  // namespace
+
+std::vector<Region> regions_of(const Sweep& sweep, const std::optional<Domain>& landmark) {
+  if (landmark) {
+    Selection inside = sweep.select([&](double x, double y) { return landmark->contains(x, y); });
+    Selection outside = sweep.select([&](double x, double y) { return !landmark->contains(x, y); });
+    if (!inside.empty() && !outside.empty())
+      return {{landmark->text, std::move(inside)}, {"elsewhere", std::move(outside)}};
+  }
+  return {{"all", every_tile(sweep)}};
+}
+
+void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
+  Maximum ulp;
+  Maximum absolute;
+  Json parts = Json::array();
+  for (const auto& [name, tiles] : regions) {
+    const Maximum part_ulp = maximum(sweep, tiles, Measure::ulp);
+    const Maximum part_absolute = maximum(sweep, tiles, Measure::absolute);
+    ulp.merge(part_ulp, Measure::ulp);
+    absolute.merge(part_absolute, Measure::absolute);
+    const Scan sum = total(sweep, tiles);
+    const std::optional<u64> steps = max_steps(sweep, tiles, sum);
+    row.max_steps = std::max(row.max_steps, steps);
+    parts.push_back({{"domain", name},
+                     {"count", count_inputs(sweep, tiles)},
+                     {"max_ulp", figure(part_ulp.value(Measure::ulp))},
+                     {"max_steps", steps ? Json(*steps) : Json()},
+                     {"max_abs", figure(part_absolute.value(Measure::absolute))},
+                     {"misrounded", sum.tally.misrounded},
+                     {"special_mismatches", sum.tally.special_mismatches.count},
+                     {"mean_signed_ulp", mean_signed_ulp(sweep, tiles)},
+                     {"worst", witness_or_null(part_ulp.worst)}});
+  }
+
+  const Selection all = every_tile(sweep);
+  const Scan sum = total(sweep, all);
+  row.count = count_inputs(sweep, all);
+  row.take_counts(sum.tally);
+  row.undecided = sum.open;
+  row.max_ulp = ulp.value(Measure::ulp);
+  if (ulp.ceiling >= 0) row.max_ulp_upper = ulp.ceiling;
+  row.max_abs = absolute.value(Measure::absolute);
+  if (ulp.worst) row.worst = ulp.worst->witness;
+  if (row.count == 1)
+    row.worst = sweep.examine(std::array{sweep.point(0, 0)}, reference::Depth::figures)[0].witness;
+
+  row.details["mean_signed_ulp"] = mean_signed_ulp(sweep, all);
+  row.details["worst_abs"] = witness_or_null(absolute.worst);
+  row.details["examples"] = {
+      {"special_mismatch", witness_or_null(first_occurrence(sweep, all, &Tally::special_mismatches))},
+      {"flushed", witness_or_null(first_occurrence(sweep, all, &Tally::flushed))},
+      {"wrong_zero_sign", witness_or_null(first_occurrence(sweep, all, &Tally::wrong_zero_signs))}};
+  row.details["confirmed"] = sweep.confirmed();
+  row.details["audited"] = sweep.audited();
+  row.details["regions"] = regions.size() > 1 ? parts : Json::array();
+  row.details["histogram"] = histogram(sweep);
+}
+
+Json worst_by_binade(const Sweep& sweep) {
+  const Format format = sweep.criteria().format;
+  const auto binade = [&](u64 code) { return binade_of(format, arity(sweep.criteria().meaning), code); };
+  std::map<u64, Selection> members;
+  for (const size_t tile : sweep.select([](double x, double /*y*/) { return x != 0 && is_finite(x); })) {
+    if (!sweep.scan(tile).tally.peaks[Measure::ulp].empty())
+      members[binade(sweep.tiles()[tile].patch.x.first).first].push_back(tile);
+  }
+  std::vector<Point> points;
+  for (const auto& [first, tiles] : members) {
+    for (const Measure measure : {Measure::ulp, Measure::absolute}) {
+      const size_t tile = ranked(sweep, tiles, measure).front();
+      points.push_back(sweep.point(tile, sweep.scan(tile).tally.peaks[measure].index));
+    }
+  }
+  const std::vector<Finding> findings = sweep.examine(points, reference::Depth::figures);
+  Json binades = Json::array();
+  for (size_t i = 0; i < findings.size(); i += 2) {
+    const Run run = binade(points[i].x);
+    Json input = Json::array();
+    for (const double x : findings[i].witness.input) input.push_back(hex_text(x));
+    binades.push_back({{"from", hex_text(decode(format, run.first))},
+                       {"to", hex_text(decode(format, run.last()))},
+                       {"max_ulp", figure(findings[i].errors[Measure::ulp])},
+                       {"max_abs", figure(findings[i + 1].errors[Measure::absolute])},
+                       {"input", std::move(input)}});
+  }
+  return binades;
+}
+
+Json throughput(Engine& engine, const Sweep& sweep, const Selection& tiles) {
+  constexpr u64 most = 1 << 14;
+  const u64 stride = (count_inputs(sweep, tiles) + most - 1) / most;
+  std::vector<Point> points;
+  u64 offset = 0;
+  for (const size_t tile : tiles) {
+    for (; offset < sweep.tiles()[tile].count; offset += stride) {
+      const Point point = sweep.point(tile, offset);
+      if (is_finite(decode(sweep.criteria().format, point.x))) points.push_back(point);
+    }
+    offset -= sweep.tiles()[tile].count;
+  }
+  return points.size() < 256 ? Json() : figure(engine.throughput(points));
+}
+
+}  // namespace ulplab::math

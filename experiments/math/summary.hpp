@@ -1,0 +1,27 @@
+// The figures of a finished sweep.
+#pragma once
+
+#include "experiments/math/sweep.hpp"
+#include "kernels/math/bound.hpp"
+
+namespace ulplab::math {
+
+// A part of the inputs that has figures of its own.
+struct Region {
+  std::string name;
+  Selection tiles;
+};
+
+// Inside and outside the landmark, if the sweep reaches both; otherwise one region of everything.
+std::vector<Region> regions_of(const Sweep& sweep, const std::optional<Domain>& landmark);
+
+// Fills in the measures, the counts and the details.
+void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row);
+
+// The worst ULP error and absolute error in each binade of x.
+Json worst_by_binade(const Sweep& sweep);
+
+// The subject's calls in a second, on finite inputs spread evenly over the tiles.
+Json throughput(Engine& engine, const Sweep& sweep, const Selection& tiles);
+
+}  // namespace ulplab::math

@@ -1,0 +1,67 @@
+// Run, screen, decide: the statistics of a subject over a growing set of tiles.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "kernels/math/engine.hpp"
+#include "lab/record.hpp"
+#include "reference/function.hpp"
+
+namespace ulplab::math {
+
+// Indices of tiles.
+using Selection = std::vector<size_t>;
+
+// MPFR's judgement of the subject at one input.
+struct Finding {
+  Point point;
+  Witness witness;
+  ByMeasure<double> errors;
+};
+
+class Sweep {
+ public:
+  Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit, std::function<void(double)> progress);
+
+  // Screens the patches, audits the screen, and gives what it leaves open to MPFR while the limit lasts.
+  void add(std::span<const Patch> patches, u64 key);
+
+  [[nodiscard]] std::vector<Finding> examine(std::span<const Point> points, reference::Depth depth) const;
+
+  // The inputs of these tiles whose error may exceed the threshold; nothing if there are more than `most`.
+  [[nodiscard]] std::optional<std::vector<Point>> contenders(const Selection& tiles, Measure measure,
+                                                             double threshold, size_t most) const;
+
+  // The tiles whose first input has the property.
+  [[nodiscard]] Selection select(const std::function<bool(double x, double y)>& wanted) const;
+
+  [[nodiscard]] Point point(size_t tile, u64 offset) const {
+    return tiles_[tile].patch[tiles_[tile].begin + offset];
+  }
+  [[nodiscard]] const Scan& scan(size_t tile) const { return reports_[tile].scan; }
+  [[nodiscard]] const std::vector<Tile>& tiles() const { return tiles_; }
+  [[nodiscard]] const std::vector<TileReport>& reports() const { return reports_; }
+  [[nodiscard]] const Criteria& criteria() const { return criteria_; }
+  [[nodiscard]] u64 confirmed() const { return confirmed_; }
+  [[nodiscard]] u64 audited() const { return audited_; }
+
+ private:
+  [[nodiscard]] reference::Call call(Point point) const;
+  [[nodiscard]] std::optional<std::vector<Case>> rescreen(const Selection& tiles, Focus focus) const;
+  void audit(size_t first_tile);
+  void confirm_in_groups(size_t first_tile);
+  void confirm(std::vector<Case> cases);
+
+  Engine* engine_;
+  Criteria criteria_;
+  u64 confirm_limit_;
+  std::function<void(double)> progress_;
+  std::vector<Tile> tiles_;
+  std::vector<TileReport> reports_;
+  u64 confirmed_ = 0;
+  u64 audited_ = 0;
+};
+
+}  // namespace ulplab::math

@@ -1,0 +1,12 @@
+// A bound, judged over a finished sweep.
+#pragma once
+
+#include "experiments/math/sweep.hpp"
+#include "kernels/math/bound.hpp"
+
+namespace ulplab::math {
+
+// Nothing if no input of the sweep lies in the bound's domain.
+std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound);
+
+}  // namespace ulplab::math

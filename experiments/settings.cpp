@@ -1,0 +1,30 @@
+#include "experiments/settings.hpp"
+
+#include <omp.h>
+
+#include "kernels/math/host_subjects.hpp"
+#include "reference/decision.hpp"
+
+namespace ulplab {
+
+std::vector<BoundCheck> Settings::user_bounds() const {
+  std::vector<BoundCheck> bounds;
+  if (max_ulp) bounds.push_back({.measure = Measure::ulp, .limit = *max_ulp, .source = "--max-ulp"});
+  if (max_abs) bounds.push_back({.measure = Measure::absolute, .limit = *max_abs, .source = "--max-abs"});
+  return bounds;
+}
+
+Record new_record(std::string experiment, const Settings& settings) {
+  const std::optional<Gpu>& gpu = settings.device.gpu;
+  return {.experiment = std::move(experiment),
+          .environment = {{"device", settings.device.name()},
+                          {"cuda", gpu ? Json(gpu->runtime) : Json()},
+                          {"driver", gpu ? Json(gpu->driver) : Json()},
+                          {"libm", gpu ? Json() : Json(math::host_libm())},
+                          {"mpfr", reference::mpfr_release()},
+                          {"commit", source_commit()},
+                          {"seed", settings.seed},
+                          {"threads", omp_get_max_threads()}}};
+}
+
+}  // namespace ulplab

@@ -1,0 +1,31 @@
+// The options that every experiment takes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/device.hpp"
+#include "lab/progress.hpp"
+#include "lab/record.hpp"
+
+namespace ulplab {
+
+struct Settings {
+  Device device;
+  std::optional<Format> format;
+  std::optional<double> max_ulp;  // The user's bounds, which replace the documented ones.
+  std::optional<double> max_abs;
+  u64 seed = 1;
+  Progress progress = no_progress;
+
+  // Unjudged.
+  [[nodiscard]] std::vector<BoundCheck> user_bounds() const;
+};
+
+// A record without rows.
+Record new_record(std::string experiment, const Settings& settings);
+
+// Defined in a file that the build generates.
+const char* source_commit();
+
+}  // namespace ulplab

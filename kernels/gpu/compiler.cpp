@@ -1,0 +1,83 @@
+#include "kernels/gpu/compiler.hpp"
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+
+#include "lab/failure.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::gpu {
+namespace {
+
+void check(nvrtcResult status) {
+  if (status != NVRTC_SUCCESS) throw MachineError("NVRTC failed: {}", nvrtcGetErrorString(status));
+}
+
+// The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed.
+std::string toolkit_includes() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library);
+  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "include";
+}
+
+std::string log_of(nvrtcProgram program) {
+  size_t size = 0;
+  check(nvrtcGetProgramLogSize(program, &size));
+  std::vector<char> log(size + 1);
+  check(nvrtcGetProgramLog(program, log.data()));
+  return std::string(trimmed(log.data()));
+}
+
+std::vector<char> compile(const Source& source) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const Header& header : embedded_headers()) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  nvrtcProgram program = nullptr;
+  check(nvrtcCreateProgram(&program, source.text.c_str(), "ulplab.cu", static_cast<int>(names.size()),
+                           texts.data(), names.data()));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
+
+  const std::string architecture = fmt::format("--gpu-architecture=sm_{}", source.architecture);
+  const std::string includes = "--include-path=" + toolkit_includes();
+  std::vector<const char*> options{"--std=c++20", architecture.c_str(), includes.c_str()};
+  for (const std::string& flag : source.flags) options.push_back(flag.c_str());
+  if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) != NVRTC_SUCCESS) {
+    if (!source.flags.empty())
+      throw InputError("NVRTC cannot compile with these --flags: {}", log_of(program));
+    throw MachineError("NVRTC could not compile a kernel: {}", log_of(program));
+  }
+  size_t size = 0;
+  check(nvrtcGetCUBINSize(program, &size));
+  if (size == 0) throw InputError("with these --flags NVRTC makes no machine code");
+  std::vector<char> cubin(size);
+  check(nvrtcGetCUBIN(program, cubin.data()));
+  return cubin;
+}
+
+}  // namespace
+
+const std::vector<char>& compiled(const Source& source) {
+  struct Entry {
+    std::mutex busy;
+    std::vector<char> cubin;
+  };
+  static std::mutex guard;
+  static std::map<Source, Entry> cache;
+  Entry& entry = [&]() -> Entry& {
+    const std::scoped_lock lock(guard);
+    return cache[source];
+  }();
+  const std::scoped_lock lock(entry.busy);
+  if (entry.cubin.empty()) entry.cubin = compile(source);
+  return entry.cubin;
+}
+
+}  // namespace ulplab::gpu

@@ -1,0 +1,58 @@
+// A subject and its screen, ready to run on one device.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/device.hpp"
+#include "kernels/math/scan.hpp"
+
+namespace ulplab::math {
+
+struct Screened {
+  std::vector<TileReport> reports;         // One for each tile.
+  std::optional<std::vector<Case>> cases;  // In any order. Nothing if there were more than case_capacity.
+};
+
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  virtual Screened screen(std::span<const Tile> tiles, Focus focus,
+                          const std::function<void(double)>& progress) = 0;
+
+  // The bit patterns of the subject's results.
+  virtual std::vector<u64> evaluate(std::span<const Point> points) = 0;
+
+  // Calls in a second, on the whole GPU or on one core.
+  virtual double throughput(std::span<const Point> points) = 0;
+};
+
+using HostSubject = std::function<void(std::span<const Point> points, std::span<u64> results)>;
+
+// For f32 and f64.
+std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject);
+
+struct GpuSubject {
+  Criteria criteria;
+  std::string expression;  // CUDA text in x and y.
+  std::vector<std::string> flags;
+};
+
+// Compiles subjects and screens on all cores, so that gpu_engine finds them ready.
+void precompile(std::span<const GpuSubject> subjects, int architecture);
+
+std::unique_ptr<Engine> gpu_engine(const GpuSubject& subject, const Gpu& gpu);
+
+// The host's screen of a function.
+using HostScreen = Enclosure (*)(double x, double y, Rounding rounding);
+HostScreen host_screen(Real function);
+
+}  // namespace ulplab::math

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include <omp.h>
+
+#include "kernels/math/engine.hpp"
+#include "kernels/math/screen.hpp"
+#include "lab/parallel.hpp"
+#include "lab/stopwatch.hpp"
+
+namespace ulplab::math {
+namespace {
+
+template <Real F>
+Enclosure outlined_screen(double x, double y, Rounding rounding) {
+  return screen<F>(x, y, rounding);
+}
+
+class HostEngine final : public Engine {
+ public:
+  HostEngine(const Criteria& criteria, HostSubject subject)
+      : criteria_(criteria), subject_(std::move(subject)), screen_(host_screen(criteria.meaning)) {}
+
+  Screened screen(std::span<const Tile> tiles, Focus focus,
+                  const std::function<void(double)>& progress) override {
+    Screened screened{std::vector<TileReport>(tiles.size()), std::vector<Case>()};
+    std::mutex guard;
+    std::atomic<size_t> done = 0;
+    parallel_for(tiles.size(), 1, [&](size_t t) {
+      std::vector<Case> cases;
+      screened.reports[t] = criteria_.format == f64 ? scan_tile<f64>(tiles[t], t, focus, cases)
+                                                    : scan_tile<f32>(tiles[t], t, focus, cases);
+      ++done;
+      if (omp_get_thread_num() == 0) progress(static_cast<double>(done) / static_cast<double>(tiles.size()));
+      const std::scoped_lock lock(guard);
+      if (screened.cases && screened.cases->size() + cases.size() > case_capacity) screened.cases.reset();
+      if (screened.cases) screened.cases->insert(screened.cases->end(), cases.begin(), cases.end());
+    });
+    return screened;
+  }
+
+  std::vector<u64> evaluate(std::span<const Point> points) override {
+    std::vector<u64> results(points.size());
+    subject_(points, results);
+    return results;
+  }
+
+  double throughput(std::span<const Point> points) override {
+    std::vector<u64> results(points.size());
+    std::vector<double> times;
+    for (int run = 0; run < 5; ++run) {
+      const Stopwatch watch;
+      subject_(points, results);
+      times.push_back(watch.seconds());
+    }
+    return static_cast<double>(points.size()) / median(times);
+  }
+
+ private:
+  // The three steps take turns over a chunk that stays in the cache. The last calls no function, so its
+  // statistics stay in registers.
+  template <const Format& F>
+  TileReport scan_tile(const Tile& tile, u32 index, Focus focus, std::vector<Case>& cases) const {
+    constexpr u32 chunk = 256;
+    std::array<Point, chunk> points;
+    std::array<u64, chunk> results{};
+    std::array<Enclosure, chunk> truths;
+    std::array<u32, chunk> picked{};
+    truths.fill(screens::unknown());
+    Criteria criteria = criteria_;
+    criteria.format = F;
+    TileReport report;
+    Scan scan;
+    for (u32 begin = 0; begin < tile.count; begin += chunk) {
+      const u32 count = std::min(chunk, tile.count - begin);
+      for (u32 i = 0; i < count; ++i) points[i] = tile.patch[tile.begin + begin + i];
+      subject_(std::span(points).first(count), results);
+      for (u32 i = 0; i < count && F != f64; ++i) {
+        truths[i] = screen_(decode(F, points[i].x), decode(F, points[i].y), criteria.rounding);
+      }
+      if (tile.audit - begin < count) report.audited = truths[tile.audit - begin];
+      u32 found = 0;
+      for (u32 i = 0; i < count; ++i) {
+        if (examine(criteria, focus, decode(F, points[i].x), decode(F, results[i]), truths[i], begin + i,
+                    scan, [&](int bin) { ++report.histogram[bin]; })) {
+          picked[found++] = i;
+        }
+      }
+      for (const u32 i : std::span(picked).first(found)) cases.push_back({index, begin + i, results[i]});
+    }
+    report.scan = scan;
+    return report;
+  }
+
+  Criteria criteria_;
+  HostSubject subject_;
+  HostScreen screen_;
+};
+
+}  // namespace
+
+HostScreen host_screen(Real function) {
+  static constexpr auto table = []<size_t... I>(std::index_sequence<I...>) {
+    return std::array{outlined_screen<static_cast<Real>(I)>...};
+  }(std::make_index_sequence<real_count>());
+  return table.at(static_cast<size_t>(function));
+}
+
+std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject) {
+  return std::make_unique<HostEngine>(criteria, std::move(subject));
+}
+
+}  // namespace ulplab::math

@@ -1,0 +1,105 @@
+// What is done with each output of a subject, on the host and on the GPU alike.
+#pragma once
+
+#include "lab/enclosure.hpp"
+#include "lab/patch.hpp"
+#include "lab/real.hpp"
+#include "lab/tally.hpp"
+
+namespace ulplab::math {
+
+// What a subject's outputs are held against.
+struct Criteria {
+  Format format;
+  Real meaning;
+  Rounding rounding = Rounding::nearest_even;
+  bool flushes = false;   // The subject is documented to flush subnormals.
+  bool relative = false;  // A bound needs relative errors, which cost a division.
+  double slope = 0;       // A bound allows floor(slope |x|) more steps at x.
+
+  [[nodiscard]] ULPLAB_HD double allowance(double x) const {
+    if (slope == 0 || is_nan(x)) return 0;
+    return static_cast<double>(static_cast<i64>(smaller(slope * magnitude(x), 0x1p62)));
+  }
+};
+
+// The statistics of part of a tile. Indices are offsets in the tile.
+struct Scan {
+  Tally tally;
+  double signed_ulp = 0;  // The sum over the measured results.
+  u64 open = 0;           // Inputs that are not in the tally, because their rounding is not known.
+  ByMeasure<double> open_ceilings;
+
+  // Returns whether the outcome belongs in the histogram.
+  ULPLAB_HD bool add(const Criteria& criteria, double x, const Outcome& outcome, u32 offset) {
+    if (!tally.add(outcome, offset, criteria.flushes, criteria.allowance(x)) || !outcome.measured)
+      return false;
+    signed_ulp += outcome.signed_ulp;
+    return true;
+  }
+
+  ULPLAB_HD void leave_open(u64 count, const ByMeasure<double>& ceilings) {
+    open += count;
+    for (int m = 0; m < measure_count; ++m)
+      open_ceilings.values[m] = larger(open_ceilings.values[m], ceilings.values[m]);
+  }
+
+  ULPLAB_HD void merge(const Scan& other) {
+    tally.merge(other.tally);
+    signed_ulp += other.signed_ulp;
+    leave_open(other.open, other.open_ceilings);
+  }
+};
+
+struct TileReport {
+  Scan scan;
+  Enclosure audited;                // The screen's claim at the tile's audit offset.
+  u32 histogram[histogram_bins]{};  // NOLINT(modernize-avoid-c-arrays): NVRTC has no std::array.
+};
+
+// An output that is handed to MPFR.
+struct Case {
+  u32 tile;
+  u32 offset;
+  u64 got;
+};
+
+// No tile is larger, so the cases of one tile always fit.
+inline constexpr u32 case_capacity = 1U << 20;
+
+// Which outputs become cases: the open ones, or else those whose error may exceed a threshold.
+struct Focus {
+  bool contenders = false;
+  Measure measure = Measure::ulp;
+  double threshold = 0;
+
+  [[nodiscard]] ULPLAB_HD bool exceeded_by(const ByMeasure<double>& ceilings) const {
+    bool exceeded = false;
+    // Indexing by `measure` would move the ceilings out of registers.
+    for (int m = 0; m < measure_count; ++m)
+      exceeded |= m == static_cast<int>(measure) && ceilings.values[m] > threshold;
+    return exceeded;
+  }
+};
+
+// Adds one output to a scan, calls count(bin) for the histogram, and returns whether it is a case.
+// Binary64 cannot screen binary64, so there every output is open.
+template <class Count>
+ULPLAB_HD bool examine(const Criteria& criteria, const Focus& focus, double x, double got, Enclosure truth,
+                       u32 offset, Scan& scan, Count count) {
+  const auto [outcome, settled] = criteria.format.bits() == 64 ? detail::nothing_known()
+                                                               : assess(criteria.format, {criteria.rounding},
+                                                                        got, truth, criteria.relative);
+  if (settled) [[likely]] {
+    if (!scan.add(criteria, x, outcome, offset)) return false;
+    count(histogram_bin(magnitude(outcome.signed_ulp)));
+  } else {
+    scan.leave_open(1, figures(outcome, criteria.allowance(x)));
+  }
+  return focus.contenders ? focus.exceeded_by(figures(outcome, criteria.allowance(x))) : !settled;
+}
+
+// On a GPU, a block of this size scans a tile.
+inline constexpr unsigned tile_threads = 256;
+
+}  // namespace ulplab::math

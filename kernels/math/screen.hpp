@@ -1,0 +1,222 @@
+// Binary64 enclosures of the real functions, at arguments that are binary32 values.
+//
+// The binary64 functions of CUDA and glibc are documented to be within 10 steps, or 2^-48.6 of the result.
+// The radius here is 2^-47 of it. That is an assumption, so every sweep audits it against MPFR.
+#pragma once
+
+#ifndef __CUDACC_RTC__
+#include <cmath>
+#endif
+
+#include "lab/enclosure.hpp"
+#include "lab/real.hpp"
+
+namespace ulplab::math {
+namespace screens {
+
+inline constexpr double pi = 0x1.921fb54442d18p+1;
+inline constexpr double relative_radius = 0x1p-47;
+
+ULPLAB_HD Enclosure unknown() { return {0, infinity()}; }
+ULPLAB_HD Enclosure exact(double value) { return {value, 0}; }
+ULPLAB_HD Enclosure around(double value) { return {value, magnitude(value) * relative_radius}; }
+
+// For a truth that is not zero, though binary64 may underflow.
+ULPLAB_HD Enclosure nonzero(double value) {
+  return magnitude(value) < 0x1p-201 ? Enclosure{0, 0x1p-200, is_negative(value) ? -1 : 1} : around(value);
+}
+
+// For a truth that lies strictly on one side of `limit`, which it may approach too closely to see.
+ULPLAB_HD Enclosure approaching(double value, double limit, int side) {
+  const double reach = 2 * relative_radius * magnitude(limit);
+  return magnitude(value - limit) <= reach ? Enclosure{limit, 2 * reach, side} : nonzero(value);
+}
+
+// For a correctly rounded value, exact if its residual is zero.
+ULPLAB_HD Enclosure with_residual(double value, double residual) {
+  return {value, magnitude(residual) > 0 ? magnitude(value) * 0x1p-52 : 0};
+}
+
+ULPLAB_HD Enclosure quotient(double x, double y) { return with_residual(x / y, fma(x / y, -y, x)); }
+
+// Knuth's two-sum gives the rounding error exactly.
+ULPLAB_HD Enclosure sum(double x, double y, Rounding rounding) {
+  const double total = x + y;
+  if (total == 0 && rounding == Rounding::down) return exact(with_sign(is_negative(x) || is_negative(y), 0));
+  if (!is_finite(total)) return exact(total);
+  const double part = total - x;
+  const double error = (x - (total - part)) + (y - part);
+  return {total, magnitude(error), sign_of(error)};
+}
+
+// The reductions by the period and by symmetry are exact.
+ULPLAB_HD double sin_pi(double x) {
+  const double turn = x - (2 * rint(x / 2));
+  const double angle = magnitude(turn) > 0.5 ? sign_of(turn) - turn : turn;
+  return angle == 0 ? with_sign(x < 0, 0) : sin(pi * angle);
+}
+
+ULPLAB_HD Enclosure cos_pi(double x) {
+  const double turn = magnitude(x - (2 * rint(x / 2)));
+  if (turn == 0 || turn == 1) return exact(1 - (2 * turn));
+  return turn < 0.25 ? approaching(cos(pi * turn), 1, -1) : around(sin(pi * (0.5 - turn)));
+}
+
+ULPLAB_HD double log_gamma(double x) {
+#ifdef __CUDA_ARCH__
+  return lgamma(x);
+#else
+  int sign = 0;
+  return lgamma_r(x, &sign);
+#endif
+}
+
+// CUDA's lgamma has no bound among its negative zeros, so use |G(x)| G(1 - x) = pi / |sin(pi x)| there.
+ULPLAB_HD Enclosure log_abs_gamma(double x) {
+  if (x > -2) return around(log_gamma(x));
+  if (x == rint(x)) return exact(infinity());
+  const double reflection = log(pi / magnitude(sin_pi(x)));
+  const double mirrored = log_gamma(1 - x);
+  return {reflection - mirrored, (reflection + mirrored) * relative_radius};
+}
+
+// Below -64, between the poles, |G(x)| < 2^-270 at every binary32 value.
+ULPLAB_HD Enclosure gamma(double x) {
+  if (x < 0 && x == rint(x)) return exact(quiet_nan());
+  return nonzero(x < -64 ? with_sign(sin_pi(x) < 0, 0) : tgamma(x));
+}
+
+// Hankel's expansion (DLMF 10.17.3-4) for x >= 32, where its terms fall below 2^-56. The remainders of
+// P and Q are less than their first terms left out (DLMF 10.17(iii)).
+ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x) {
+  const double step = 1 / (8 * x);
+  double p = 0;
+  double q = 0;
+  double term = 1;
+  for (int k = 1; magnitude(term) > 0x1p-56; k += 2) {
+    p += term;
+    term *= ((4 * order) - (((2 * k) - 1) * ((2 * k) - 1))) * step / k;
+    q += term;
+    term *= ((((2 * k) + 1) * ((2 * k) + 1)) - (4 * order)) * step / (k + 1);
+  }
+  double s = 0;
+  double c = 0;
+  sincos(x, &s, &c);
+  const double cosine = order == 0 ? s + c : s - c;  // Of x - order pi/2 - pi/4, times sqrt 2.
+  const double sine = order == 0 ? s - c : -(s + c);
+  const double amplitude = 1 / sqrt(pi * x);
+  const double wave = second_kind ? (p * sine) + (q * cosine) : (p * cosine) - (q * sine);
+  return {amplitude * wave, amplitude * relative_radius};
+}
+
+// Among the zeros the libraries' errors are absolute: CUDA documents 5e-12 from 8 up.
+template <Real F>
+ULPLAB_HD Enclosure bessel(double x) {
+  constexpr bool second_kind = F == Real::y0 || F == Real::y1;
+  if (second_kind && x < 0) return exact(quiet_nan());
+  const double size = magnitude(x);
+  if (size >= 32) {
+    const Enclosure far = hankel(second_kind, F == Real::j1 || F == Real::y1, size);
+    return {F == Real::j1 && x < 0 ? -far.mid : far.mid, far.radius};
+  }
+  double value = 0;
+  if constexpr (F == Real::j0) value = j0(x);
+  if constexpr (F == Real::j1) value = j1(x);
+  if constexpr (F == Real::y0) value = y0(x);
+  if constexpr (F == Real::y1) value = y1(x);
+  if (size >= 0.5) return {value, size < 8 ? 2 * relative_radius : 6e-12};
+  if constexpr (F == Real::j0) return approaching(value, 1, -1);
+  if constexpr (F == Real::j1) return approaching(value, x / 2, -sign_of(x));
+  return around(value);
+}
+
+// Functions that CUDA has and C lacks. Their zeros are left to MPFR, for the sign.
+template <Real F>
+ULPLAB_HD Enclosure cuda_only([[maybe_unused]] double x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (F == Real::erfcx) return approaching(erfcx(x), 1, -sign_of(x));
+  if constexpr (F == Real::normcdf) return approaching(normcdf(x), x > 1 ? 1 : 0.5, x > 1 ? -1 : sign_of(x));
+  if constexpr (F == Real::erfinv) return around(erfinv(x));
+  if constexpr (F == Real::erfcinv) return x == 1 ? unknown() : around(erfcinv(x));
+  if constexpr (F == Real::normcdfinv) return x == 0.5 ? unknown() : around(normcdfinv(x));
+  if constexpr (F == Real::i0) return approaching(cyl_bessel_i0(x), 1, 1);
+  if constexpr (F == Real::i1) return approaching(cyl_bessel_i1(x), x / 2, sign_of(x));
+#endif
+  return unknown();
+}
+
+// For a finite x other than zero.
+template <Real F>
+ULPLAB_HD Enclosure unary(double x) {
+  const int sign = sign_of(x);
+  if constexpr (F == Real::reciprocal) return quotient(1, x);
+  if constexpr (F == Real::sqrt) return with_residual(sqrt(x), fma(sqrt(x), sqrt(x), -x));
+  if constexpr (F == Real::rsqrt) return around(1 / sqrt(x));
+  if constexpr (F == Real::cbrt) return around(cbrt(x));
+  if constexpr (F == Real::rcbrt) return around(1 / cbrt(x));
+  if constexpr (F == Real::exp) return approaching(exp(x), 1, sign);
+  if constexpr (F == Real::exp2) return approaching(exp2(x), 1, sign);
+  if constexpr (F == Real::exp10) return approaching(exp10(x), 1, sign);
+  if constexpr (F == Real::expm1) return approaching(expm1(x), -1, 1);
+  if constexpr (F == Real::log) return around(log(x));
+  if constexpr (F == Real::log2) return around(log2(x));
+  if constexpr (F == Real::log10) return around(log10(x));
+  if constexpr (F == Real::log1p) return around(log1p(x));
+  if constexpr (F == Real::sin) return around(sin(x));
+  if constexpr (F == Real::cos) return approaching(cos(x), 1, -1);
+  if constexpr (F == Real::tan) return around(tan(x));
+  if constexpr (F == Real::sinpi) return around(sin_pi(x));
+  if constexpr (F == Real::cospi) return cos_pi(x);
+  if constexpr (F == Real::asin) return around(asin(x));
+  if constexpr (F == Real::acos) return around(acos(x));
+  if constexpr (F == Real::atan) return around(atan(x));
+  if constexpr (F == Real::sinh) return around(sinh(x));
+  if constexpr (F == Real::cosh) return approaching(cosh(x), 1, 1);
+  if constexpr (F == Real::tanh) return approaching(tanh(x), sign, -sign);
+  if constexpr (F == Real::asinh) return around(asinh(x));
+  if constexpr (F == Real::acosh) return around(acosh(x));
+  if constexpr (F == Real::atanh) return around(atanh(x));
+  if constexpr (F == Real::erf) return approaching(erf(x), sign, -sign);
+  if constexpr (F == Real::erfc) return approaching(erfc(x), x < -1 ? 2 : 1, x < -1 ? -1 : -sign);
+  if constexpr (F == Real::tgamma) return gamma(x);
+  if constexpr (F == Real::lgamma) return log_abs_gamma(x);
+  if constexpr (F >= Real::j0 && F <= Real::y1) return bessel<F>(x);
+  if constexpr (F == Real::floor) return exact(floor(x));
+  if constexpr (F == Real::ceil) return exact(ceil(x));
+  if constexpr (F == Real::trunc) return exact(trunc(x));
+  if constexpr (F == Real::round) return exact(round(x));
+  if constexpr (F == Real::rint) return exact(rint(x));
+  if constexpr (F == Real::fraction) return exact(with_sign(x < 0, magnitude(x - trunc(x))));
+  if constexpr (F == Real::logb) return exact(exponent_field(x));
+  if constexpr (F == Real::significand) return exact(x * power_of_two(-1 - exponent_field(x)));
+  return cuda_only<F>(x);
+}
+
+template <Real F>
+ULPLAB_HD Enclosure binary(double x, double y, [[maybe_unused]] Rounding rounding) {
+  if constexpr (F == Real::add) return sum(x, y, rounding);
+  if constexpr (F == Real::subtract) return sum(x, -y, rounding);
+  if constexpr (F == Real::multiply) return exact(x * y);
+  if constexpr (F == Real::divide) return quotient(x, y);
+  if constexpr (F == Real::fdim) return x <= y ? exact(0) : sum(x, -y, rounding);
+  if constexpr (F == Real::fmod) return exact(fmod(x, y));
+  if constexpr (F == Real::remainder) return exact(remainder(x, y));
+  if constexpr (F == Real::hypot) return around(hypot(x, y));
+  if constexpr (F == Real::rhypot) return around(1 / hypot(x, y));
+  if constexpr (F == Real::atan2) return around(atan2(x, y));
+  if constexpr (F == Real::pow)
+    return x != 0 && is_finite(x) && is_finite(y) ? nonzero(pow(x, y)) : around(pow(x, y));
+  return unknown();
+}
+
+}  // namespace screens
+
+// A function of one argument leaves its zeros and infinities to MPFR.
+template <Real F>
+ULPLAB_HD Enclosure screen(double x, double y, Rounding rounding) {
+  if constexpr (arity(F) == 2) return screens::binary<F>(x, y, rounding);
+  if (x != 0 && is_finite(x)) return screens::unary<F>(x);
+  return is_nan(x) ? screens::exact(x) : screens::unknown();
+}
+
+}  // namespace ulplab::math

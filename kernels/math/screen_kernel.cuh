@@ -1,0 +1,43 @@
+// The second step of a sweep on the GPU. NVRTC compiles it apart from the subject, so that the subject's
+// flags cannot reach the screen.
+#pragma once
+
+#include "kernels/gpu/block.cuh"
+#include "kernels/math/scan.hpp"
+#include "kernels/math/screen.hpp"
+
+namespace ulplab::math {
+
+// One block scans one tile. `case_count` keeps counting when `cases` is full.
+template <Real F, class Word>
+__device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus focus, const Tile tile,
+                                          u32 tile_index, const Word* outputs, TileReport& report,
+                                          Case* cases, u64* case_count) {
+  __shared__ u32 histogram[histogram_bins];  // NOLINT(modernize-avoid-c-arrays): NVRTC has no std::array.
+  if (threadIdx.x < histogram_bins) histogram[threadIdx.x] = 0;
+  __syncthreads();
+
+  Scan scan;
+  for (u32 offset = threadIdx.x; offset < tile.count; offset += tile_threads) {
+    const Word got = outputs[offset];
+    const Point point = tile.patch[tile.begin + offset];
+    const double x = decode(criteria.format, point.x);
+    const Enclosure truth = criteria.format.bits() == 64
+                                ? screens::unknown()
+                                : screen<F>(x, decode(criteria.format, point.y), criteria.rounding);
+    if (offset == tile.audit) report.audited = truth;
+    const auto count = [&](int bin) { atomicAdd(&histogram[bin], 1U); };
+    if (examine(criteria, focus, x, decode(criteria.format, got), truth, offset, scan, count)) {
+      const u64 slot = atomicAdd(case_count, 1ULL);
+      if (slot < case_capacity) cases[slot] = {tile_index, offset, got};
+    }
+  }
+  scan = gpu::merge_block<tile_threads>(scan, [](Scan left, const Scan& right) {
+    left.merge(right);
+    return left;
+  });
+  if (threadIdx.x == 0) report.scan = scan;
+  if (threadIdx.x < histogram_bins) report.histogram[threadIdx.x] = histogram[threadIdx.x];
+}
+
+}  // namespace ulplab::math

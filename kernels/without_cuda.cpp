@@ -1,0 +1,23 @@
+// Stands in for kernels/gpu in a build without CUDA. No Gpu is ever selected there, so only the census
+// is ever called.
+#include "kernels/math/engine.hpp"
+#include "lab/failure.hpp"
+
+namespace ulplab {
+namespace {
+
+constexpr auto why = "this build has no CUDA";
+
+[[noreturn]] void refuse() { throw MachineError("{}", why); }
+
+}  // namespace
+
+GpuCensus count_gpus() { return {0, why}; }
+Gpu describe_gpu(int /*index*/) { refuse(); }
+void start_gpu(const Gpu& /*gpu*/) { refuse(); }
+void math::precompile(std::span<const GpuSubject> /*subjects*/, int /*architecture*/) { refuse(); }
+std::unique_ptr<math::Engine> math::gpu_engine(const GpuSubject& /*subject*/, const Gpu& /*gpu*/) {
+  refuse();
+}
+
+}  // namespace ulplab

@@ -1,0 +1,36 @@
+#include "kernels/math/gpu_source.hpp"
+
+#include "experiments/math/math.hpp"
+#include "tests/support/support.hpp"
+
+namespace ulplab::math {
+
+// These need NVRTC, and no GPU.
+class Nvrtc : public testing::TestWithParam<Format> {};
+
+TEST_P(Nvrtc, CompilesEverySubjectAndScreenOfTheCatalogue) {
+  std::vector<GpuSubject> subjects;
+  for (const Function& function : chosen_functions({}, GetParam()))
+    subjects.push_back({criteria_of(function), function.expression});
+  precompile(subjects, 90);
+  for (const GpuSubject& subject : subjects) {
+    EXPECT_EQ(std::string_view(gpu::compiled(subject_source(subject, 90)).data() + 1, 3), "ELF");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, Nvrtc, testing::Values(f64, f32, f16, bf16));
+
+TEST(NvrtcFlags, ReachTheSubjectAndNotTheScreen) {
+  const GpuSubject plain{{f32, Real::sin}, "sinf(x)"};
+  const GpuSubject fast{plain.criteria, plain.expression, {"--use_fast_math"}};
+  EXPECT_LT(gpu::compiled(subject_source(fast, 90)).size(), gpu::compiled(subject_source(plain, 90)).size());
+  EXPECT_TRUE(screen_source(fast.criteria, 90).flags.empty());
+}
+
+TEST(NvrtcFlags, AnUnknownOneIsBadInput) {
+  EXPECT_THAT(
+      refusal([] { gpu::compiled(subject_source({{f32, Real::sin}, "sinf(x)", {"--fastmath"}}, 90)); }),
+      HasSubstr("--fastmath"));
+}
+
+}  // namespace ulplab::math

@@ -1,0 +1,89 @@
+#include "tests/support/support.hpp"
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+
+#include <sys/wait.h>
+
+#include "lab/number_text.hpp"
+#include "lab/random.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab {
+
+void GpuTest::SetUp() {
+  const GpuCensus census = count_gpus();
+  const char* required = std::getenv("ULPLAB_REQUIRE_GPU");
+  if (census.count > 0) {
+    on_gpu.device = select_device("gpu");
+  } else if (required != nullptr && std::string_view(required) == "1") {
+    FAIL() << "ULPLAB_REQUIRE_GPU=1, but " << census.why_none;
+  } else {
+    GTEST_SKIP() << "no GPU: " << census.why_none;
+  }
+}
+
+std::filesystem::path shared_path(const std::string& relative) {
+  const char* folder = std::getenv("ULPLAB_SHARED");
+  return std::filesystem::path(folder != nullptr ? folder : ULPLAB_SOURCE_DIR "/../shared") / relative;
+}
+
+std::vector<TsvRow> read_shared_tsv(const std::string& relative) {
+  std::ifstream file(shared_path(relative));
+  std::string header;
+  std::getline(file, header);
+  const auto names = split(header, '\t');
+  std::vector<TsvRow> rows;
+  for (std::string line; std::getline(file, line);) {
+    const auto cells = split(line, '\t');
+    TsvRow& row = rows.emplace_back();
+    for (size_t i = 0; i < cells.size(); ++i) row[std::string(split(names.at(i), '(')[0])] = cells[i];
+  }
+  EXPECT_FALSE(rows.empty()) << relative;
+  return rows;
+}
+
+double number(const std::string& text, Format format) {
+  const auto parsed = parse_number(text, format);
+  if (!parsed) throw std::invalid_argument("not a number: " + text);
+  return parsed->value;
+}
+
+double random_value(Format format, u64 key, u64 index) {
+  const u64 bits = random_bits(key, index);
+  return with_sign((bits & 1) != 0, decode(format, (bits >> 1) % (format.max_code() + 1)));
+}
+
+Scratch::Scratch() {
+  std::string pattern = std::filesystem::temp_directory_path() / "ulplab-XXXXXX";
+  folder_ = mkdtemp(pattern.data());
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+std::string Scratch::write(const std::string& name, const std::string& bytes) const {
+  std::ofstream(path(name), std::ios::binary) << bytes;
+  return path(name);
+}
+
+std::string Scratch::read(const std::string& name) const {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path(name), std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+Finished shell(const std::string& command) {
+  const Scratch scratch;
+  const std::string programs = std::filesystem::canonical("/proc/self/exe").parent_path();
+  const std::string line = fmt::format("PATH='{}':$PATH; ({}) >'{}' 2>'{}'", programs, command,
+                                       scratch.path("out"), scratch.path("err"));
+  const int status =
+      std::system(line.c_str());  // NOLINT(bugprone-command-processor): the tests' own commands.
+  return {WEXITSTATUS(status), scratch.read("out"), scratch.read("err")};
+}
+
+}  // namespace ulplab

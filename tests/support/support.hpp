@@ -1,0 +1,82 @@
+// What many tests share: the GPU, the optional data folder, and seeded values.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "experiments/settings.hpp"
+#include "lab/failure.hpp"
+
+namespace ulplab {
+
+using testing::HasSubstr;
+
+// Skipped without a GPU, unless ULPLAB_REQUIRE_GPU=1 makes that a failure.
+class GpuTest : public testing::Test {
+ protected:
+  void SetUp() override;
+  Settings on_gpu;
+};
+
+// A path under $ULPLAB_SHARED, or else under the folder `shared` beside the project.
+std::filesystem::path shared_path(const std::string& relative);
+
+#define SKIP_WITHOUT_SHARED_DATA()                   \
+  if (!std::filesystem::exists(shared_path("data"))) \
+  GTEST_SKIP() << "no reference data in " << shared_path("")
+
+using TsvRow = std::map<std::string, std::string>;
+
+// Rows by column name. A name ends at its first parenthesis.
+std::vector<TsvRow> read_shared_tsv(const std::string& relative);
+
+double number(const std::string& text, Format format = f64);
+
+// A finite value of the format, with every bit pattern as likely as any other.
+double random_value(Format format, u64 key, u64 index);
+
+// The message of the InputError that the action throws.
+template <class Action>
+std::string refusal(const Action& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "(accepted)";
+}
+
+// A folder that is removed with its files.
+class Scratch {
+ public:
+  Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  [[nodiscard]] std::string path(const std::string& name) const { return folder_ / name; }
+  // Returns the path.
+  std::string write(const std::string& name,
+                    const std::string& bytes) const;  // NOLINT(modernize-use-nodiscard)
+  [[nodiscard]] std::string read(const std::string& name) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+struct Finished {
+  int status;
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] Json record() const { return Json::parse(out); }
+};
+
+// Runs a shell command with the built programs on the PATH.
+Finished shell(const std::string& command);
+
+}  // namespace ulplab
