@@ -74,8 +74,9 @@ ULPLAB_HD Assessment assess_by_ends(Format format, Rule rule, double got, Enclos
 }
 
 // For formats narrower than binary64. Nearly every enclosure lies inside one binade and clear of the
-// midpoints, where rounding to nearest is one addition; the rest go by their ends.
-ULPLAB_HD Assessment assess(Format format, Rule rule, double got, Enclosure truth, bool relative) {
+// midpoints, where rounding to nearest is one addition, and nearly every result is finite and not zero.
+// Returns false, with `outcome` untouched, for the rest.
+ULPLAB_HD bool assess_ordinary(Format format, double got, Enclosure truth, bool relative, Outcome& outcome) {
   const int place = ulp_exponent(format, exponent_field(truth.mid));
   const double per_ulp = double_of(static_cast<u64>(1023 - place) << 52);
   const double size = magnitude(truth.mid);
@@ -83,16 +84,27 @@ ULPLAB_HD Assessment assess(Format format, Rule rule, double got, Enclosure trut
   const double reach = truth.radius * per_ulp;
   const double whole = (scaled + 0x1p52) - 0x1p52;
   const double floor = size < 2 * format.min_normal() ? 0 : power_of_two(format.fraction_bits);
-  if (rule.rounding == Rounding::nearest_even && size < format.max_finite() &&
-      magnitude(scaled - whole) + reach < 0.5 && scaled - reach > floor &&
-      scaled + reach < power_of_two(format.precision())) [[likely]] {
-    const double rounded =
-        with_sign(is_negative(truth.mid), whole * double_of(static_cast<u64>(1023 + place) << 52));
-    Outcome outcome = classify(format, got, {rounded, false});
-    if (outcome.measured) detail::fill_errors(outcome, format, got, truth, per_ulp, relative);
-    return {outcome, true};
+  if (!(size < format.max_finite() && magnitude(scaled - whole) + reach < 0.5 && scaled - reach > floor &&
+        scaled + reach < power_of_two(format.precision()) && got != 0 && is_finite(got))) {
+    return false;
   }
-  return assess_by_ends(format, rule, got, truth, relative);
+  const double rounded =
+      with_sign(is_negative(truth.mid), whole * double_of(static_cast<u64>(1023 + place) << 52));
+  outcome = {.measured = true};
+  if (got != rounded) outcome.steps = steps_between(format, got, rounded);
+  detail::fill_errors(outcome, format, got, truth, per_ulp, relative);
+  return true;
+}
+
+// Returns use(assessment). Each branch calls it, so that the ordinary one is compiled knowing its flags.
+template <class Use>
+ULPLAB_HD auto assess(Format format, Rule rule, double got, Enclosure truth, bool relative, Use use) {
+  Outcome outcome;
+  if (rule.rounding == Rounding::nearest_even && assess_ordinary(format, got, truth, relative, outcome))
+      [[likely]] {
+    return use(Assessment{outcome, true});
+  }
+  return use(assess_by_ends(format, rule, got, truth, relative));
 }
 
 }  // namespace ulplab

@@ -5,14 +5,16 @@
 #include <cstddef>
 #include <exception>
 
+#include <omp.h>
+
 namespace ulplab {
 
 // Calls body(i) for each i below `count`, handing `grain` indices to a thread at a time.
 template <class Body>
-void parallel_for(size_t count, size_t grain, const Body& body) {
+void parallel_for(size_t count, size_t grain, const Body& body, int threads = omp_get_max_threads()) {
   std::exception_ptr failure;
   std::atomic<bool> failed = false;
-#pragma omp parallel for schedule(dynamic, grain) if (count > grain)
+#pragma omp parallel for schedule(dynamic, grain) num_threads(threads) if (count > grain)
   for (size_t i = 0; i < count; ++i) {
     try {
       if (!failed.load(std::memory_order_relaxed)) body(i);

@@ -66,11 +66,13 @@ struct Tally {
     measured += static_cast<u64>(outcome.measured);
     misrounded += static_cast<u64>(outcome.steps > 0);
     const ByMeasure<double> errors = figures(outcome, allowance);
-    raise(Measure::ulp, errors, index);
-    raise(Measure::absolute, errors, index);
-    raise(Measure::relative, errors, index);
-    raise(Measure::steps, errors, index);
-    raise(Measure::excess, errors, index);
+    bool raises = false;
+    for (int m = 0; m < measure_count; ++m) raises |= errors.values[m] > peaks.values[m].value;
+    if (raises) [[unlikely]] {
+      for (int m = 0; m < measure_count; ++m) {
+        if (errors.values[m] > peaks.values[m].value) peaks.values[m] = {errors.values[m], index};
+      }
+    }
     return true;
   }
 
@@ -81,11 +83,6 @@ struct Tally {
     flushed.merge(other.flushed);
     wrong_zero_signs.merge(other.wrong_zero_signs);
     for (int m = 0; m < measure_count; ++m) peaks.values[m].merge(other.peaks.values[m]);
-  }
-
- private:
-  ULPLAB_HD void raise(Measure measure, const ByMeasure<double>& errors, u64 index) {
-    if (errors[measure] > peaks[measure].value) peaks[measure] = {errors[measure], index};
   }
 };
 

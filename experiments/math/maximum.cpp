@@ -1,6 +1,8 @@
 #include "experiments/math/maximum.hpp"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 
 #include "lab/failure.hpp"
 
@@ -23,23 +25,23 @@ void Maximum::merge(const Maximum& other, Measure measure) {
   ceiling = std::max(ceiling, other.ceiling);
 }
 
-Selection ranked(const Sweep& sweep, Selection tiles, Measure measure) {
+Selection ranked(const Sweep& sweep, const Selection& tiles, Measure measure, size_t most) {
   struct Entry {
-    double value;
+    double negated;
     Point point;
     size_t tile;
   };
   std::vector<Entry> entries;
+  entries.reserve(tiles.size());
   for (const size_t tile : tiles) {
     const Peak peak = sweep.scan(tile).tally.peaks[measure];
-    if (!peak.empty()) entries.push_back({peak.value, sweep.point(tile, peak.index), tile});
+    if (!peak.empty()) entries.push_back({-peak.value, sweep.point(tile, peak.index), tile});
   }
-  std::ranges::stable_sort(entries, [](const Entry& a, const Entry& b) {
-    return a.value != b.value ? a.value > b.value : a.point < b.point;
-  });
-  tiles.resize(entries.size());
-  std::ranges::transform(entries, tiles.begin(), &Entry::tile);
-  return tiles;
+  Selection order(std::min(most, entries.size()));
+  std::ranges::partial_sort(entries, entries.begin() + std::ssize(order), {},
+                            [](const Entry& e) { return std::tie(e.negated, e.point.x, e.point.y, e.tile); });
+  for (size_t i = 0; i < order.size(); ++i) order[i] = entries[i].tile;
+  return order;
 }
 
 Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
@@ -49,7 +51,7 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
     if (sweep.scan(tile).open > 0)
       result.ceiling = std::max(result.ceiling, sweep.scan(tile).open_ceilings[measure]);
   }
-  const Selection order = ranked(sweep, tiles, measure);
+  Selection order = ranked(sweep, tiles, measure, 1);
   if (order.empty()) return result;
 
   const auto consider = [&](std::span<const Point> points) {
@@ -65,6 +67,8 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
     throw MachineError("MPFR contradicts the screen at the worst input, so no figure is given");
   }
 
+  const auto above = std::ranges::count_if(tiles, [&](size_t tile) { return peak(tile).value > best(); });
+  if (above > 0) order = ranked(sweep, tiles, measure, above + 1);
   auto next = order.begin();
   for (size_t group_size = 16, budget = contender_limit; next != order.end() && peak(*next).value > best();
        group_size *= 8) {

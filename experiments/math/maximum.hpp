@@ -19,8 +19,8 @@ struct Maximum {
 // the radius of each other, it stops, and the ceiling stays a little above the worst that it found.
 Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure);
 
-// The tiles that have a peak, highest first.
-Selection ranked(const Sweep& sweep, Selection tiles, Measure measure);
+// At most `most` tiles with the highest peaks, highest first.
+Selection ranked(const Sweep& sweep, const Selection& tiles, Measure measure, size_t most);
 
 // The counts of the tiles. Its indices mean nothing.
 Scan total(const Sweep& sweep, const Selection& tiles);

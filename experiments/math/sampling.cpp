@@ -22,7 +22,7 @@ std::vector<Point> leads(const Sweep& sweep, const Bound& target) {
   const Selection tiles = sweep.select([&](double x, double y) { return target.domain.contains(x, y); });
   // Steps are too coarse to lead anywhere.
   const Measure measure = target.measure == Measure::steps ? Measure::ulp : target.measure;
-  for (const size_t tile : ranked(sweep, tiles, measure)) {
+  for (const size_t tile : ranked(sweep, tiles, measure, 16 * leads_per_target)) {
     const Point point = sweep.point(tile, sweep.scan(tile).tally.peaks[measure].index);
     if (std::ranges::find(points, point) == points.end()) points.push_back(point);
     if (points.size() == leads_per_target) break;

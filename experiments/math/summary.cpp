@@ -127,7 +127,7 @@ Json worst_by_binade(const Sweep& sweep) {
   std::vector<Point> points;
   for (const auto& [first, tiles] : members) {
     for (const Measure measure : {Measure::ulp, Measure::absolute}) {
-      const size_t tile = ranked(sweep, tiles, measure).front();
+      const size_t tile = ranked(sweep, tiles, measure, 1).front();
       points.push_back(sweep.point(tile, sweep.scan(tile).tally.peaks[measure].index));
     }
   }

@@ -11,6 +11,13 @@ namespace {
 
 constexpr size_t audits_per_pass = 4096;
 
+// A few thousand calls take milliseconds, less than it takes to wait for every core of a busy machine.
+template <class Body>
+void on_mpfr(size_t count, const Body& body) {
+  parallel_for(count, 8, body,
+               count > 2 * audits_per_pass ? omp_get_max_threads() : std::min(omp_get_max_threads(), 8));
+}
+
 }  // namespace
 
 Sweep::Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit,
@@ -45,7 +52,7 @@ void Sweep::audit(size_t first_tile) {
   if (criteria_.format == f64) return;
   const size_t available = tiles_.size() - first_tile;
   const size_t count = std::min(available, audits_per_pass);
-  parallel_for(count, 16, [&](size_t i) {
+  on_mpfr(count, [&](size_t i) {
     const size_t tile = first_tile + (i * available / count);
     const reference::Call at = call(point(tile, tiles_[tile].audit));
     const Enclosure claim = reports_[tile].audited;
@@ -90,7 +97,7 @@ void Sweep::confirm(std::vector<Case> cases) {
   cases.resize(std::min<u64>(cases.size(), confirm_limit_ - confirmed_));
   confirmed_ += cases.size();
   std::vector<Outcome> outcomes(cases.size());
-  parallel_for(cases.size(), 16, [&](size_t i) {
+  on_mpfr(cases.size(), [&](size_t i) {
     outcomes[i] =
         reference::decide(call(point(cases[i].tile, cases[i].offset)), decode(criteria_.format, cases[i].got),
                           criteria_.format, {criteria_.rounding}, reference::Depth::rounding)
@@ -130,7 +137,7 @@ std::optional<std::vector<Point>> Sweep::contenders(const Selection& tiles, Meas
 std::vector<Finding> Sweep::examine(std::span<const Point> points, reference::Depth depth) const {
   const std::vector<u64> results = engine_->evaluate(points);
   std::vector<Finding> findings(points.size());
-  parallel_for(points.size(), 4, [&](size_t i) {
+  on_mpfr(points.size(), [&](size_t i) {
     const reference::Call at = call(points[i]);
     const double got = decode(criteria_.format, results[i]);
     reference::Decision decision = reference::decide(at, got, criteria_.format, {criteria_.rounding}, depth);

@@ -65,7 +65,7 @@ std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
   }
   if (arity(sweep.criteria().meaning) == 1) check.details["breaks_in"] = breaking_ranges(sweep, tiles, bound);
   check.details["known"] =
-      bound.known && worst <= bound.known->observed && mismatches <= bound.known->special_mismatches;
+      bound.known && worst <= bound.known->observed && (mismatches == 0 || bound.known->special_mismatches);
   return check;
 }
 

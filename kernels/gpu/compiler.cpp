@@ -48,6 +48,8 @@ std::vector<char> compile(const Source& source) {
   const std::string architecture = fmt::format("--gpu-architecture=sm_{}", source.architecture);
   const std::string includes = "--include-path=" + toolkit_includes();
   std::vector<const char*> options{"--std=c++20", architecture.c_str(), includes.c_str()};
+  // NVRTC 13.0's own cache answers -ftz=true with the code that the same text gave without it.
+  options.push_back("--no-cache");
   for (const std::string& flag : source.flags) options.push_back(flag.c_str());
   if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) != NVRTC_SUCCESS) {
     if (!source.flags.empty())

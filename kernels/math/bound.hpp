@@ -33,7 +33,7 @@ struct Domain {
 // How far hardware is known to break a bound.
 struct KnownBreak {
   double observed;
-  u64 special_mismatches = 0;
+  bool special_mismatches = false;
 };
 
 struct Bound {

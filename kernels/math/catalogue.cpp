@@ -36,6 +36,12 @@ Bound relative(double log2_limit, Domain domain, const char* source) {
 }
 Bound growing(double limit, double slope) { return {Measure::excess, limit, {}, guide, slope}; }
 
+// A finding: the largest error that an H100 shows under CUDA 13.0, which is beyond the bound.
+Bound broken(Bound bound, double observed) {
+  bound.known = {observed};
+  return bound;
+}
+
 // A call by name. A name such as sincosf.cos picks one of two results.
 Function call(const std::string& name, Format format, Real meaning, std::vector<Bound> bounds = {}) {
   const std::string stem = name.substr(0, name.find('.'));
@@ -102,8 +108,13 @@ void add_library(std::vector<Function>& all, Format format) {
        {Named{"x+y", Real::add}, {"x*y", multiply}, {"x/y", divide}, {"1/x", reciprocal}}) {
     all.push_back({text, format, meaning, text, {steps(0)}});
   }
-  for (const LibraryEntry& entry : library)
-    add(entry.name, entry.meaning, {steps(single ? entry.f32_steps : entry.f64_steps)});
+  for (const LibraryEntry& entry : library) {
+    Bound bound = steps(single ? entry.f32_steps : entry.f64_steps);
+    // A finding: hypot(x, y) can be infinite where y is the largest double and the result should be y.
+    if (!single && entry.meaning == hypot)
+      bound.known = {.observed = bound.limit, .special_mismatches = true};
+    add(entry.name, entry.meaning, {bound});
+  }
   add("lgamma", lgamma,
       {single ? steps(6, outside("outside [-10.001, -2.264]", -10.001, -2.264))
               : steps(4, outside("outside [-23.0001, -2.2637]", -23.0001, -2.2637))});
@@ -144,14 +155,15 @@ std::vector<Function> intrinsics() {
   const std::vector sine{absolute(std::exp2(-21.41), period)};
   // The two guides disagree.
   const std::vector cosine{absolute(std::exp2(-21.19), period),
-                           absolute(std::exp2(-21.41), period, later_guide)};
+                           broken(absolute(std::exp2(-21.41), period, later_guide), 0x1.b199cd933b382p-22)};
   return {call("__frsqrt_rn", f32, rsqrt, {steps(0)}),
           call("__fdividef", f32, divide, {steps(2, moderate_divisor())}),
           call("__expf", f32, exp, {growing(2, 1.173)}),
           call("__exp10f", f32, exp10, {growing(2, 2.97)}),
           call("__logf", f32, log, {absolute(std::exp2(-21.41), near_one), steps(3, elsewhere)}),
           call("__log2f", f32, log2, {absolute(0x1p-22, near_one), steps(2, elsewhere)}),
-          call("__log10f", f32, log10, {absolute(0x1p-24, near_one), steps(3, elsewhere)}),
+          call("__log10f", f32, log10,
+               {broken(absolute(0x1p-24, near_one), 0x1.1689967336d04p-24), steps(3, elsewhere)}),
           call("__sinf", f32, sin, sine),
           call("__cosf", f32, cos, cosine),
           call("__sincosf.sin", f32, sin, sine),
@@ -167,7 +179,7 @@ std::vector<Function> instructions() {
   const std::vector wave{absolute(std::exp2(-20.5), within("[-2pi, 2pi]", -2 * pi, 2 * pi), ptx_isa),
                          absolute(std::exp2(-14.7), within("[-100pi, 100pi]", -100 * pi, 100 * pi), ptx_isa)};
   return {instruction("sin.approx.f32", f32, sin, wave),
-          instruction("cos.approx.f32", f32, cos, wave),
+          instruction("cos.approx.f32", f32, cos, {broken(wave[0], 0x1.7ce311f0e057ep-21), wave[1]}),
           instruction("ex2.approx.f32", f32, exp2, {steps(2, {}, ptx_isa)}),
           instruction("lg2.approx.f32", f32, log2,
                       {absolute(0x1p-22, within("(0.5, 2)", after(0.5), before(2)), ptx_isa),
@@ -180,7 +192,8 @@ std::vector<Function> instructions() {
           instruction("div.full.f32", f32, divide, {steps(2, {}, ptx_isa)}),
           instruction("tanh.approx.f16", f16, tanh, {absolute(std::exp2(-10.987), {}, ptx_isa)}),
           instruction("ex2.approx.f16", f16, exp2, {relative(-9.9, {}, ptx_isa)}),
-          instruction("tanh.approx.bf16", bf16, tanh, {absolute(0x1p-8, {}, ptx_isa)}, 90),
+          instruction("tanh.approx.bf16", bf16, tanh,
+                      {broken(absolute(0x1p-8, {}, ptx_isa), 0x1.000446105d5bfp-8)}, 90),
           instruction("ex2.approx.ftz.bf16", bf16, exp2, {relative(-7, {}, ptx_isa)}, 90)};
 }
 

@@ -49,7 +49,7 @@ extern "C" __global__ void time_subject(const ulplab::Point* points, unsigned co
 constexpr auto screen_text = R"(#include "kernels/math/screen_kernel.cuh"
 using namespace ulplab;
 using namespace ulplab::math;
-extern "C" __global__ void __launch_bounds__(tile_threads, 3)
+extern "C" __global__ void __launch_bounds__(tile_threads, 2)
 screen_outputs(const Tile* tiles, u32 first, size_t stride, const {word}* outputs, Focus focus,
                TileReport* reports, Case* cases, u64* case_count) {{
   constexpr Criteria criteria{{{format}, Real({meaning}), Rounding({rounding}), {flushes}, {relative}, {slope:a}}};

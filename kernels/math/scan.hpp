@@ -87,16 +87,18 @@ struct Focus {
 template <class Count>
 ULPLAB_HD bool examine(const Criteria& criteria, const Focus& focus, double x, double got, Enclosure truth,
                        u32 offset, Scan& scan, Count count) {
-  const auto [outcome, settled] = criteria.format.bits() == 64 ? detail::nothing_known()
-                                                               : assess(criteria.format, {criteria.rounding},
-                                                                        got, truth, criteria.relative);
-  if (settled) [[likely]] {
-    if (!scan.add(criteria, x, outcome, offset)) return false;
-    count(histogram_bin(magnitude(outcome.signed_ulp)));
-  } else {
-    scan.leave_open(1, figures(outcome, criteria.allowance(x)));
-  }
-  return focus.contenders ? focus.exceeded_by(figures(outcome, criteria.allowance(x))) : !settled;
+  const auto use = [&](const Assessment& found) __attribute__((always_inline)) {
+    if (found.settled) {
+      if (!scan.add(criteria, x, found.outcome, offset)) return false;
+      count(histogram_bin(magnitude(found.outcome.signed_ulp)));
+    } else {
+      scan.leave_open(1, figures(found.outcome, criteria.allowance(x)));
+    }
+    return focus.contenders ? focus.exceeded_by(figures(found.outcome, criteria.allowance(x)))
+                            : !found.settled;
+  };
+  if (criteria.format.bits() == 64) return use(detail::nothing_known());
+  return assess(criteria.format, {criteria.rounding}, got, truth, criteria.relative, use);
 }
 
 // On a GPU, a block of this size scans a tile.

@@ -49,6 +49,39 @@ ULPLAB_HD Enclosure sum(double x, double y, Rounding rounding) {
   return {total, magnitude(error), sign_of(error)};
 }
 
+struct Phase {
+  double sine;
+  double cosine;
+};
+
+// The libraries reduce a huge argument slowly, because it may have 53 bits. Here x = m 2^s with m < 2^24,
+// so x 2/pi modulo 4 is m times a 128-bit window of 2/pi (Payne and Hanek), to within 2^-93. No binary32
+// value gives less than 2^-30 from a whole number.
+ULPLAB_HD Phase phase(double x) {
+  Phase at{};
+  const int skipped = exponent_field(x) - 25;  // Leading bits of 2/pi that add multiples of 4.
+  if (skipped < 1) {
+    sincos(x, &at.sine, &at.cosine);
+    return at;
+  }
+  const bool early = skipped < 64;
+  const u64 a = early ? 0xa2f9836e4e441529 : 0xfc2757d1f534ddc0;
+  const u64 b = early ? 0xfc2757d1f534ddc0 : 0xdb6295993c439041;
+  const u64 c = early ? 0xdb6295993c439041 : 0xfe5163abdebbc561;
+  const int shift = skipped % 64;
+  const u64 high = (a << shift) | (b >> 1 >> (63 - shift));
+  const u64 low = (b << shift) | (c >> 1 >> (63 - shift));
+  const u64 m = (static_cast<u32>(bits_of(x) >> 29) & 0x7fffff) | 0x800000;
+  const u64 middle = (m * (low >> 32)) + ((m * static_cast<u32>(low)) >> 32);
+  const u64 top = (m * high) + (middle >> 32);  // 2 whole bits and 62 of the fraction.
+  const double rest = static_cast<double>(static_cast<i64>(top << 2)) + (static_cast<u32>(middle) * 0x1p-30);
+  sincos(rest * (pi * 0x1p-65), &at.sine, &at.cosine);
+  const u64 quadrant = (top + (1ULL << 61)) >> 62;
+  if ((quadrant & 1) != 0) at = {at.cosine, -at.sine};
+  if ((quadrant & 2) != 0) at = {-at.sine, -at.cosine};
+  return {x < 0 ? -at.sine : at.sine, at.cosine};
+}
+
 // The reductions by the period and by symmetry are exact.
 ULPLAB_HD double sin_pi(double x) {
   const double turn = x - (2 * rint(x / 2));
@@ -99,9 +132,7 @@ ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x) {
     q += term;
     term *= ((((2 * k) + 1) * ((2 * k) + 1)) - (4 * order)) * step / (k + 1);
   }
-  double s = 0;
-  double c = 0;
-  sincos(x, &s, &c);
+  const auto [s, c] = phase(x);
   const double cosine = order == 0 ? s + c : s - c;  // Of x - order pi/2 - pi/4, times sqrt 2.
   const double sine = order == 0 ? s - c : -(s + c);
   const double amplitude = 1 / sqrt(pi * x);
@@ -149,6 +180,8 @@ ULPLAB_HD Enclosure cuda_only([[maybe_unused]] double x) {
 template <Real F>
 ULPLAB_HD Enclosure unary(double x) {
   const int sign = sign_of(x);
+  const bool tiny = exponent_field(x) < -25;  // x^2 < 2^-50.
+  [[maybe_unused]] const bool huge = exponent_field(x) > 25;
   if constexpr (F == Real::reciprocal) return quotient(1, x);
   if constexpr (F == Real::sqrt) return with_residual(sqrt(x), fma(sqrt(x), sqrt(x), -x));
   if constexpr (F == Real::rsqrt) return around(1 / sqrt(x));
@@ -162,9 +195,10 @@ ULPLAB_HD Enclosure unary(double x) {
   if constexpr (F == Real::log2) return around(log2(x));
   if constexpr (F == Real::log10) return around(log10(x));
   if constexpr (F == Real::log1p) return around(log1p(x));
-  if constexpr (F == Real::sin) return around(sin(x));
-  if constexpr (F == Real::cos) return approaching(cos(x), 1, -1);
-  if constexpr (F == Real::tan) return around(tan(x));
+  if (tiny && (F == Real::sin || F == Real::tan)) return around(x);
+  if constexpr (F == Real::sin) return around(huge ? phase(x).sine : sin(x));
+  if constexpr (F == Real::cos) return approaching(huge ? phase(x).cosine : cos(x), 1, -1);
+  if constexpr (F == Real::tan) return around(huge ? phase(x).sine / phase(x).cosine : tan(x));
   if constexpr (F == Real::sinpi) return around(sin_pi(x));
   if constexpr (F == Real::cospi) return cos_pi(x);
   if constexpr (F == Real::asin) return around(asin(x));

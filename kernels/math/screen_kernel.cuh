@@ -10,7 +10,7 @@ namespace ulplab::math {
 
 // One block scans one tile. `case_count` keeps counting when `cases` is full.
 template <Real F, class Word>
-__device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus focus, const Tile tile,
+__device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus focus, const Tile& tile,
                                           u32 tile_index, const Word* outputs, TileReport& report,
                                           Case* cases, u64* case_count) {
   __shared__ u32 histogram[histogram_bins];  // NOLINT(modernize-avoid-c-arrays): NVRTC has no std::array.
@@ -18,14 +18,20 @@ __device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus f
   __syncthreads();
 
   Scan scan;
-  for (u32 offset = threadIdx.x; offset < tile.count; offset += tile_threads) {
-    const Word got = outputs[offset];
-    const Point point = tile.patch[tile.begin + offset];
+  const u32 size = tile.count;
+  const u32 audit = tile.audit;
+  const bool consecutive = !tile.patch.sampled && tile.patch.y.count == 1;
+  const Point first = tile.patch[tile.begin];
+  Word next = outputs[smaller(threadIdx.x, size - 1)];
+  for (u32 offset = threadIdx.x; offset < size; offset += tile_threads) {
+    const Word got = next;
+    next = outputs[smaller(offset + tile_threads, size - 1)];  // Loads while this one is screened.
+    const Point point = consecutive ? Point{first.x + offset, first.y} : tile.patch[tile.begin + offset];
     const double x = decode(criteria.format, point.x);
     const Enclosure truth = criteria.format.bits() == 64
                                 ? screens::unknown()
                                 : screen<F>(x, decode(criteria.format, point.y), criteria.rounding);
-    if (offset == tile.audit) report.audited = truth;
+    if (offset == audit) report.audited = truth;
     const auto count = [&](int bin) { atomicAdd(&histogram[bin], 1U); };
     if (examine(criteria, focus, x, decode(criteria.format, got), truth, offset, scan, count)) {
       const u64 slot = atomicAdd(case_count, 1ULL);

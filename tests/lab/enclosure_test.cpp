@@ -18,7 +18,8 @@ TEST(Enclosure, NeverClaimsMoreThanItKnows) {
     const double got = round_to(format, base + (static_cast<double>(random_bits(5, i) % 3) * step)).value;
     const Enclosure enclosure{base + (static_cast<double>(random_bits(6, i) % 4) * step / 4), step / 64,
                               static_cast<int>(random_bits(7, i) % 3) - 1};
-    const auto [outcome, settled] = assess(format, {rounding}, got, enclosure, true);
+    const auto [outcome, settled] =
+        assess(format, {rounding}, got, enclosure, true, [](const Assessment& found) { return found; });
     settled_count += static_cast<int>(settled);
     for (const double offset : {-1.0, -0x1p-30, 0x1p-30, 1.0}) {
       if (offset * enclosure.side < 0) continue;

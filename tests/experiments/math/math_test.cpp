@@ -203,7 +203,7 @@ TEST_F(GpuMath, TheCatalogueKeepsItsBoundsExceptForTheKnownFindings) {
       EXPECT_EQ(row.bounds[b].verdict, known ? Verdict::fail : Verdict::pass);
       if (!known) continue;
       EXPECT_EQ(row.bounds[b].observed, known->observed);
-      EXPECT_EQ(row.bounds[b].details["special_mismatches"], known->special_mismatches);
+      EXPECT_EQ(row.bounds[b].details["special_mismatches"] != 0, known->special_mismatches);
     }
   }
 }
@@ -215,7 +215,15 @@ TEST_F(GpuMath, TheIntrinsicSineIsFarOffAtALargeArgument) {
   EXPECT_EQ(row.verdict(), Verdict::no_bound);
 }
 
+TEST_F(GpuMath, HypotOverflowsAtTheLargestDouble) {
+  const Row row = run({.functions = {"hypot"}, .at = "0x1p-1074,0x1.fffffffffffffp1023"}, on_gpu).rows[0];
+  EXPECT_EQ(row.worst.value_or(Witness{}).got, infinity());
+  EXPECT_EQ(row.worst.value_or(Witness{}).rounded, f64.max_finite());
+}
+
+// The plain text is compiled first, so that a cache that ignored the flags would be caught.
 TEST_F(GpuMath, FastMathReachesTheSubjectOnly) {
+  EXPECT_EQ(run({.functions = {"x*y"}, .at = "0x1p-126,0.5"}, on_gpu).rows[0].flushed, 0);
   const Row row =
       run({.functions = {"x*y"}, .at = "0x1p-126,0.5", .flags = {"--use_fast_math"}}, on_gpu).rows[0];
   EXPECT_EQ(row.flushed, 1);
