@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "experiments/settings.hpp"
+#include "lab/text.hpp"
 
 namespace ulplab::cli {
 
@@ -47,5 +48,15 @@ class Command {
 };
 
 std::unique_ptr<Command> math_command();
+std::unique_ptr<Command> sum_command();
+
+// The items of comma-separated lists.
+inline std::vector<std::string> items_of(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    for (const std::string_view item : split(list, ',')) items.emplace_back(trimmed(item));
+  }
+  return items;
+}
 
 }  // namespace ulplab::cli

@@ -72,9 +72,7 @@ class MathCommand final : public Command {
  private:
   [[nodiscard]] math::Options parsed() const {
     math::Options options = options_;
-    for (const std::string& list : functions_) {
-      for (const std::string_view name : split(list, ',')) options.functions.emplace_back(trimmed(name));
-    }
+    options.functions = items_of(functions_);
     for (const std::string& list : flags_) {
       std::istringstream words(list);
       for (std::string flag; words >> flag;) options.flags.push_back(flag);

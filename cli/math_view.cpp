@@ -73,10 +73,7 @@ std::string witness_text(const Json& witness, const Json& row, const Json& envir
   if (environment["cuda"].is_null()) replay += " --device cpu";
   std::string truth = "the correct result is " + value_text(witness["rounded"], row);
   if (!witness["exact"].is_null() && witness["ulp"] != 0) {
-    const std::string exact = witness["exact"];
-    const size_t shown = row["format"] == "f64" ? 23 : 15;
-    if (exact.size() > shown)
-      truth += fmt::format(" (exactly {}...{})", exact.substr(0, shown), exact.substr(exact.find('e')));
+    truth += fmt::format(" (exactly {})", exact_text(witness["exact"], row["format"] == "f64" ? 21 : 12));
   }
   return fmt::format("at {} it gives {}; {}\n      {} --at={}\n", fmt::join(decimals, ", "),
                      value_text(witness["got"], row), truth, replay,

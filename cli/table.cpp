@@ -60,6 +60,25 @@ std::string value_text(const Json& hex, const Json& row) {
   return decimal_text(value, format_named(row.value("format", "")));
 }
 
+std::string exact_text(const Json& exact, size_t digits) {
+  std::string text = exact.is_null() ? "-" : exact;
+  const size_t mark = text.find('e');
+  if (mark == std::string::npos) return text;
+  const std::string sign = text.starts_with('-') ? "-" : "";
+  const int exponent = std::stoi(text.substr(mark + 1));
+  std::string figures = text.substr(sign.size(), mark - sign.size()).erase(1, 1);
+  figures.erase(figures.find_last_not_of('0') + 1);
+  const std::string more = figures.size() > digits ? "..." : "";
+  figures.resize(std::min(figures.size(), digits));
+  const bool plain = exponent >= -4 && exponent < static_cast<int>(digits);
+  if (plain && exponent < 0)
+    return fmt::format("{}0.{}{}{}", sign, std::string(-1 - exponent, '0'), figures, more);
+  const size_t whole = plain ? exponent + 1 : 1;
+  figures.resize(std::max(figures.size(), whole), '0');
+  if (figures.size() > whole) figures.insert(whole, ".");
+  return sign + figures + more + (plain ? "" : text.substr(mark));
+}
+
 std::string verdict_text(const Json& judged) {
   const std::string verdict = judged["verdict"];
   if (verdict == "no_bound") return "no bound";

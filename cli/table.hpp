@@ -33,6 +33,9 @@ std::string figure_text(const Json& figure, int digits = 4);
 // A hex float of the record, as the shortest decimal that names it in the row's format.
 std::string value_text(const Json& hex, const Json& row);
 
+// The decimal truth of the record, cut to `digits` significant digits and marked if it has more.
+std::string exact_text(const Json& exact, size_t digits);
+
 std::string verdict_text(const Json& judged);
 
 // As one word of a shell command.

@@ -19,11 +19,15 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   if(status EQUAL 0)
     set(architectures native)
   else()
-    # Machine code for Ampere and Hopper, and PTX from which a driver builds any GPU's since Turing.
-    set(architectures 75-virtual 80-real 90-real)
+    # Machine code for Hopper, and PTX from which a driver builds any GPU's since Turing.
+    set(architectures 75-virtual 90-real)
   endif()
   set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "The GPUs to build for")
 endif()
 enable_language(CUDA)
+# CMake 3.25.1 does not know how to ask nvcc for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA_STANDARD 20)
 find_package(CUDAToolkit 12.9 REQUIRED)
 message(STATUS "Building for CUDA architectures ${CMAKE_CUDA_ARCHITECTURES}")

@@ -7,6 +7,14 @@
 
 namespace ulplab {
 
+Settings Settings::for_part(size_t index, size_t count) const {
+  Settings part = *this;
+  part.progress = [this, index, count](std::string_view activity, double fraction) {
+    progress(activity, (static_cast<double>(index) + fraction) / static_cast<double>(count));
+  };
+  return part;
+}
+
 std::vector<BoundCheck> Settings::user_bounds() const {
   std::vector<BoundCheck> bounds;
   if (max_ulp) bounds.push_back({.measure = Measure::ulp, .limit = *max_ulp, .source = "--max-ulp"});

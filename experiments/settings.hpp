@@ -18,6 +18,9 @@ struct Settings {
   u64 seed = 1;
   Progress progress = no_progress;
 
+  // The same settings for the index-th of `count` parts of the work, whose progress is that of the whole.
+  [[nodiscard]] Settings for_part(size_t index, size_t count) const;
+
   // Unjudged.
   [[nodiscard]] std::vector<BoundCheck> user_bounds() const;
 };

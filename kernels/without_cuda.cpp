@@ -1,6 +1,7 @@
 // Stands in for kernels/gpu in a build without CUDA. No Gpu is ever selected there, so only the census
 // is ever called.
 #include "kernels/math/engine.hpp"
+#include "kernels/sum/reducer.hpp"
 #include "lab/failure.hpp"
 
 namespace ulplab {
@@ -17,6 +18,10 @@ Gpu describe_gpu(int /*index*/) { refuse(); }
 void start_gpu(const Gpu& /*gpu*/) { refuse(); }
 void math::precompile(std::span<const GpuSubject> /*subjects*/, int /*architecture*/) { refuse(); }
 std::unique_ptr<math::Engine> math::gpu_engine(const GpuSubject& /*subject*/, const Gpu& /*gpu*/) {
+  refuse();
+}
+
+std::unique_ptr<sum::Reducer> sum::gpu_reducer(const Array& /*x*/, const Array* /*y*/, const Gpu& /*gpu*/) {
   refuse();
 }
 

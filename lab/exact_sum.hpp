@@ -8,13 +8,59 @@
 
 namespace ulplab {
 
+// A finite double as whole * 2^scale, with a scale of at least -1074.
+struct Scaled {
+  i64 whole;
+  int scale;
+};
+
+ULPLAB_HD Scaled scaled(double x) {
+  const int exponent = exponent_field(x);
+  const auto whole =
+      static_cast<i64>((bits_of(x) & ((1ULL << 52) - 1)) | (exponent > -1023 ? 1ULL << 52 : 0));
+  return {is_negative(x) ? -whole : whole, larger(exponent, -1022) - 52};
+}
+
 class ExactSum {
  public:
   // Adds whole * 2^scale, for scales from -2200 to 2100.
-  void add_scaled(i64 whole, int scale);
-  void add(double term);
-  void add_product(double a, double b);
-  void merge(const ExactSum& other);
+  ULPLAB_HD void add_scaled(i64 whole, int scale) {
+    const int k = (scale - lowest) / 32;
+    const __int128_t shifted = static_cast<__int128_t>(whole) << ((scale - lowest) % 32);
+    digits_[k] += static_cast<i64>(shifted & digit_mask);
+    digits_[k + 1] += static_cast<i64>((shifted >> 32) & digit_mask);
+    digits_[k + 2] += static_cast<i64>(shifted >> 64);
+    if (++pending_ == 1U << 29) {
+      carry(digits_);
+      pending_ = 0;
+    }
+  }
+
+  ULPLAB_HD void add(double term) {
+    if (is_finite(term)) {
+      add_scaled(scaled(term).whole, scaled(term).scale);
+    } else {
+      special_ += term;
+    }
+  }
+
+  ULPLAB_HD void add_product(double a, double b) {
+    if (!is_finite(a) || !is_finite(b)) {
+      special_ += a * b;
+      return;
+    }
+    const __int128_t product = static_cast<__int128_t>(scaled(a).whole) * scaled(b).whole;
+    const int scale = scaled(a).scale + scaled(b).scale;
+    add_scaled(static_cast<i64>(product & ((1LL << 53) - 1)), scale);
+    add_scaled(static_cast<i64>(product >> 53), scale + 53);
+  }
+
+  ULPLAB_HD void merge(const ExactSum& other) {
+    for (int k = 0; k < digit_count; ++k) digits_[k] += other.digits_[k];
+    carry(digits_);
+    pending_ = 0;
+    special_ += other.special_;
+  }
 
   // The sum over `divisor`, rounded once. An exact zero is +0; infinities and NaN follow IEEE 754.
   [[nodiscard]] double rounded(Format format, u64 divisor = 1) const;
@@ -23,9 +69,15 @@ class ExactSum {
   // Digit k weighs 2^(32k + lowest). Each has 31 spare bits, in which carries wait.
   static constexpr int lowest = -2208;
   static constexpr int digit_count = 140;
+  static constexpr i64 digit_mask = 0xffffffff;
   using Digits = std::array<i64, digit_count>;
 
-  static void carry(Digits& digits);
+  ULPLAB_HD static void carry(Digits& digits) {
+    for (int k = 0; k + 1 < digit_count; ++k) {
+      digits[k + 1] += digits[k] >> 32;
+      digits[k] &= digit_mask;
+    }
+  }
 
   Digits digits_{};
   u32 pending_ = 0;     // Additions since the last carry.

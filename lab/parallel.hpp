@@ -1,6 +1,7 @@
 // A parallel loop from which exceptions come back.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <exception>
@@ -23,6 +24,15 @@ void parallel_for(size_t count, size_t grain, const Body& body, int threads = om
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+inline constexpr size_t chunk_size = size_t{1} << 18;
+
+// Calls body(begin, end) on pieces of [0, count) that do not depend on the number of threads.
+template <class Body>
+void parallel_chunks(size_t count, const Body& body, size_t size = chunk_size) {
+  parallel_for((count + size - 1) / size, 1,
+               [&](size_t c) { body(c * size, std::min(count, (c + 1) * size)); });
 }
 
 }  // namespace ulplab

@@ -169,12 +169,7 @@ Record run(const Options& options, const Settings& settings) {
             : host_engine(
                   criteria_of(function),
                   host_subject(function.name, function.format, arity(function.meaning)).value_or(nullptr));
-    Settings own = settings;
-    own.progress = [&](std::string_view activity, double fraction) {
-      settings.progress(activity,
-                        (static_cast<double>(i) + fraction) / static_cast<double>(functions.size()));
-    };
-    record.rows[i] = measure(*engine, function, options, own);
+    record.rows[i] = measure(*engine, function, options, settings.for_part(i, functions.size()));
   }
   return record;
 }

@@ -55,6 +55,12 @@ double random_value(Format format, u64 key, u64 index) {
   return with_sign((bits & 1) != 0, decode(format, (bits >> 1) % (format.max_code() + 1)));
 }
 
+std::vector<double> values_of(const Array& array) {
+  std::vector<double> values(array.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = array[i];
+  return values;
+}
+
 Scratch::Scratch() {
   std::string pattern = std::filesystem::temp_directory_path() / "ulplab-XXXXXX";
   folder_ = mkdtemp(pattern.data());

@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 
 #include "experiments/settings.hpp"
+#include "lab/array.hpp"
 #include "lab/failure.hpp"
 
 namespace ulplab {
@@ -38,6 +39,8 @@ double number(const std::string& text, Format format = f64);
 
 // A finite value of the format, with every bit pattern as likely as any other.
 double random_value(Format format, u64 key, u64 index);
+
+std::vector<double> values_of(const Array& array);
 
 // The message of the InputError that the action throws.
 template <class Action>

@@ -1,0 +1,29 @@
+// One input, with its true answer.
+#pragma once
+
+#include <optional>
+
+#include "experiments/sum/bounds.hpp"
+#include "lab/record.hpp"
+#include "reference/exact.hpp"
+
+namespace ulplab::sum {
+
+struct Problem {
+  // y is for a dot product.
+  Problem(Operation operation, Array x, std::optional<Array> y);
+
+  Operation operation;
+  Array x;
+  std::optional<Array> y;
+  reference::Exact truth;  // For a scan, its last prefix.
+  Facts facts;
+  bool finite = true;    // The bounds hold only then.
+  double condition = 1;  // How many times a relative change in the terms is magnified in the answer.
+  Json params = Json::object();
+  Json inputs = Json::array();  // What the reader has to say of each array.
+
+  [[nodiscard]] const Array* second() const { return y ? &*y : nullptr; }
+};
+
+}  // namespace ulplab::sum

@@ -1,0 +1,36 @@
+// The sum experiment: reductions against their exact values.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "experiments/settings.hpp"
+#include "experiments/sum/problem.hpp"
+#include "lab/read/read.hpp"
+
+namespace ulplab::sum {
+
+// The most runs of one algorithm on one input, and the most inputs of one command.
+inline constexpr u64 run_limit = 1'000'000;
+inline constexpr size_t problem_limit = 1000;
+
+struct Options {
+  std::vector<std::string> arrays;
+  read::Options reading;  // Its format is taken from the settings.
+  std::string operation = "sum";
+  std::vector<std::string> algorithms;  // None: all.
+  std::optional<Format> accumulate;
+  std::vector<std::string> generators;
+  std::vector<u64> sizes;
+  std::vector<double> conditions;
+  u64 repeat = 1;
+  u64 shuffle = 0;
+};
+
+Record run(const Options& options, const Settings& settings);
+
+// One row for each algorithm of the options.
+std::vector<Row> measure(const Problem& problem, const Options& options, const Settings& settings);
+
+}  // namespace ulplab::sum

@@ -1,0 +1,108 @@
+// Correctly rounded arithmetic on every value type. A GPU uses its own 16-bit instructions. The host
+// works in binary64 and rounds again, which changes nothing because 53 >= 2p + 2 (Figueroa, 1995).
+#pragma once
+
+#include <cmath>
+
+#ifdef __CUDACC__
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#endif
+
+#include "lab/value_types.hpp"
+
+namespace ulplab {
+
+#ifdef __CUDACC__
+__device__ __forceinline__ __half native(Half x) { return __ushort_as_half(x.bits); }
+__device__ __forceinline__ __nv_bfloat16 native(Brain x) { return __ushort_as_bfloat16(x.bits); }
+__device__ __forceinline__ Half stored(__half x) { return {__half_as_ushort(x)}; }
+__device__ __forceinline__ Brain stored(__nv_bfloat16 x) { return {__bfloat16_as_ushort(x)}; }
+#endif
+
+template <int E>
+ULPLAB_HD Narrow<E> operator-(Narrow<E> x) {
+  return {static_cast<u16>(x.bits ^ 0x8000)};
+}
+
+template <int E>
+ULPLAB_HD Narrow<E> operator+(Narrow<E> a, Narrow<E> b) {
+#ifdef __CUDA_ARCH__
+  return stored(__hadd_rn(native(a), native(b)));
+#else
+  return narrowed<Narrow<E>>(widened(a) + widened(b));
+#endif
+}
+
+template <int E>
+ULPLAB_HD Narrow<E> operator-(Narrow<E> a, Narrow<E> b) {
+  return a + -b;
+}
+
+template <int E>
+ULPLAB_HD Narrow<E> operator*(Narrow<E> a, Narrow<E> b) {
+#ifdef __CUDA_ARCH__
+  return stored(__hmul_rn(native(a), native(b)));
+#else
+  return narrowed<Narrow<E>>(widened(a) * widened(b));
+#endif
+}
+
+// A rounded result and what the rounding left out.
+template <class T>
+struct Split {
+  T value;
+  T error;
+};
+
+// Knuth's two-sum.
+template <class T>
+ULPLAB_HD Split<T> two_sum(T a, T b) {
+  const T total = a + b;
+  const T part = total - a;
+  return {total, (a - (total - part)) + (b - part)};
+}
+
+// a b + c, rounded once.
+template <class T>
+ULPLAB_HD T fused(T a, T b, T c) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::fma(a, b, c);
+  } else {
+#if __CUDA_ARCH__ >= 800
+    return stored(__hfma(native(a), native(b), native(c)));
+#else
+    const auto [total, error] = two_sum(widened(a) * widened(b), widened(c));
+    if (!is_finite(total) || error == 0) return narrowed<T>(total);
+    return narrowed<T>(round_to(format_of<T>(), unrounded(total, sign_of(error))).value);
+#endif
+  }
+}
+
+// The count is not rounded to T, in which it might not even be finite.
+template <class T>
+ULPLAB_HD T over_count(T x, u64 count) {
+  return narrowed<T>(widened(x) / static_cast<double>(count));
+}
+
+// The identity of addition: x + -0 is x, even if x is a zero.
+template <class T>
+ULPLAB_HD T negative_zero() {
+  return -T{};
+}
+
+template <class T>
+ULPLAB_HD WordOf<T> size_bits(T x) {
+  return static_cast<WordOf<T>>(__builtin_bit_cast(WordOf<T>, x) & (format_of<T>().sign_mask() - 1));
+}
+
+// Every value of a type narrower than double is a float.
+template <class T>
+ULPLAB_HD float as_float(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 2) return static_cast<float>(native(x));
+#endif
+  return static_cast<float>(widened(x));
+}
+
+}  // namespace ulplab

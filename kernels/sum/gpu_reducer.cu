@@ -1,0 +1,157 @@
+#include "kernels/sum/compose.hpp"
+#include "kernels/sum/gpu_kernels.cuh"
+#include "kernels/sum/gpu_library.hpp"
+
+namespace ulplab::sum {
+namespace {
+
+size_t pieces(size_t count, size_t size) { return (count + size - 1) / size; }
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), size_t blocks, unsigned threads, Arguments... arguments) {
+  kernel<<<blocks, threads>>>(arguments...);
+  gpu::check(cudaGetLastError(), "launching a kernel");
+}
+
+// How many blocks of the kernel the device runs at once.
+template <class Kernel>
+size_t resident_blocks(Kernel kernel, int threads) {
+  int device = 0;
+  int processors = 0;
+  int each = 0;
+  gpu::check(cudaGetDevice(&device), "finding the device");
+  gpu::check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device),
+             "describing the device");
+  gpu::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, 0), "sizing a launch");
+  return static_cast<size_t>(processors) * each;
+}
+
+template <class Word>
+struct Flip {
+  const Word* in;
+  Word* out;
+  Word mask;
+  __device__ void operator()(size_t i) const { out[i] = in[i] ^ mask; }
+};
+
+// Merges sum i + half into sum i.
+struct MergeHalves {
+  ExactSum* sums;
+  size_t half;
+  __device__ void operator()(size_t i) const { sums[i].merge(sums[i + half]); }
+};
+
+template <class T>
+class GpuBackend {
+ public:
+  const T* place(std::span<const T> values) { return inputs_.emplace_back(values).data(); }
+  static void finish() { gpu::check(cudaDeviceSynchronize(), "running a kernel"); }
+
+  template <class U>
+  static void fetch(const U* from, std::span<U> to) {
+    gpu::check(cudaMemcpy(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost),
+               "reading a kernel's results");
+  }
+
+  template <class U>
+  U* scratch(size_t slot, size_t count) {
+    scratch_.at(slot).reserve(count * sizeof(U));
+    return reinterpret_cast<U*>(scratch_[slot].data());
+  }
+  void release_scratch() { scratch_ = {}; }
+
+  template <class Body>
+  static void for_each(size_t count, const Body& body) {
+    launch(for_each_kernel<Body>, pieces(count, block_threads), block_threads, count, body);
+  }
+
+  template <class Step>
+  typename Step::State chain(Step step, const T* x, const T* y, size_t n, T* prefixes) {
+    auto* const result = scratch<typename Step::State>(1, 1);
+    launch(chain_kernel<Step, T>, 1, 1024, step, x, y, n, prefixes, result);
+    return one(result);
+  }
+
+  template <class Step, bool Serial, class In>
+  typename Step::State tree(const In* in, size_t n, size_t slot = 0) {
+    const size_t blocks = pieces(n, size_t{block_threads} * run_length);
+    auto* const out = scratch<typename Step::State>(slot, blocks);
+    launch(tree_kernel<Step, Serial, In>, blocks, block_threads, in, n, out);
+    return blocks == 1 ? one(out) : tree<Step, false>(out, blocks, 1 - slot);
+  }
+
+  // With the size bits flipped, ascending order is descending order.
+  const T* sort(const T* x, size_t n, bool descending) {
+    using Word = WordOf<T>;
+    const auto mask = static_cast<Word>(descending ? format_of<T>().sign_mask() - 1 : 0);
+    sorted_.reserve(n);
+    for_each(n, Flip<Word>{reinterpret_cast<const Word*>(x), sorted_.data(), mask});
+    for_each(n, Flip<Word>{sort_below_top_bit(sorted_.data(), scratch<Word>(0, n), n, scratch_[1]),
+                           sorted_.data(), mask});
+    finish();
+    return reinterpret_cast<const T*>(sorted_.data());
+  }
+
+  ExactSum exact_sum(const T* x, size_t n) {
+    using Bins = BinsFor<T>;
+    using Shape = ExactShape<T>;
+    // Whole waves of blocks, and enough of them that no cell overflows.
+    static const size_t wave = resident_blocks(exact_kernel<T>, Shape::threads);
+    const size_t tiles = pieces(n, Shape::tile);
+    auto* const on_device = scratch<BinTotals<Bins>>(0, 1);
+    scratch_[0].clear();
+    launch(exact_kernel<T>, std::min(tiles, wave * pieces(tiles, wave * Shape::most_tiles)), Shape::threads,
+           x, n, on_device);
+    const BinTotals<Bins> totals = one(on_device);
+    ExactSum sum;
+    for (int bin = 0; bin < Bins::count; ++bin) {
+      sum.add_scaled(static_cast<i64>(totals.low[bin]), Bins::scale(bin));
+      sum.add_scaled(static_cast<i64>(totals.high[bin]), Bins::scale(bin) + 32);
+    }
+    sum.add(totals.special);
+    return sum;
+  }
+
+  ExactSum exact_dot(const T* x, const T* y, size_t n) {
+    const size_t threads = std::clamp<size_t>(std::bit_floor(n / 256), block_threads, 1 << 15);
+    auto* const sums = scratch<ExactSum>(0, threads);
+    launch(exact_dot_kernel<T>, threads / block_threads, block_threads, x, y, n, sums);
+    for (size_t half = threads / 2; half > 0; half /= 2) for_each(half, MergeHalves{sums, half});
+    return one(sums);
+  }
+
+  T native_sum(Method method, const T* x, size_t n) {
+    // Two values, because a 16-bit atomic works on a whole word.
+    T* const total = scratch<T>(0, 2);
+    if (method == Method::cub) {
+      Cub<T>::sum(x, n, total, scratch_[1]);
+    } else {
+      scratch_[0].clear();
+      launch(atomic_kernel<T>, pieces(n, block_threads), block_threads, x, n, total);
+    }
+    return one(total);
+  }
+
+  void native_scan(const T* x, size_t n, T* out) { Cub<T>::scan(x, n, out, scratch_[1]); }
+
+ private:
+  template <class U>
+  static U one(const U* from) {
+    U value{};
+    fetch(from, std::span(&value, 1));
+    return value;
+  }
+
+  std::vector<gpu::Buffer<T>> inputs_;
+  std::array<Workspace, 2> scratch_;
+  gpu::Buffer<WordOf<T>> sorted_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reducer> gpu_reducer(const Array& x, const Array* y, const Gpu& gpu) {
+  start_gpu(gpu);
+  return compose<GpuBackend>(x, y);
+}
+
+}  // namespace ulplab::sum

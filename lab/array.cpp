@@ -1,0 +1,55 @@
+#include "lab/array.hpp"
+
+#include <atomic>
+#include <bit>
+
+#include <unistd.h>
+
+#include "lab/failure.hpp"
+#include "lab/parallel.hpp"
+#include "lab/random.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab {
+
+Format storage_of(Format format) {
+  if (format == tf32) return f32;
+  return format.bits() < 16 ? f16 : format;
+}
+
+Array::Array(Format format, size_t size) : format_(format), storage_(storage_of(format)), size_(size) {
+  if (size > array_limit) throw InputError("an array may have at most 2^36 values, not {}", grouped(size));
+  const size_t needed = size * value_bytes();
+  if (needed < static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)))
+    data_.reset(std::malloc(needed + 1));
+  if (!data_)
+    throw MachineError("out of memory: {} need {}", counted(size, "value"), counted(needed, "byte"));
+}
+
+Array Array::of(Format format, std::span<const double> values) {
+  Array array(format, values.size());
+  for (size_t i = 0; i < values.size(); ++i) array.set(i, round_to(format, values[i]).value);
+  return array;
+}
+
+Array Array::in(Format format) const {
+  Array copy(format, size_);
+  parallel_chunks(size_, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) copy.set(i, round_to(format, (*this)[i]).value);
+  });
+  return copy;
+}
+
+u64 Array::hash() const {
+  std::atomic<u64> total = 0;
+  visit([&]<class T>(std::span<T> values) {
+    parallel_chunks(size_, [&](size_t begin, size_t end) {
+      u64 part = 0;
+      for (size_t i = begin; i < end; ++i) part += random_bits(std::bit_cast<WordOf<T>>(values[i]), i);
+      total += part;
+    });
+  });
+  return total;
+}
+
+}  // namespace ulplab

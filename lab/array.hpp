@@ -1,0 +1,72 @@
+// Values of one format, in C order.
+#pragma once
+
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "lab/value_types.hpp"
+
+namespace ulplab {
+
+// The most values that an array may have.
+inline constexpr u64 array_limit = 1ULL << 36;
+
+// The narrowest of f64, f32, f16 and bf16 that holds the format's values.
+Format storage_of(Format format);
+
+class Array {
+ public:
+  // The values are not set, and take no memory until they are.
+  Array(Format format, size_t size);
+
+  // Rounds the values to the format.
+  static Array of(Format format, std::span<const double> values);
+
+  [[nodiscard]] Format format() const { return format_; }
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] size_t value_bytes() const { return static_cast<size_t>(storage_.bits()) / 8; }
+  [[nodiscard]] std::span<std::byte> bytes() const {
+    return {static_cast<std::byte*>(data_.get()), size_ * value_bytes()};
+  }
+
+  // T must be the type of storage_of(format()).
+  template <class T>
+  [[nodiscard]] std::span<T> values() const {
+    return {static_cast<T*>(data_.get()), size_};
+  }
+
+  // Calls the visitor with a span of the right type.
+  template <class Visitor>
+  decltype(auto) visit(const Visitor& visitor) const {  // NOLINT(modernize-use-nodiscard): it may be void.
+    if (storage_ == f64) return visitor(values<double>());
+    if (storage_ == f32) return visitor(values<float>());
+    if (storage_ == f16) return visitor(values<Half>());
+    return visitor(values<Brain>());
+  }
+
+  double operator[](size_t i) const {
+    return visit([i](auto values) { return widened(values[i]); });
+  }
+
+  // The value must be one of the format's.
+  void set(size_t i, double value) {
+    visit([&]<class T>(std::span<T> values) { values[i] = narrowed<T>(value); });
+  }
+
+  // A copy, rounded to the format.
+  [[nodiscard]] Array in(Format format) const;
+
+  // A fingerprint of the values and their order. It is not cryptographic.
+  [[nodiscard]] u64 hash() const;
+
+ private:
+  Format format_;
+  Format storage_;
+  size_t size_;
+  std::unique_ptr<void, void (*)(void*)> data_{nullptr, std::free};
+};
+
+}  // namespace ulplab

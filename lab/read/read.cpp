@@ -1,0 +1,96 @@
+#include "lab/read/read.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "lab/names.hpp"
+#include "lab/number_text.hpp"
+#include "lab/read/binary.hpp"
+#include "lab/read/text.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::read {
+namespace {
+
+bool names_a_file(const std::string& path) {
+  std::error_code ignored;
+  return path == "-" || std::filesystem::exists(path, ignored);
+}
+
+// The length of the path in `path` or `path:name`. A file's own name may hold a colon.
+std::optional<size_t> path_length(const std::string& text) {
+  for (size_t end = text.size(); end != std::string::npos && end > 0; end = text.rfind(':', end - 1)) {
+    if (names_a_file(text.substr(0, end))) return end;
+  }
+  return std::nullopt;
+}
+
+bool is_pasted(std::string_view text) {
+  text = trimmed(text);
+  return text.starts_with('[') || opens_brackets(text) ||
+         is_number(text.substr(0, text.find_first_of(" \t\n,;")));
+}
+
+// Without .gz.
+std::string extension_of(const std::string& path) {
+  const std::filesystem::path name = lowercase(path);
+  return name.extension() == ".gz" ? name.stem().extension() : name.extension();
+}
+
+// For a file that is given with @format.
+bool is_raw(const std::string& extension, std::string_view start) {
+  if (extension == ".bin" || extension == ".raw") return true;
+  if (extension == ".txt" || extension == ".csv" || extension == ".tsv" || start.starts_with("\xef\xbb\xbf"))
+    return false;
+  return !std::ranges::all_of(
+      start, [](char c) { return (c >= ' ' && c <= '~') || c == '\t' || c == '\r' || c == '\n'; });
+}
+
+}  // namespace
+
+Argument::Argument(std::string text) {
+  const size_t at = text.rfind('@');
+  if (at != std::string::npos && !names_a_file(text)) {
+    const std::string before = text.substr(0, at);
+    const bool is_format = std::ranges::count(formats, text.substr(at + 1), &NamedFormat::name) > 0;
+    if (is_format || names_a_file(before) || before.ends_with(']')) {
+      stored = format_named(text.substr(at + 1));
+      text = before;
+    }
+  }
+  const std::optional<size_t> length = path_length(text);
+  pasted = !length && is_pasted(text);
+  path = text.substr(0, length.value_or(text.size()));
+  if (path.size() < text.size()) member = text.substr(path.size() + 1);
+}
+
+Loaded load(const std::string& text, const Options& options) {
+  const Argument argument(text);
+  if (argument.pasted) return read_text(argument.path, "the pasted numbers", argument, options);
+
+  Source source(argument.path);
+  const std::string extension = extension_of(argument.path);
+  const std::string start(source.peek(4096));
+  const bool npy = start.starts_with("\x93NUMPY") || extension == ".npy";
+  const bool raw = argument.stored && is_raw(extension, start);
+  if (extension == ".npz" || (start.starts_with("PK\x03\x04") && !raw)) return read_npz(argument, options);
+  if (extension == ".safetensors" ||
+      (start.size() > 9 && start.substr(4, 6) == std::string_view("\0\0\0\0{\"", 6))) {
+    return read_safetensors(source, argument, options);
+  }
+  if (!raw && start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
+    source.refuse("it is a Python pickle, which is never loaded; save .npy or .safetensors");
+  }
+  if ((npy || raw) && argument.member)
+    source.refuse("it holds one array, so it has no {}", in_quotes(*argument.member));
+  if (npy) return read_npy(source, argument.stored, options);
+  if (raw) return read_raw(source, *argument.stored, options);
+  if (start.starts_with("\x1f\x8b"))
+    source.refuse("it is gzipped; give it a name that ends in .gz, or decompress it");
+  if (extension == ".bin" || extension == ".raw")
+    source.refuse("raw binary does not record its type; add it, as in {}@f32", source.name());
+  return read_text(start.find('\0') == std::string::npos ? source.rest(text_limit) : start, source.name(),
+                   argument, options);
+}
+
+}  // namespace ulplab::read

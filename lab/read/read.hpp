@@ -1,0 +1,39 @@
+// The one reader of array arguments. docs/arrays.md describes what it accepts.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lab/array.hpp"
+
+namespace ulplab::read {
+
+struct Options {
+  std::optional<Format> format;  // Otherwise a binary file's own type, or else f32.
+  u64 skip_lines = 0;
+  bool decimal_comma = false;
+  bool skip_empty = false;
+};
+
+// An array argument: `path`, `path:name`, `-` or pasted numbers, with an optional `@format`.
+struct Argument {
+  explicit Argument(std::string text);
+
+  std::string path;  // Or the pasted text.
+  bool pasted = false;
+  std::optional<std::string> member;
+  std::optional<Format> stored;
+};
+
+struct Loaded {
+  Array array;
+  std::vector<u64> shape;
+  u64 changed = 0;                 // Values that rounding to the format changed.
+  u64 overflowed = 0;              // Those of them that are no longer finite.
+  std::vector<std::string> notes;  // What was passed over, such as a header.
+};
+
+Loaded load(const std::string& argument, const Options& options);
+
+}  // namespace ulplab::read

@@ -1,0 +1,73 @@
+// A .safetensors file is the length of a JSON header, the header, and the tensors' bytes in C order.
+#include <map>
+
+#include <nlohmann/json.hpp>
+
+#include "lab/read/binary.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::read {
+namespace {
+
+constexpr u64 header_limit = 100'000'000;  // The format's own.
+
+Layout layout_of(const std::string& type, const Source& source) {
+  using enum Layout::Kind;
+  static const std::map<std::string, Layout> types{
+      {"F64", {floating, 8, f64}},    {"F32", {floating, 4, f32}},      {"F16", {floating, 2, f16}},
+      {"BF16", {floating, 2, bf16}},  {"F8_E4M3", {floating, 1, e4m3}}, {"F8_E5M2", {floating, 1, e5m2}},
+      {"I64", {signed_integer, 8}},   {"I32", {signed_integer, 4}},     {"I16", {signed_integer, 2}},
+      {"I8", {signed_integer, 1}},    {"U64", {unsigned_integer, 8}},   {"U32", {unsigned_integer, 4}},
+      {"U16", {unsigned_integer, 2}}, {"U8", {unsigned_integer, 1}},    {"BOOL", {unsigned_integer, 1}}};
+  if (type == "C64")
+    source.refuse("the tensor holds complex numbers; save the real and imaginary parts apart");
+  if (!types.contains(type)) source.refuse("the tensor's type {} is not supported", in_quotes(type));
+  return types.at(type);
+}
+
+std::vector<u64> whole_numbers(const nlohmann::json& tensor, const char* key, const Source& source) {
+  const auto list = tensor.find(key);
+  if (list == tensor.end() || !list->is_array() ||
+      !std::all_of(list->begin(), list->end(), [](const auto& n) { return n.is_number_unsigned(); })) {
+    source.refuse("its header is damaged: the tensor's {} is not a list of whole numbers", key);
+  }
+  return list->get<std::vector<u64>>();
+}
+
+}  // namespace
+
+Loaded read_safetensors(Source& source, const Argument& argument, const Options& options) {
+  u64 length = 0;
+  source.read(std::as_writable_bytes(std::span(&length, 1)), "the length of its header");
+  if (length > header_limit)
+    source.refuse("it is not a .safetensors file, or is damaged: its header would take {} bytes", length);
+  const nlohmann::json header = nlohmann::json::parse(source.read(length, "its header"), nullptr, false);
+  if (!header.is_object()) source.refuse("its header is damaged: it is not a JSON object");
+
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : header.items()) {
+    if (name == "__metadata__") continue;
+    const std::vector<u64> offsets = whole_numbers(tensor, "data_offsets", source);
+    if (offsets.size() != 2 || offsets[0] > offsets[1])
+      source.refuse("its header is damaged: the offsets of {} are not a range", in_quotes(name));
+    source.expect(offsets[1], "the tensors that its header promises");
+    names.push_back(name);
+  }
+  const nlohmann::json& tensor = header[chosen_member(argument, names)];
+  if (!tensor.contains("dtype") || !tensor["dtype"].is_string())
+    source.refuse("its header is damaged: the tensor has no dtype");
+  Layout layout = layout_of(tensor["dtype"], source);
+  layout.shape = whole_numbers(tensor, "shape", source);
+  if (argument.stored) reinterpret(layout, *argument.stored, source);
+
+  const std::vector<u64> offsets = whole_numbers(tensor, "data_offsets", source);
+  __uint128_t bytes = layout.bytes;
+  for (const u64 extent : layout.shape) bytes = std::min<__uint128_t>(bytes * extent, ~0ULL);
+  if (bytes != offsets[1] - offsets[0])
+    source.refuse("its header is damaged: the tensor's shape needs {} bytes, and its offsets give {}", bytes,
+                  offsets[1] - offsets[0]);
+  source.skip(offsets[0], "the tensors before this one");
+  return read_values(source, layout, options);
+}
+
+}  // namespace ulplab::read

@@ -1,0 +1,59 @@
+// A stream of bytes from a file, a gzipped file, standard input or a member of an archive.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "lab/failure.hpp"
+#include "lab/portable.hpp"
+
+namespace ulplab::read {
+
+class Source {
+ public:
+  // Gives up to `count` bytes, and 0 only at the end.
+  using Pull = std::function<size_t(void* bytes, size_t count)>;
+
+  // "-" is standard input, and a name that ends in .gz is decompressed.
+  explicit Source(const std::string& path);
+  Source(std::string name, Pull pull, u64 most_bytes);
+
+  // The next bytes, which stay unread. Fewer at the end.
+  std::string_view peek(size_t count);
+
+  // Refuses a header that promises more than the stream can hold. `what` names the promised thing.
+  void expect(__uint128_t bytes, std::string_view what) const;
+
+  void read(std::span<std::byte> bytes, std::string_view what);
+  std::string read(size_t count, std::string_view what);
+  void skip(u64 count, std::string_view what);
+
+  // Everything that is left. Refuses more than `limit` bytes.
+  std::string rest(u64 limit);
+
+  // The bytes left, if that is known without reading them.
+  [[nodiscard]] std::optional<u64> left() const { return sized_ ? std::optional(most_left_) : std::nullopt; }
+
+  template <class... Args>
+  [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
+    throw InputError("{}: {}", name_, fmt::format(cause, std::forward<Args>(args)...));
+  }
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  size_t take(void* bytes, size_t count);
+
+  std::string name_;
+  Pull pull_;
+  u64 most_left_ = ~0ULL;
+  bool sized_ = false;
+  std::string ahead_;
+};
+
+// Deflate cannot shrink data by more than this factor.
+inline constexpr u64 deflate_ratio = 1032;
+
+}  // namespace ulplab::read

@@ -1,0 +1,223 @@
+// Numbers in rows and columns, under any headings. Whatever could be read in two ways is refused.
+#include <algorithm>
+#include <charconv>
+
+#include "lab/names.hpp"
+#include "lab/read/cells.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::read {
+namespace {
+
+using Cells = std::vector<std::string_view>;
+
+class TableReader {
+ public:
+  TableReader(std::span<const Line> lines, Numbers& numbers, const Argument& argument, const Options& options)
+      : numbers_(&numbers), argument_(&argument), options_(&options) {
+    const size_t first = std::ranges::find_if(lines, holds_numbers, &Line::text) - lines.begin();
+    delimiter_ = delimiter_of(lines.subspan(first), options.decimal_comma);
+    // A heading that the user names may hold numbers, as in "id,Run 2".
+    const bool named = column_name() && std::ranges::count(cells(lines[first]), *column_name()) > 0;
+    headings_ = lines.first(first + (named ? 1 : 0));
+    rows_ = lines.subspan(headings_.size());
+    if (rows_.empty()) numbers.refuse(lines.back().number, "no numbers follow the heading");
+    last_ = cells(rows_.back());
+  }
+
+  Loaded read() {
+    std::vector<std::string> notes;
+    if (!headings_.empty())
+      notes.push_back(fmt::format("passed over {} of headings, down to line {}",
+                                  counted(headings_.size(), "line"), headings_.back().number));
+    const std::optional<size_t> column = chosen_column();
+    bool rectangular = true;
+    for (const Line& row : rows_) {
+      const Cells found = cells(row);
+      rectangular &= filled(found) == filled(last_);
+      if (column) {
+        take(row, *column < found.size() ? found[*column] : "");
+      } else {
+        for (size_t c = 0; c < std::max(filled(found), std::min(found.size(), filled(last_))); ++c)
+          take(row, found[c]);
+      }
+    }
+    settle_commas();
+    if (empties_ > 0) notes.push_back("passed over " + counted(empties_, "empty cell"));
+    if (column && filled(last_) > 1) notes.push_back(fmt::format("read column {}", *column + 1));
+    const bool matrix = !column && rectangular && empties_ == 0 && rows_.size() > 1;
+    return numbers_->finish(
+        matrix ? std::optional(std::vector<u64>{rows_.size(), filled(last_)}) : std::nullopt, notes);
+  }
+
+ private:
+  [[nodiscard]] Cells cells(const Line& line) const { return cells_of(line, delimiter_, *numbers_); }
+
+  [[nodiscard]] std::optional<std::string_view> column_name() const {
+    const std::optional<std::string>& member = argument_->member;
+    if (!member || member->find_first_not_of("0123456789") == std::string::npos) return std::nullopt;
+    return *member;
+  }
+
+  [[nodiscard]] bool aligned(const Cells& found) const {
+    return found.size() == last_.size() || filled(found) == filled(last_);
+  }
+
+  // If the rows end with a block that is all alike, how to start there.
+  [[nodiscard]] std::string advice_to_skip(const Line& faulty) const {
+    const auto alike = [&](const Line& row) {
+      const Cells found = cells(row);
+      return aligned(found) &&
+             std::ranges::equal(std::span(found).first(filled(found)), std::span(last_).first(filled(last_)),
+                                {}, is_numeric, is_numeric);
+    };
+    size_t start = rows_.size() - 1;
+    while (start > 0 && alike(rows_[start - 1])) --start;
+    if (rows_[start].number <= faulty.number || faulty.number != rows_[0].number) return "";
+    return fmt::format("; if the data starts on line {}, give --skip-lines {}", rows_[start].number,
+                       rows_[start].number - 1);
+  }
+
+  [[nodiscard]] std::string advice_on_commas() const {
+    return delimiter_ == ',' && last_.size() <= 2 ? "; if the commas are decimal marks, give --decimal-comma"
+                                                  : "";
+  }
+
+  // Which columns hold any number. Rows of other lengths would put values in the wrong column.
+  [[nodiscard]] std::vector<size_t> numeric_columns() const {
+    std::vector<bool> numeric;
+    for (const Line& row : rows_) {
+      const Cells found = cells(row);
+      if (!aligned(found)) {
+        if (std::ranges::count(found, "...") > 0) numbers_->refuse_word(row.number, "...");
+        numbers_->refuse(row.number,
+                         "it has {}, and line {} has {}{}{}; to take every number, add :all to the name",
+                         counted(filled(found), "cell"), rows_.back().number, filled(last_),
+                         advice_to_skip(row), advice_on_commas());
+      }
+      numeric.resize(std::max(numeric.size(), found.size()));
+      for (size_t c = 0; c < found.size(); ++c) numeric[c] = numeric[c] || is_numeric(found[c]);
+    }
+    std::vector<size_t> columns;
+    for (size_t c = 0; c < numeric.size(); ++c) {
+      if (numeric[c]) columns.push_back(c);
+    }
+    return columns;
+  }
+
+  [[nodiscard]] std::optional<size_t> named_column(std::string_view name) const {
+    std::vector<std::string> known;
+    for (const Line& heading : headings_) {
+      const Cells found = cells(heading);
+      const auto matches = std::ranges::count(found, name);
+      if (matches > 1)
+        numbers_->refuse(heading.number, "{} columns are called {}; give the column's number", matches,
+                         in_quotes(name));
+      if (matches == 1 && !aligned(found)) {
+        numbers_->refuse(heading.number, "it has {}, and the rows have {}; give the column's number",
+                         counted(filled(found), "heading"), counted(filled(last_), "cell"));
+      }
+      if (matches == 1) return std::ranges::find(found, name) - found.begin();
+      known.assign(found.begin(), found.end());
+    }
+    if (name == "all") return std::nullopt;
+    numbers_->refuse(headings_.empty() ? rows_[0].number : headings_.back().number,
+                     "no column is called {}; {}", in_quotes(name),
+                     known.empty() ? "there is no heading above this line, so give the column's number, or "
+                                     "--skip-lines N to reach the heading"
+                                   : "the headings are " + printable(listed(known)));
+  }
+
+  // Nothing: every cell, row by row.
+  [[nodiscard]] std::optional<size_t> chosen_column() const {
+    if (argument_->pasted) return std::nullopt;
+    std::optional<size_t> column;
+    if (const auto name = column_name()) {
+      column = named_column(*name);
+      if (!column) return column;
+    }
+    const std::vector<size_t> numeric = numeric_columns();
+    if (column) return column;
+    if (const std::optional<std::string>& member = argument_->member) {
+      size_t number = 0;
+      std::from_chars(member->data(), member->data() + member->size(), number);
+      if (number == 0 || number > last_.size())
+        numbers_->refuse(rows_[0].number, "there is no column {}; they are numbered from 1 to {}",
+                         in_quotes(*member), last_.size());
+      return number - 1;
+    }
+    if (numeric.size() <= 1) return numeric.empty() ? 0 : numeric[0];
+    // One row on its own is a list, unless it is something like 1,5.
+    const bool one_number = delimiter_ == ',' && is_numeric(trimmed(rows_[0].text));
+    if (rows_.size() == 1 && (headings_.empty() || !aligned(cells(headings_.back()))) && !one_number)
+      return std::nullopt;
+    const Cells names = headings_.empty() ? Cells() : cells(headings_.back());
+    const std::string example = aligned(names) && !names[numeric.back()].empty()
+                                    ? printable(names[numeric.back()])
+                                    : std::to_string(numeric.back() + 1);
+    const std::string path = printable(argument_->path);
+    numbers_->refuse(rows_[0].number,
+                     "{} columns hold numbers; choose one by its heading or number, as in {}:{}, or take "
+                     "them all with {}:all{}{}",
+                     numeric.size(), path, example, path, advice_on_commas(), advice_to_skip(rows_[0]));
+  }
+
+  void take(const Line& row, std::string_view cell) {
+    if (cell.empty()) {
+      if (!options_->skip_empty)
+        numbers_->refuse(row.number, "a cell is empty; to leave out the empty cells, give --skip-empty");
+      ++empties_;
+      return;
+    }
+    if (!numbers_->add(with_decimal_point(cell))) {
+      numbers_->refuse_word(
+          row.number, cell,
+          cell.find(',') != std::string_view::npos && cell.find('.') != std::string_view::npos
+              ? "; save the file without thousands separators"
+              : advice_to_skip(row));
+    }
+    if (cell.find('.') != std::string_view::npos && !point_) point_ = {row.number, cell};
+    if (cell.find(',') == std::string_view::npos) return;
+    if (!comma_) comma_ = {row.number, cell};
+    // Where blanks part the cells, a comma outside quotes might part two numbers.
+    const bool in_one_cell = delimiter_ != ' ' || row.text.find('"') != std::string_view::npos;
+    comma_is_decimal_ |= in_one_cell && !could_group_thousands(cell);
+  }
+
+  void settle_commas() const {
+    if (point_ && (comma_ || options_->decimal_comma)) {
+      numbers_->refuse(point_->number, "{} has a point where {}; save the file without thousands separators",
+                       in_quotes(point_->text),
+                       comma_
+                           ? fmt::format("{} on line {} has a comma", in_quotes(comma_->text), comma_->number)
+                           : "--decimal-comma expects a comma");
+    }
+    if (comma_ && !comma_is_decimal_ && delimiter_ != ';' && !options_->decimal_comma) {
+      numbers_->refuse(comma_->number,
+                       "the comma in {} may mark decimals or thousands, or part two numbers; if it marks "
+                       "decimals, give --decimal-comma",
+                       in_quotes(comma_->text));
+    }
+  }
+
+  Numbers* numbers_;
+  const Argument* argument_;
+  const Options* options_;
+  char delimiter_;
+  std::span<const Line> headings_;
+  std::span<const Line> rows_;
+  Cells last_;
+  u64 empties_ = 0;
+  std::optional<Line> point_;  // The first cell with a point, and with a comma.
+  std::optional<Line> comma_;
+  bool comma_is_decimal_ = false;
+};
+
+}  // namespace
+
+Loaded read_table(std::span<const Line> lines, Numbers& numbers, const Argument& argument,
+                  const Options& options) {
+  return TableReader(lines, numbers, argument, options).read();
+}
+
+}  // namespace ulplab::read

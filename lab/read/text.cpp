@@ -1,0 +1,135 @@
+#include "lab/read/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "lab/number_text.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::read {
+namespace {
+
+// What spreadsheets, R and pandas write for a value that is missing or failed.
+constexpr auto missing_marks =
+    std::to_array<std::string_view>({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "na",
+                                     "n/a", "<na>", "null", "none"});
+
+std::string_view first_word(std::string_view text) {
+  return text.substr(0, text.find_first_of(" \t,;\"'[]()"));
+}
+
+bool is_missing_mark(std::string_view word) {
+  return word.size() < 8 && std::ranges::find(missing_marks, lowercase(word)) != missing_marks.end();
+}
+
+// A comment starts a line with #, % or //, or follows a space with #. A spreadsheet's #N/A is none.
+std::string_view without_comment(std::string_view line) {
+  if (trimmed(line).starts_with('%') || trimmed(line).starts_with("//")) return {};
+  for (size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
+    const std::string_view before = line.substr(0, at);
+    const bool apart =
+        trimmed(before).empty() || (before.back() == ' ' && (at + 1 == line.size() || line[at + 1] == ' '));
+    if (apart && std::ranges::count(before, '"') % 2 == 0 && !is_missing_mark(first_word(line.substr(at))))
+      return before;
+  }
+  return line;
+}
+
+std::vector<Line> lines_of(std::string_view text, u64 skipped) {
+  std::vector<Line> lines;
+  for (size_t number = 1; !text.empty(); ++number) {
+    const size_t end =
+        std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
+    const std::string_view line = without_comment(text.substr(0, end));
+    // A spreadsheet saves a blank row as its separators.
+    if (number > skipped && line.find_first_not_of(" \t,;") != std::string_view::npos)
+      lines.push_back({number, line});
+    text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+  }
+  return lines;
+}
+
+// Word processors and web pages have their own minus sign and space.
+void plain_characters(std::string& text) {
+  size_t kept = 0;
+  for (size_t i = text.starts_with("\xef\xbb\xbf") ? 3 : 0; i < text.size(); ++i) {
+    const std::string_view rest = std::string_view(text).substr(i);
+    char c = text[i];
+    if (rest.starts_with("\xe2\x88\x92")) {
+      c = '-';
+      i += 2;
+    } else if (rest.starts_with("\xc2\xa0")) {
+      c = ' ';
+      ++i;
+    }
+    text[kept++] = c;
+  }
+  text.resize(kept);
+}
+
+}  // namespace
+
+Numbers::Numbers(std::string name, std::optional<Format> stored, const Options& options)
+    : name_(std::move(name)),
+      stored_(stored.value_or(options.format.value_or(f32))),
+      format_(options.format.value_or(stored_)) {}
+
+bool Numbers::add(std::string_view text) {
+  const auto parsed = parse_number(text, stored_);
+  if (!parsed) return false;
+  const double value = round_to(format_, parsed->value).value;
+  const bool changed = parsed->changed || (value != parsed->value && !is_nan(parsed->value));
+  changed_ += static_cast<u64>(changed);
+  overflowed_ += static_cast<u64>(changed && !is_finite(value));
+  values_.push_back(value);
+  return true;
+}
+
+Loaded Numbers::finish(std::optional<std::vector<u64>> shape, std::vector<std::string> notes) {
+  return {Array::of(format_, values_), std::move(shape).value_or(std::vector<u64>{size()}), changed_,
+          overflowed_, std::move(notes)};
+}
+
+void Numbers::refuse_word(size_t line, std::string_view word, std::string_view advice) const {
+  if (word == "..." || word == "\xe2\x80\xa6") {
+    refuse(
+        line,
+        "'...' stands for values that were not printed; save the array with numpy.save, or print it whole");
+  }
+  refuse(line, "{} is not a number{}", in_quotes(word), advice);
+}
+
+bool holds_numbers(std::string_view text) {
+  for (std::string_view word; !text.empty(); text.remove_prefix(std::min(text.size(), word.size() + 1))) {
+    word = first_word(text);
+    const std::string_view digits = word.substr(std::min(word.size(), word.find_first_not_of("+-.$<>~=")));
+    if (digits.empty() ? word == "..." : std::isdigit(static_cast<unsigned char>(digits[0])) != 0)
+      return true;
+    if (is_number(word) || is_missing_mark(word)) return true;
+  }
+  return false;
+}
+
+Loaded read_text(std::string text, const std::string& name, const Argument& argument,
+                 const Options& options) {
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(
+        "{}: it is not plain text: it holds zero bytes. If it is UTF-16, save it as UTF-8; if it is raw "
+        "binary, name its type, as in data.bin@f32",
+        name);
+  }
+  plain_characters(text);
+  const std::vector<Line> lines = lines_of(text, argument.pasted ? 0 : options.skip_lines);
+  Numbers numbers(name, argument.stored, options);
+  const auto data = std::ranges::find_if(
+      lines, [](const Line& line) { return opens_brackets(line.text) || holds_numbers(line.text); });
+  if (data == lines.end()) throw InputError("{}: it holds no numbers; an empty array is written []", name);
+  if (!opens_brackets(data->text)) return read_table(lines, numbers, argument, options);
+  if (argument.member)
+    throw InputError("{}: it is one bracketed array, so it has no column {}", name,
+                     in_quotes(*argument.member));
+  return read_brackets({data, lines.end()}, numbers);
+}
+
+}  // namespace ulplab::read
