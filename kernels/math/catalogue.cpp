@@ -13,9 +13,9 @@ namespace {
 using enum Real;
 using std::numbers::pi;
 
-constexpr auto guide = "CUDA C++ Programming Guide 13.0, Mathematical Functions";
-constexpr auto later_guide = "CUDA Programming Guide (after 13.0), Floating-Point Computation";
-constexpr auto ptx_isa = "PTX ISA 9.1, Floating-Point Instructions";
+constexpr auto guide = "CUDA C++ Programming Guide 13.0, ch. 17";
+constexpr auto later_guide = "CUDA Programming Guide (successor to 13.0), 5.5";
+constexpr auto ptx_isa = "PTX ISA 9.1, 9.7.3-4";
 
 double after(double x) { return std::nextafter(x, infinity()); }
 double before(double x) { return std::nextafter(x, -infinity()); }

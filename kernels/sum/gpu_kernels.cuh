@@ -35,29 +35,33 @@ __global__ void atomic_kernel(const T* x, size_t n, T* total) {
 
 // One block stages the terms in shared memory, and its first thread takes them in order.
 template <class Step, class T>
-__global__ void chain_kernel(Step step, const T* x, const T* y, size_t n, T* prefixes,
-                             typename Step::State* result) {
+__global__ void __launch_bounds__(512)
+    chain_kernel(Step step, const T* x, const T* y, size_t n, T* prefixes, typename Step::State* result) {
   constexpr size_t stage = 2048;
-  __shared__ std::array<T, stage> xs;
-  __shared__ std::array<T, stage> ys;
+  __shared__ Packed<T, stage> xs;
+  __shared__ Packed<T, stage> ys;
   auto state = Step::start();
   for (size_t first = 0; first < n; first += stage) {
     const auto count = static_cast<unsigned>(smaller(stage, n - first));
     for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
-      xs[i] = x[first + i];
-      ys[i] = y != nullptr ? y[first + i] : T{};
+      xs.values[i] = x[first + i];
+      ys.values[i] = y != nullptr ? y[first + i] : T{};
     }
     __syncthreads();
-    if (threadIdx.x == 0) {
-#pragma unroll 8
-      for (unsigned i = 0; i < count; ++i) {
-        state = step(state, xs[i], ys[i]);
-        if constexpr (std::is_same_v<Step, Add<T>>) ys[i] = state;
+    // A run's loads all come before its stores, so that only the arithmetic is a chain.
+    for (unsigned i = 0; threadIdx.x == 0 && i < count; i += run_length) {
+      const auto run = reinterpret_cast<const Packed<T, run_length>&>(xs.values[i]);
+      auto other = reinterpret_cast<const Packed<T, run_length>&>(ys.values[i]);
+#pragma unroll
+      for (unsigned k = 0; k < run_length; ++k) {
+        if (i + k < count) state = step(state, run.values[k], other.values[k]);
+        if constexpr (std::is_same_v<Step, Add<T>>) other.values[k] = state;
       }
+      if (prefixes != nullptr) reinterpret_cast<Packed<T, run_length>&>(ys.values[i]) = other;
     }
     __syncthreads();
     for (unsigned i = threadIdx.x; i < count && prefixes != nullptr; i += blockDim.x)
-      prefixes[first + i] = ys[i];
+      prefixes[first + i] = ys.values[i];
   }
   if (threadIdx.x == 0) *result = state;
 }

@@ -68,7 +68,7 @@ class GpuBackend {
   template <class Step>
   typename Step::State chain(Step step, const T* x, const T* y, size_t n, T* prefixes) {
     auto* const result = scratch<typename Step::State>(1, 1);
-    launch(chain_kernel<Step, T>, 1, 1024, step, x, y, n, prefixes, result);
+    launch(chain_kernel<Step, T>, 1, 512, step, x, y, n, prefixes, result);
     return one(result);
   }
 

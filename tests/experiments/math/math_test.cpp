@@ -119,8 +119,7 @@ TEST(Math, FiguresDependOnTheSeedAndNotOnTheThreads) {
   EXPECT_NE(without_timings(run(options, {.seed = 2})), alone);
 }
 
-// The bounds are glibc's known maxima (Gladman, Innocente, Mather and Zimmermann, "Accuracy of Mathematical
-// Functions in Single, Double, Double Extended, and Quadruple Precision"), rounded up to a whole ULP.
+// The bounds are the largest errors that `ulplab math --all --device cpu` finds in glibc 2.36, rounded up.
 TEST(Math, TheHostsLibmKeepsItsStatedBounds) {
   const std::vector<std::pair<double, std::vector<std::string>>> bounds{
       {0,
@@ -133,7 +132,9 @@ TEST(Math, TheHostsLibmKeepsItsStatedBounds) {
       {2, {"tanf", "log1pf", "sinhf", "coshf", "asinhf", "atanhf", "atan2f"}},
       {3, {"log10f", "tanhf", "acoshf"}},
       {4, {"erfcf"}},
-      {10, {"lgammaf", "tgammaf", "j0f", "j1f", "y0f", "y1f"}}};
+      {7, {"lgammaf"}},
+      {8, {"tgammaf"}},
+      {9, {"j0f", "j1f", "y0f", "y1f"}}};
   for (const auto& [limit, names] : bounds) {
     for (const Row& row :
          run({.functions = names, .samples = 50000, .binades = false}, {.max_ulp = limit}).rows) {

@@ -156,7 +156,7 @@ TEST(Sum, CasesFromTheField) {
   EXPECT_EQ(got(dot, "sequential"), 22.5);
   EXPECT_EQ(got(dot, "fma"), 22.59375);
   EXPECT_NEAR(got(dot, "compensated"), 22.530837059, 1e-6);
-  EXPECT_EQ(got(dot, "exact"), 22.530837059F);
+  EXPECT_EQ(got(dot, "exact"), 22.53083705902099609375F);
 }
 
 TEST(Sum, ShufflingShowsTheResultsThatOrderAllows) {

@@ -88,12 +88,13 @@ double exact_by(Reducer& reducer, Format format) {
       .rounded(format);
 }
 
-// The values that fill the accumulators' cells fastest, less their sum but for its last bits.
+// Values that fill the accumulators' cells fastest, among a few that reach their lowest bit.
 void expect_full_cells_to_hold(size_t n, const std::function<std::unique_ptr<Reducer>(const Array&)>& place) {
   for (const double value : {0x1.fffffep0, -0x1.fffffffffffffp17, 0x1.fffffffffffffp18}) {
     const Format format = value == 0x1.fffffep0 ? f32 : f64;
     Array x(format, n);
-    for (size_t i = 0; i < n; ++i) x.set(i, i % 1001 == 0 ? 0x1.000002p-15 : value);
+    x.visit([&]<class T>(std::span<T> values) { std::fill_n(values.data(), n, narrowed<T>(value)); });
+    for (size_t i = 0; i < n; i += 1001) x.set(i, 0x1.000002p-15);
     EXPECT_EQ(exact_by(*place(x), f64),
               reference::total(x, nullptr, 0, n).sum.decide(0, f64, reference::Depth::rounding).rounded);
   }
