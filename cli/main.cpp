@@ -5,9 +5,10 @@
 #include "cli/run.hpp"
 
 int main(int argc, char** argv) {
-  std::vector<std::string> arguments(argv + 1, argv + argc);
+  std::vector<std::string> arguments;
 #ifdef ULPLAB_EXPERIMENT
-  arguments.insert(arguments.begin(), ULPLAB_EXPERIMENT);
+  arguments.emplace_back(ULPLAB_EXPERIMENT);
 #endif
+  arguments.insert(arguments.end(), argv + 1, argv + argc);
   return ulplab::cli::run(arguments);
 }

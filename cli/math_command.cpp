@@ -55,7 +55,9 @@ class MathCommand final : public Command {
   [[nodiscard]] std::optional<std::string> listing(std::optional<Format> format) const override {
     if (!list_) return std::nullopt;
     Table table({"function", "format", "arguments", "runs on", "documented bound on a GPU"});
-    for (const math::Function& function : math::chosen_functions(parsed(), format)) {
+    const math::Options options = parsed();
+    for (const math::Function& plain : math::chosen_functions(options, format)) {
+      const math::Function function = math::under_flags(plain, options.flags);
       std::vector<std::string> bounds;
       std::ranges::transform(function.bounds, std::back_inserter(bounds), documented);
       const int arguments = arity(function.meaning);

@@ -18,6 +18,16 @@ constexpr size_t few_rows = 4;
 
 bool is_sample(const Json& row) { return row["params"].contains("samples"); }
 
+// Whether a maximum could be larger than it is shown.
+bool falls_short(const Json& found, const Json& ceiling) {
+  return figure_text(found) != figure_text(ceiling);
+}
+
+bool is_bracketed(const Json& row) {
+  return falls_short(row["max_ulp"], row["max_ulp_upper"]) ||
+         falls_short(row["max_abs"], row["details"]["max_abs_upper"]);
+}
+
 std::string inputs_text(const Json& row) {
   const u64 count = row["count"];
   const std::string size = count > 1U << 16 && std::has_single_bit(count)
@@ -54,7 +64,7 @@ std::string overview(const Json& rows, bool with_regions) {
       table.add({row["subject"], row["format"], "skipped: " + row.value("reason", "")});
       continue;
     }
-    const bool lower_bound = is_sample(row) || row["undecided"] != 0;
+    const bool lower_bound = is_sample(row) || is_bracketed(row);
     add({row["subject"], row["format"], inputs_text(row)}, figure_cells(row, row["details"], lower_bound),
         verdict_text(row));
     for (const Json& region : with_regions ? row["details"]["regions"] : Json::array()) {
@@ -72,9 +82,10 @@ std::string witness_text(const Json& witness, const Json& row, const Json& envir
   if (row["params"].contains("flags")) replay += " --flags=" + shell_word(row["params"].value("flags", ""));
   if (environment["cuda"].is_null()) replay += " --device cpu";
   std::string truth = "the correct result is " + value_text(witness["rounded"], row);
-  if (!witness["exact"].is_null() && witness["ulp"] != 0) {
-    truth += fmt::format(" (exactly {})", exact_text(witness["exact"], row["format"] == "f64" ? 21 : 12));
-  }
+  // A truth that looks like its rounding, as erf(10) does to 40 digits, would only mislead.
+  const std::string exact = exact_text(witness["exact"], row["format"] == "f64" ? 21 : 12);
+  if (witness["ulp"] != 0 && exact != "-" && exact != value_text(witness["rounded"], row))
+    truth += fmt::format(" (from {})", exact);
   return fmt::format("at {} it gives {}; {}\n      {} --at={}\n", fmt::join(decimals, ", "),
                      value_text(witness["got"], row), truth, replay,
                      fmt::join(witness["input"].get<std::vector<std::string>>(), ","));
@@ -87,6 +98,8 @@ std::string bound_text(const Json& bound, const Json& row, const Json& environme
                   bound["domain"] == "all" ? "all inputs" : bound.value("domain", ""),
                   bound.value("source", ""), figure_text(bound["observed"], 6),
                   bound.contains("formula") ? " of " + figure_text(bound["limit"]) : "", verdict_text(bound));
+  if (bound["verdict"] == "undecided")
+    return text + "    inputs that MPFR has not seen could break it; raise --confirm-limit\n";
   if (bound["verdict"] != "fail") return text;
   if (figure_value(bound["observed"]) > figure_value(bound["limit"]))
     text += "    " + witness_text(bound["witness"], row, environment);
@@ -153,6 +166,10 @@ std::string explanation(const Json& row, const Json& environment, bool details) 
     text += fmt::format(
         "  undecided: {}, whose errors are at most {} ULP; a higher --confirm-limit decides them\n",
         counted(row["undecided"], "input"), figure_text(row["max_ulp_upper"]));
+  } else if (is_bracketed(row)) {
+    text += fmt::format(
+        "  the screen cannot rank errors this close together; none is above {} ULP, or {} absolute\n",
+        figure_text(row["max_ulp_upper"]), figure_text(row["details"]["max_abs_upper"], 3));
   }
   for (const Json& bound : row["bounds"]) text += bound_text(bound, row, environment);
   return details ? fmt::format("{}\n{}\n{}", text, histogram_text(row), binades_text(row)) : text;
@@ -170,7 +187,8 @@ std::string math_view(const Json& record, bool details) {
   if (record["environment"]["cuda"].is_null())
     text += "The subject is the host's libm, to which CUDA's bounds do not apply.\n";
   for (const Json& row : rows) {
-    if (row["verdict"] != "skipped" && (few || row["verdict"] == "fail" || row["undecided"] != 0)) {
+    if (row["verdict"] != "skipped" &&
+        (few || row["verdict"] == "fail" || row["verdict"] == "undecided" || is_bracketed(row))) {
       text += explanation(row, record["environment"], details);
     }
   }

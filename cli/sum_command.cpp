@@ -31,8 +31,8 @@ std::vector<double> parse_series(const char* option, const std::vector<std::stri
     const auto parts = split(item, ':');
     const double low = parse(parts[0]);
     const double high = parts.size() > 1 ? parse(parts[1]) : low;
-    const double factor = parts.size() > 2 ? parse_number(parts[2], f64).value_or(ParsedNumber{}).value
-                                           : (item.starts_with("2^") ? 2 : 10);
+    double factor = item.starts_with("2^") ? 2 : 10;
+    if (parts.size() > 2) factor = parse_number(parts[2], f64).value_or(ParsedNumber{}).value;
     if (parts.size() > 3 || (parts.size() > 1 && !(low > 0 && low <= high && factor >= 1.01))) {
       throw InputError("{} {} is not a range LO:HI[:FACTOR] with 0 < LO <= HI and a factor of at least 1.01",
                        option, in_quotes(item));
@@ -70,7 +70,9 @@ class SumCommand final : public Command {
         {"--n", "LIST", "Sizes to generate, such as 1000,1e6 or 2^10:2^24 (default 2^20)", &sizes_},
         {"--cond", "LIST", "Generate data of these condition numbers, such as 1e4 or 1e2:1e12", &conditions_},
         {"--skip-lines", "N", "Pass over the first N lines of a text file", &skip_lines_},
+        {"--skip-footer", "N", "Pass over its last N rows", &skip_footer_},
         {"--skip-empty", "", "Leave out the empty cells of a text file", &options_.reading.skip_empty},
+        {"--delimiter", "NAME", "What parts its cells: comma, semicolon, bar, tab or space", &delimiter_},
         {"--decimal-comma", "", "In a text file, 1,5 is one and a half", &options_.reading.decimal_comma}};
   }
 
@@ -89,7 +91,11 @@ class SumCommand final : public Command {
     if (accumulate_) options.accumulate = format_named(*accumulate_);
     options.repeat = parse_count("--repeat", repeat_.value_or("1"));
     options.shuffle = parse_count("--shuffle", shuffle_.value_or("0"));
-    options.reading.skip_lines = parse_count("--skip-lines", skip_lines_.value_or("0"));
+    if (skip_lines_) options.reading.skip_lines = parse_count("--skip-lines", *skip_lines_);
+    if (delimiter_)
+      options.reading.delimiter = ",;|\t "[choose(
+          "delimiter", *delimiter_, std::array<std::string, 5>{"comma", "semicolon", "bar", "tab", "space"})];
+    if (skip_footer_) options.reading.skip_footer = parse_count("--skip-footer", *skip_footer_);
     options.conditions = parse_series("--cond", conditions_, parse_condition);
     for (const double size : parse_series("--n", sizes_, parse_size)) {
       const auto n = static_cast<u64>(std::min(std::round(size), 0x1p63));
@@ -110,7 +116,8 @@ class SumCommand final : public Command {
 
   sum::Options options_;
   std::vector<std::string> algorithms_, generators_, sizes_, conditions_;
-  std::optional<std::string> first_, second_, operation_, accumulate_, repeat_, shuffle_, skip_lines_;
+  std::optional<std::string> first_, second_, operation_, accumulate_, repeat_, shuffle_, skip_lines_,
+      skip_footer_, delimiter_;
 };
 
 }  // namespace

@@ -64,7 +64,7 @@ std::string introduction(const Group& group) {
 
 // Each prefix of a scan has its own bound, so the most that any uses of it is shown.
 std::string limit_text(const Json& bound) {
-  const std::string limit = figure_text(bound["limit"], 3);
+  std::string limit = figure_text(bound["limit"], 3);
   if (bound["measure"] != "abs") return limit + (bound["measure"] == "ulp" ? " ULP" : " steps");
   if (!bound.contains("index")) return limit;
   const double observed = figure_value(bound["observed"]);
@@ -169,6 +169,9 @@ std::string causes(const Group& group) {
         "Little cancels here. The order explains the gaps: a term loses its low bits when it is added to a "
         "much larger partial sum.\n";
   }
+  const auto remedy = [](const char* option, const Json& format) {
+    return format == "f64" ? "Scale the data down." : fmt::format("Try a wider {}.", option);
+  };
   const auto mismatched = [&](bool fits) {
     return subjects_where(group, [&](const Json& row) {
       return row["details"].contains("special_mismatch") &&
@@ -176,15 +179,15 @@ std::string causes(const Group& group) {
     });
   };
   if (const auto names = mismatched(true); !names.empty()) {
-    text +=
-        fmt::format("A partial result overflows though the true one fits, in {}. Try a wider --accumulate.\n",
-                    listed(names, 5));
+    text += fmt::format("A partial result overflows though the true one fits, in {}. {}\n", listed(names, 5),
+                        remedy("--accumulate", first["params"].value("accumulate", first["format"])));
   }
   const bool overflows = !subjects_where(group, [](const Json& row) {
                             return !is_finite_text(row["worst"]["rounded"]);
                           }).empty();
   if (overflows || !mismatched(false).empty())
-    text += fmt::format("The true result overflows {}. Try a wider --format.\n", first.value("format", ""));
+    text += fmt::format("The true result overflows {}. {}\n", first.value("format", ""),
+                        remedy("--format", first["format"]));
   return text;
 }
 

@@ -80,15 +80,14 @@ std::string exact_text(const Json& exact, size_t digits) {
 }
 
 std::string verdict_text(const Json& judged) {
-  const std::string verdict = judged["verdict"];
+  std::string verdict = judged["verdict"];
   if (verdict == "no_bound") return "no bound";
   if (verdict != "fail") return verdict;
   const auto news = [](const Json& bound) {
     return bound["verdict"] == "fail" && !bound.value("known", false);
   };
-  return (judged.contains("bounds") ? std::ranges::any_of(judged["bounds"], news) : news(judged))
-             ? "FAIL"
-             : "FAIL (known)";
+  const bool fresh = judged.contains("bounds") ? std::ranges::any_of(judged["bounds"], news) : news(judged);
+  return fresh ? "FAIL" : "FAIL (known)";
 }
 
 std::string shell_word(std::string_view text) {

@@ -52,6 +52,7 @@ class Array {
   }
 
   // The value must be one of the format's.
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes the values.
   void set(size_t i, double value) {
     visit([&]<class T>(std::span<T> values) { values[i] = narrowed<T>(value); });
   }

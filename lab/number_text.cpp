@@ -75,8 +75,8 @@ u64 parse_count(std::string_view what, std::string_view text) {
   const auto power = parts.size() == 2 ? read(std::string(parts.back()), FE_TONEAREST) : 1;
   const long double count = base && power && parts.size() <= 2 ? std::pow(*base, *power) : -1;
   if (!(count >= 0 && count < 0x1p64L) || count != std::floor(count)) {
-    throw InputError("{} needs a whole number from 0 to 2^64 - 1, such as 1000, 1e6 or 2^20, not {}", what,
-                     in_quotes(text));
+    throw InputError("{} needs a whole number below 2^64 and not negative, such as 1000, 1e6 or 2^20, not {}",
+                     what, in_quotes(text));
   }
   return static_cast<u64>(count);
 }

@@ -51,7 +51,7 @@ ULPLAB_HD double with_sign(bool negative, double size) {
 
 // 2^e, for -1074 <= e <= 1023.
 ULPLAB_HD constexpr double power_of_two(int e) {
-  return double_of(e >= -1022 ? static_cast<u64>(e + 1023) << 52 : 1ULL << (e + 1074));
+  return double_of(e >= -1022 ? static_cast<u64>(e + 1023) << 52 : 1ULL << ((e + 1074) & 63));
 }
 
 // floor(log2|x|) for a normal x; -1023 for zero and the subnormals; 1024 for infinity and NaN.

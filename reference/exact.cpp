@@ -96,11 +96,12 @@ long double Exact::approximate() const {
 }
 
 Decision Exact::decide(double got, Format format, Depth depth) const {
-  const bool whole = mpfr_cmp_ui(fraction_->denominator, 1) == 0;
   const Truth truth = [&](Precision precision) {
+    // A sum is a point, from which even the tiniest error comes out in full.
+    if (mpfr_cmp_ui(fraction_->denominator, 1) == 0)
+      return Interval(fraction_->numerator, fraction_->numerator);
     return correctly_rounded(precision, [&](Float& r, mpfr_rnd_t to) {
-      return whole ? mpfr_set(r, static_cast<mpfr_srcptr>(fraction_->numerator), to)
-                   : mpfr_div(r, fraction_->numerator, fraction_->denominator, to);
+      return mpfr_div(r, fraction_->numerator, fraction_->denominator, to);
     });
   };
   return reference::decide(truth, got, format, {}, depth);

@@ -17,7 +17,8 @@ namespace ulplab::math {
 namespace {
 
 void check(const Options& options) {
-  if (options.all == !options.functions.empty()) {
+  if (options.all && !options.functions.empty()) throw InputError("name functions or give --all, not both");
+  if (!options.all && options.functions.empty()) {
     throw InputError(
         "name the functions, as in 'math sinf __sinf', or give --all instead; --list shows them");
   }
@@ -125,11 +126,12 @@ Row measure(Engine& engine, const Function& function, const Options& options, co
   const std::vector<Region> regions = regions_of(sweep, plan.landmark);
   row.details["implementation"] =
       settings.device.gpu ? "CUDA " + settings.device.gpu->runtime : "host libm, " + host_libm();
-  summarise(sweep, regions, row);
-  if (options.binades) row.details["binades"] = worst_by_binade(sweep);
+  Json binades = options.binades ? worst_by_binade(sweep) : Json();
   for (const Bound& bound : plan.bounds) {
     if (auto judged = judge(sweep, bound)) row.bounds.push_back(std::move(*judged));
   }
+  summarise(sweep, regions, row);
+  if (options.binades) row.details["binades"] = std::move(binades);
   row.seconds = watch.seconds();
 
   row.details["calls_per_second"] = throughput(engine, sweep, regions_of(sweep, std::nullopt)[0].tiles);

@@ -11,19 +11,35 @@ namespace {
 
 constexpr size_t contender_limit = 1 << 13;
 
-void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure measure) {
-  if (!worst || other.errors[measure] > worst->errors[measure] ||
-      (other.errors[measure] == worst->errors[measure] && other.point < worst->point)) {
-    worst = other;
+constexpr size_t probe_limit = 1 << 12;
+
+// Where errors are too small for the screen to rank, as for sin at a tiny x, they are smooth, and so are
+// largest at an end of a binade or of the range.
+std::vector<Point> patch_ends(const Sweep& sweep, std::span<const size_t> tiles) {
+  std::vector<Point> points;
+  for (const size_t index : tiles) {
+    const Tile& tile = sweep.tiles()[index];
+    if (tile.begin == 0) points.push_back(sweep.point(index, 0));
+    if (tile.begin + tile.count == tile.patch.count) points.push_back(sweep.point(index, tile.count - 1));
+    if (points.size() >= probe_limit) break;
   }
+  return points;
+}
+
+void consider(const Sweep& sweep, std::span<const Point> points, Measure measure, Maximum& result) {
+  for (const Finding& finding : sweep.examine(points))
+    keep_worse(result.worst, finding, measure, sweep.criteria());
+}
+
+double open_ceiling(const Sweep& sweep, const Selection& tiles, Measure measure) {
+  double ceiling = -infinity();
+  for (const size_t tile : tiles) {
+    if (sweep.scan(tile).open > 0) ceiling = std::max(ceiling, sweep.scan(tile).open_ceilings[measure]);
+  }
+  return ceiling;
 }
 
 }  // namespace
-
-void Maximum::merge(const Maximum& other, Measure measure) {
-  if (other.worst) keep_worse(worst, *other.worst, measure);
-  ceiling = std::max(ceiling, other.ceiling);
-}
 
 Selection ranked(const Sweep& sweep, const Selection& tiles, Measure measure, size_t most) {
   struct Entry {
@@ -45,24 +61,16 @@ Selection ranked(const Sweep& sweep, const Selection& tiles, Measure measure, si
 }
 
 Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
-  Maximum result;
-  const auto peak = [&](size_t tile) { return sweep.scan(tile).tally.peaks[measure]; };
-  for (const size_t tile : tiles) {
-    if (sweep.scan(tile).open > 0)
-      result.ceiling = std::max(result.ceiling, sweep.scan(tile).open_ceilings[measure]);
-  }
+  Maximum result{.ceiling = open_ceiling(sweep, tiles, measure)};
   Selection order = ranked(sweep, tiles, measure, 1);
   if (order.empty()) return result;
 
-  const auto consider = [&](std::span<const Point> points) {
-    for (const Finding& finding : sweep.examine(points, reference::Depth::figures)) {
-      if (Tally().add(finding.witness.outcome, 0, sweep.criteria().flushes))
-        keep_worse(result.worst, finding, measure);
-    }
+  const auto peak = [&](size_t tile) { return sweep.scan(tile).tally.peaks[measure]; };
+  const auto consider_peak = [&](size_t tile) {
+    consider(sweep, std::array{sweep.point(tile, peak(tile).index)}, measure, result);
   };
-  const auto peak_of = [&](size_t tile) { return std::array{sweep.point(tile, peak(tile).index)}; };
-  consider(peak_of(order[0]));
   const auto best = [&] { return result.value(measure).value_or(infinity()); };
+  consider_peak(order[0]);
   if (best() > std::max(peak(order[0]).value * (1 + 0x1p-40), peak(order[0]).value)) {
     throw MachineError("MPFR contradicts the screen at the worst input, so no figure is given");
   }
@@ -70,22 +78,35 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
   const auto above = std::ranges::count_if(tiles, [&](size_t tile) { return peak(tile).value > best(); });
   if (above > 0) order = ranked(sweep, tiles, measure, above + 1);
   auto next = order.begin();
-  for (size_t group_size = 16, budget = contender_limit; next != order.end() && peak(*next).value > best();
-       group_size *= 8) {
+  const auto contends = [&](auto tile) { return tile != order.end() && peak(*tile).value > best(); };
+  for (size_t group_size = 16, budget = contender_limit; contends(next); group_size *= 8) {
     Selection group;
-    for (auto tile = next; tile != order.end() && peak(*tile).value > best() && group.size() < group_size;
-         ++tile) {
-      group.push_back(*tile);
-    }
+    for (auto tile = next; contends(tile) && group.size() < group_size; ++tile) group.push_back(*tile);
     const auto points = sweep.contenders(group, measure, best(), budget);
+    consider(sweep, points ? *points : patch_ends(sweep, {next, order.end()}), measure, result);
     if (!points) break;
-    consider(*points);
     budget -= points->size();
     next += std::ssize(group);
   }
   // A peak that is exact can tie with the worst from a lower bit pattern.
-  if (next != order.end() && next != order.begin() && peak(*next).value >= best()) consider(peak_of(*next));
+  if (next != order.end() && next != order.begin() && peak(*next).value >= best()) consider_peak(*next);
   result.ceiling = std::max({result.ceiling, best(), next == order.end() ? best() : peak(*next).value});
+  return result;
+}
+
+Maximum maximum_against(const Sweep& sweep, const Selection& tiles, Measure measure, double limit) {
+  Maximum result = maximum(sweep, tiles, measure);
+  if (result.ceiling <= limit || open_ceiling(sweep, tiles, measure) > limit) return result;
+  u64 budget = sweep.confirmations_left();
+  for (const size_t tile : ranked(sweep, tiles, measure, tiles.size())) {
+    if (result.value(measure) > limit) return result;
+    if (sweep.scan(tile).tally.peaks[measure].value <= limit) break;
+    const auto points = sweep.contenders({tile}, measure, limit, budget);
+    if (!points) return result;
+    consider(sweep, *points, measure, result);
+    budget -= points->size();
+  }
+  result.ceiling = std::max(limit, result.value(measure).value_or(limit));
   return result;
 }
 
@@ -104,7 +125,7 @@ std::optional<Finding> first_occurrence(const Sweep& sweep, const Selection& til
       first = sweep.point(tile, seen.first);
   }
   if (!first) return std::nullopt;
-  return sweep.examine(std::array{*first}, reference::Depth::figures)[0];
+  return sweep.examine(std::array{*first})[0];
 }
 
 }  // namespace ulplab::math

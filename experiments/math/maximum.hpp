@@ -12,12 +12,15 @@ struct Maximum {
   [[nodiscard]] std::optional<double> value(Measure measure) const {
     return worst ? std::optional(worst->errors[measure]) : std::nullopt;
   }
-  void merge(const Maximum& other, Measure measure);
 };
 
 // Gives MPFR every input that the screen's radius allows to be the worst. Where thousands lie within
 // the radius of each other, it stops, and the ceiling stays a little above the worst that it found.
 Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure);
+
+// The same, but it goes on, within the sweep's confirm limit, until the worst is above `limit` or the
+// ceiling is not.
+Maximum maximum_against(const Sweep& sweep, const Selection& tiles, Measure measure, double limit);
 
 // At most `most` tiles with the highest peaks, highest first.
 Selection ranked(const Sweep& sweep, const Selection& tiles, Measure measure, size_t most);

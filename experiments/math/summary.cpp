@@ -22,14 +22,15 @@ u64 count_inputs(const Sweep& sweep, const Selection& tiles) {
   return count;
 }
 
-Json mean_signed_ulp(const Sweep& sweep, const Selection& tiles) {
+// Each term is right to within the screen's radius, or 2^-40 from MPFR, which can exceed a tiny `ceiling`.
+Json mean_signed_ulp(const Sweep& sweep, const Selection& tiles, double ceiling) {
   ExactSum sum;
   u64 count = 0;
   for (const size_t tile : tiles) {
     sum.add(sweep.scan(tile).signed_ulp);
     count += sweep.scan(tile).tally.measured;
   }
-  return count == 0 ? Json() : figure(sum.rounded(f64, count));
+  return count == 0 ? Json() : figure(std::clamp(sum.rounded(f64, count), -ceiling, ceiling));
 }
 
 std::optional<u64> max_steps(const Sweep& sweep, const Selection& tiles, const Scan& sum) {
@@ -76,8 +77,8 @@ void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
   for (const auto& [name, tiles] : regions) {
     const Maximum part_ulp = maximum(sweep, tiles, Measure::ulp);
     const Maximum part_absolute = maximum(sweep, tiles, Measure::absolute);
-    ulp.merge(part_ulp, Measure::ulp);
-    absolute.merge(part_absolute, Measure::absolute);
+    ulp.ceiling = std::max(ulp.ceiling, part_ulp.ceiling);
+    absolute.ceiling = std::max(absolute.ceiling, part_absolute.ceiling);
     const Scan sum = total(sweep, tiles);
     const std::optional<u64> steps = max_steps(sweep, tiles, sum);
     row.max_steps = std::max(row.max_steps, steps);
@@ -88,23 +89,26 @@ void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
                      {"max_abs", figure(part_absolute.value(Measure::absolute))},
                      {"misrounded", sum.tally.misrounded},
                      {"special_mismatches", sum.tally.special_mismatches.count},
-                     {"mean_signed_ulp", mean_signed_ulp(sweep, tiles)},
+                     {"mean_signed_ulp", mean_signed_ulp(sweep, tiles, part_ulp.ceiling)},
                      {"worst", witness_or_null(part_ulp.worst)}});
   }
 
+  ulp.worst = sweep.worst_examined(Measure::ulp);
+  absolute.worst = sweep.worst_examined(Measure::absolute);
   const Selection all = every_tile(sweep);
   const Scan sum = total(sweep, all);
   row.count = count_inputs(sweep, all);
   row.take_counts(sum.tally);
   row.undecided = sum.open;
   row.max_ulp = ulp.value(Measure::ulp);
-  if (ulp.ceiling >= 0) row.max_ulp_upper = ulp.ceiling;
+  if (ulp.ceiling >= 0) row.max_ulp_upper = std::max(ulp.ceiling, row.max_ulp.value_or(0));
   row.max_abs = absolute.value(Measure::absolute);
   if (ulp.worst) row.worst = ulp.worst->witness;
-  if (row.count == 1)
-    row.worst = sweep.examine(std::array{sweep.point(0, 0)}, reference::Depth::figures)[0].witness;
+  if (row.count == 1) row.worst = sweep.examine(std::array{sweep.point(0, 0)})[0].witness;
 
-  row.details["mean_signed_ulp"] = mean_signed_ulp(sweep, all);
+  row.details["mean_signed_ulp"] = mean_signed_ulp(sweep, all, ulp.ceiling);
+  row.details["max_abs_upper"] =
+      absolute.ceiling >= 0 ? figure(std::max(absolute.ceiling, row.max_abs.value_or(0))) : Json();
   row.details["worst_abs"] = witness_or_null(absolute.worst);
   row.details["examples"] = {
       {"special_mismatch", witness_or_null(first_occurrence(sweep, all, &Tally::special_mismatches))},
@@ -124,23 +128,39 @@ Json worst_by_binade(const Sweep& sweep) {
     if (!sweep.scan(tile).tally.peaks[Measure::ulp].empty())
       members[binade(sweep.tiles()[tile].patch.x.first).first].push_back(tile);
   }
+  // Two inputs stand for each binade: those of its peaks or, below what the screen can rank, its ends.
   std::vector<Point> points;
+  std::vector<Run> spans;
   for (const auto& [first, tiles] : members) {
-    for (const Measure measure : {Measure::ulp, Measure::absolute}) {
+    const auto peak = [&](Measure measure) {
       const size_t tile = ranked(sweep, tiles, measure, 1).front();
-      points.push_back(sweep.point(tile, sweep.scan(tile).tally.peaks[measure].index));
-    }
+      const Peak top = sweep.scan(tile).tally.peaks[measure];
+      return std::pair(top.value, sweep.point(tile, top.index));
+    };
+    const size_t lowest = std::ranges::min(tiles, {}, [&](size_t tile) { return sweep.point(tile, 0).x; });
+    const auto last_of = [&](size_t tile) { return sweep.point(tile, sweep.tiles()[tile].count - 1); };
+    const size_t highest = std::ranges::max(tiles, {}, [&](size_t tile) { return last_of(tile).x; });
+    const auto [ulp, at] = peak(Measure::ulp);
+    const bool unranked =
+        ulp < 0x1p-20 && format != f64 && total(sweep, tiles).tally.measured == count_inputs(sweep, tiles);
+    points.push_back(unranked ? sweep.point(lowest, 0) : at);
+    points.push_back(unranked ? last_of(highest) : peak(Measure::absolute).second);
+    const u64 from = sweep.tiles()[lowest].patch.x.first;
+    spans.push_back({from, sweep.tiles()[highest].patch.x.last() - from + 1});
   }
-  const std::vector<Finding> findings = sweep.examine(points, reference::Depth::figures);
+  const std::vector<Finding> findings = sweep.examine(points);
   Json binades = Json::array();
-  for (size_t i = 0; i < findings.size(); i += 2) {
-    const Run run = binade(points[i].x);
+  for (size_t i = 0; i < spans.size(); ++i) {
+    const auto worse = [&](Measure measure) -> const Finding& {
+      return findings[(2 * i) +
+                      (findings[(2 * i) + 1].errors[measure] > findings[2 * i].errors[measure] ? 1 : 0)];
+    };
     Json input = Json::array();
-    for (const double x : findings[i].witness.input) input.push_back(hex_text(x));
-    binades.push_back({{"from", hex_text(decode(format, run.first))},
-                       {"to", hex_text(decode(format, run.last()))},
-                       {"max_ulp", figure(findings[i].errors[Measure::ulp])},
-                       {"max_abs", figure(findings[i + 1].errors[Measure::absolute])},
+    for (const double x : worse(Measure::ulp).witness.input) input.push_back(hex_text(x));
+    binades.push_back({{"from", hex_text(decode(format, spans[i].first))},
+                       {"to", hex_text(decode(format, spans[i].last()))},
+                       {"max_ulp", figure(worse(Measure::ulp).errors[Measure::ulp])},
+                       {"max_abs", figure(worse(Measure::absolute).errors[Measure::absolute])},
                        {"input", std::move(input)}});
   }
   return binades;

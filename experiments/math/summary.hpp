@@ -15,7 +15,7 @@ struct Region {
 // Inside and outside the landmark, if the sweep reaches both; otherwise one region of everything.
 std::vector<Region> regions_of(const Sweep& sweep, const std::optional<Domain>& landmark);
 
-// Fills in the measures, the counts and the details.
+// Fills in the measures, the counts and the details. Its maxima take in every input examined before it.
 void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row);
 
 // The worst ULP error and absolute error in each binade of x.

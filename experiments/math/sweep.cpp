@@ -20,6 +20,15 @@ void on_mpfr(size_t count, const Body& body) {
 
 }  // namespace
 
+void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure measure,
+                const Criteria& criteria) {
+  if (!Tally().add(other.witness.outcome, 0, criteria.flushes)) return;
+  if (!worst || other.errors[measure] > worst->errors[measure] ||
+      (other.errors[measure] == worst->errors[measure] && other.point < worst->point)) {
+    worst = other;
+  }
+}
+
 Sweep::Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit,
              std::function<void(double)> progress)
     : engine_(&engine), criteria_(criteria), confirm_limit_(confirm_limit), progress_(std::move(progress)) {}
@@ -40,7 +49,7 @@ void Sweep::add(std::span<const Patch> patches, u64 key) {
     reports_.insert(reports_.end(), screened.reports.begin(), screened.reports.end());
   }
   audit(first);
-  if (screened.cases && screened.cases->size() <= confirm_limit_ - confirmed_) {
+  if (screened.cases && screened.cases->size() <= confirmations_left()) {
     for (Case& open : *screened.cases) open.tile += first;
     confirm(std::move(*screened.cases));
   } else {
@@ -76,12 +85,12 @@ void Sweep::confirm_in_groups(size_t first_tile) {
   }
   std::ranges::stable_sort(waiting, {}, [&](size_t tile) { return scan(tile).open; });
   const u64 before = confirmed_;
-  total = std::min(total, confirm_limit_ - confirmed_);
+  total = std::min(total, confirmations_left());
   for (auto next = waiting.begin(); next != waiting.end() && confirmed_ < confirm_limit_;) {
     progress_(static_cast<double>(confirmed_ - before) / static_cast<double>(total));
     Selection group;
-    for (u64 open = 0; next != waiting.end() && open < confirm_limit_ - confirmed_ &&
-                       open + scan(*next).open <= case_capacity;
+    for (u64 open = 0;
+         next != waiting.end() && open < confirmations_left() && open + scan(*next).open <= case_capacity;
          ++next) {
       open += scan(*next).open;
       group.push_back(*next);
@@ -94,7 +103,7 @@ void Sweep::confirm_in_groups(size_t first_tile) {
 
 void Sweep::confirm(std::vector<Case> cases) {
   std::ranges::sort(cases, {}, [](const Case& open) { return std::pair(open.tile, open.offset); });
-  cases.resize(std::min<u64>(cases.size(), confirm_limit_ - confirmed_));
+  cases.resize(std::min<u64>(cases.size(), confirmations_left()));
   confirmed_ += cases.size();
   std::vector<Outcome> outcomes(cases.size());
   on_mpfr(cases.size(), [&](size_t i) {
@@ -134,13 +143,14 @@ std::optional<std::vector<Point>> Sweep::contenders(const Selection& tiles, Meas
   return points;
 }
 
-std::vector<Finding> Sweep::examine(std::span<const Point> points, reference::Depth depth) const {
+std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
   const std::vector<u64> results = engine_->evaluate(points);
   std::vector<Finding> findings(points.size());
   on_mpfr(points.size(), [&](size_t i) {
     const reference::Call at = call(points[i]);
     const double got = decode(criteria_.format, results[i]);
-    reference::Decision decision = reference::decide(at, got, criteria_.format, {criteria_.rounding}, depth);
+    reference::Decision decision =
+        reference::decide(at, got, criteria_.format, {criteria_.rounding}, reference::Depth::figures);
     std::vector<double> input{at.x, at.y};
     input.resize(arity(at.function));
     findings[i] = {
@@ -148,6 +158,10 @@ std::vector<Finding> Sweep::examine(std::span<const Point> points, reference::De
         {std::move(input), std::nullopt, got, decision.rounded, std::move(decision.exact), decision.outcome},
         figures(decision.outcome, criteria_.allowance(at.x))};
   });
+  for (const Finding& finding : findings) {
+    for (const Measure measure : {Measure::ulp, Measure::absolute})
+      keep_worse(worst_examined_[measure], finding, measure, criteria_);
+  }
   return findings;
 }
 

@@ -21,6 +21,10 @@ struct Finding {
   ByMeasure<double> errors;
 };
 
+// Keeps the one with the larger error, or else the lower bit pattern. Not all results enter the maxima.
+void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure measure,
+                const Criteria& criteria);
+
 class Sweep {
  public:
   Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit, std::function<void(double)> progress);
@@ -28,7 +32,7 @@ class Sweep {
   // Screens the patches, audits the screen, and gives what it leaves open to MPFR while the limit lasts.
   void add(std::span<const Patch> patches, u64 key);
 
-  [[nodiscard]] std::vector<Finding> examine(std::span<const Point> points, reference::Depth depth) const;
+  [[nodiscard]] std::vector<Finding> examine(std::span<const Point> points) const;
 
   // The inputs of these tiles whose error may exceed the threshold; nothing if there are more than `most`.
   [[nodiscard]] std::optional<std::vector<Point>> contenders(const Selection& tiles, Measure measure,
@@ -44,6 +48,11 @@ class Sweep {
   [[nodiscard]] const std::vector<Tile>& tiles() const { return tiles_; }
   [[nodiscard]] const std::vector<TileReport>& reports() const { return reports_; }
   [[nodiscard]] const Criteria& criteria() const { return criteria_; }
+  // The worst input that `examine` has seen in full, for whatever purpose.
+  [[nodiscard]] const std::optional<Finding>& worst_examined(Measure measure) const {
+    return worst_examined_[measure];
+  }
+  [[nodiscard]] u64 confirmations_left() const { return confirm_limit_ - confirmed_; }
   [[nodiscard]] u64 confirmed() const { return confirmed_; }
   [[nodiscard]] u64 audited() const { return audited_; }
 
@@ -62,6 +71,7 @@ class Sweep {
   std::vector<TileReport> reports_;
   u64 confirmed_ = 0;
   u64 audited_ = 0;
+  mutable ByMeasure<std::optional<Finding>> worst_examined_;
 };
 
 }  // namespace ulplab::math

@@ -41,7 +41,7 @@ Json breaking_ranges(const Sweep& sweep, const Selection& tiles, const Bound& bo
 std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
   const Selection tiles = sweep.select([&](double x, double y) { return bound.domain.contains(x, y); });
   if (tiles.empty()) return std::nullopt;
-  const Maximum found = maximum(sweep, tiles, bound.measure);
+  const Maximum found = maximum_against(sweep, tiles, bound.measure, bound.limit);
   const std::optional<double> worst = found.value(bound.measure);
   const u64 mismatches = total(sweep, tiles).tally.special_mismatches.count;
 

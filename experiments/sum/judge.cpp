@@ -99,7 +99,7 @@ void Judge::add_prefixes(const Array& prefixes) {
       [&](size_t begin, size_t end) {
         auto& [tally, tightest] = parts[begin / size];
         reference::Exact truth = starts[begin / size].sum;
-        Wide sizes = starts[begin / size].sizes.approximate();
+        Wide sizes = std::abs(starts[begin / size].sizes.approximate());
         for (size_t i = begin; i < end; ++i) {
           truth.add(x[i]);
           sizes += magnitude(x[i]);
@@ -125,7 +125,7 @@ void Judge::add_prefixes(const Array& prefixes) {
 std::optional<BoundCheck> Judge::proven() const {
   if (algorithm_.is_exact())
     return BoundCheck{.measure = Measure::steps, .source = bound_source(algorithm_.method)};
-  if (!problem_->finite || !is_finite(tightest_.limit)) return std::nullopt;
+  if (!problem_->finite || (!is_finite(tightest_.limit) && !mismatch_)) return std::nullopt;
   BoundCheck check{
       .measure = Measure::absolute, .limit = tightest_.limit, .source = bound_source(algorithm_.method)};
   if (worst_) check.observed = tightest_.error;

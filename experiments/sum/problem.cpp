@@ -20,7 +20,7 @@ Problem::Problem(Operation wanted, Array first, std::optional<Array> other)
   const reference::Total total = reference::total(x, second(), 0, n);
   truth = total.sum;
   if (n == 0) truth.add(0.0);
-  facts = {.n = n, .sum = total.sum.approximate(), .sizes = total.sizes.approximate()};
+  facts = {.n = n, .sum = total.sum.approximate(), .sizes = std::abs(total.sizes.approximate())};
   finite = std::isfinite(facts.sum);
   Wide ratio = facts.sizes == 0 ? 1 : facts.sizes / std::abs(facts.sum);
 

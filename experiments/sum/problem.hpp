@@ -10,8 +10,8 @@
 namespace ulplab::sum {
 
 struct Problem {
-  // y is for a dot product.
-  Problem(Operation operation, Array x, std::optional<Array> y);
+  // The other array is for a dot product.
+  Problem(Operation wanted, Array first, std::optional<Array> other);
 
   Operation operation;
   Array x;

@@ -32,6 +32,8 @@ void check(const Options& options, Operation operation) {
   if (options.repeat == 0 || options.repeat > run_limit / std::max<u64>(options.shuffle, 1)) {
     throw InputError("--repeat times --shuffle must be from 1 to 1,000,000");
   }
+  if (!options.conditions.empty() && operation == Operation::variance)
+    throw InputError("--cond sets the condition number of a sum, which is not that of a variance");
   if (options.shuffle > 0 && operation == Operation::scan)
     throw InputError("--shuffle cannot go with --op scan: a permutation changes the prefixes");
   if (std::ranges::any_of(options.sizes, [](u64 n) { return n > array_limit; }))

@@ -21,7 +21,9 @@ __device__ __forceinline__ T from_partner(T value, unsigned distance) {
 // Lane 0 gets the result.
 template <class T, class Merge>
 __device__ __forceinline__ T merge_warp(T value, Merge merge, unsigned lanes = warp_size) {
-#pragma unroll(sizeof(T) > 32 ? 1 : 5)
+  // Unrolling a large merge costs NVRTC more time than it saves.
+  [[maybe_unused]] constexpr int unrolled = sizeof(T) > 32 ? 1 : 5;
+#pragma unroll unrolled
   for (unsigned distance = 1; distance < lanes; distance *= 2)
     value = merge(value, from_partner(value, distance));
   return value;

@@ -18,9 +18,9 @@ struct Span {
 
 struct Domain {
   std::string text = "all";
-  std::vector<Span> spans = {};  // None: every input, NaN too.
-  int argument = 0;              // The one that the spans restrict.
-  double least_size = 0;         // Non-zero arguments below this are left out: they are flushed.
+  std::vector<Span> spans;  // None: every input, NaN too.
+  int argument = 0;         // The one that the spans restrict.
+  double least_size = 0;    // Non-zero arguments below this are left out: they are flushed.
 
   [[nodiscard]] bool contains(double x, double y) const {
     const auto flushed = [&](double value) { return value != 0 && magnitude(value) < least_size; };
@@ -40,9 +40,9 @@ struct Bound {
   Measure measure;
   double limit;
   Domain domain = {};
-  std::string source = {};
+  std::string source;
   double slope = 0;  // For Measure::excess: the limit at x is limit + floor(slope |x|) steps.
-  std::optional<KnownBreak> known = {};
+  std::optional<KnownBreak> known;
 };
 
 }  // namespace ulplab::math

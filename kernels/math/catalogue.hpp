@@ -14,7 +14,7 @@ struct Function {
   Format format;
   Real meaning;
   std::string expression;  // CUDA text in x and y, which have the type Value.
-  std::vector<Bound> bounds = {};
+  std::vector<Bound> bounds;
   Rounding rounding = Rounding::nearest_even;
   bool flushes = false;      // It is documented to flush subnormal arguments and results.
   int min_architecture = 0;  // 90 for sm_90.

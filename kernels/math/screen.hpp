@@ -177,7 +177,7 @@ ULPLAB_HD Enclosure cuda_only([[maybe_unused]] double x) {
 }
 
 // For a finite x other than zero.
-template <Real F>
+template <Real F>  // NOLINTNEXTLINE(readability-function-cognitive-complexity): a table, not logic.
 ULPLAB_HD Enclosure unary(double x) {
   const int sign = sign_of(x);
   const bool tiny = exponent_field(x) < -25;  // x^2 < 2^-50.

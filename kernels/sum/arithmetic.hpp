@@ -55,12 +55,17 @@ struct Split {
   T error;
 };
 
-// Knuth's two-sum.
+template <class T>
+ULPLAB_HD WordOf<T> size_bits(T x) {
+  return static_cast<WordOf<T>>(__builtin_bit_cast(WordOf<T>, x) & (format_of<T>().sign_mask() - 1));
+}
+
+// Dekker's two-sum, with the larger term first. Unlike Knuth's, it overflows only if the sum does.
 template <class T>
 ULPLAB_HD Split<T> two_sum(T a, T b) {
   const T total = a + b;
-  const T part = total - a;
-  return {total, (a - (total - part)) + (b - part)};
+  const bool ordered = size_bits(a) >= size_bits(b);
+  return {total, ((ordered ? a : b) - total) + (ordered ? b : a)};
 }
 
 // a b + c, rounded once.
@@ -89,11 +94,6 @@ ULPLAB_HD T over_count(T x, u64 count) {
 template <class T>
 ULPLAB_HD T negative_zero() {
   return -T{};
-}
-
-template <class T>
-ULPLAB_HD WordOf<T> size_bits(T x) {
-  return static_cast<WordOf<T>>(__builtin_bit_cast(WordOf<T>, x) & (format_of<T>().sign_mask() - 1));
 }
 
 // Every value of a type narrower than double is a float.

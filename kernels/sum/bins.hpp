@@ -14,7 +14,7 @@ struct FloatBins {
   static constexpr int count = 16;
   static constexpr size_t capacity = 1 << 14;
 
-  template <int Stride, class T>
+  template <size_t Stride, class T>
   ULPLAB_HD static void add(Cell* column, T value, double& /*special*/) {
     const float x = as_float(value);
     column[((__builtin_bit_cast(u32, x) >> 27) & 15) * Stride] += x;
@@ -36,7 +36,7 @@ struct DoubleBins {
   static constexpr int count = 41;
   static constexpr size_t capacity = 2047;
 
-  template <int Stride>
+  template <size_t Stride>
   ULPLAB_HD static void add(Cell* column, double value, double& special) {
     // What this adds to the cells for an infinity or NaN does not matter.
     if (exponent_field(value) == 1024) special += value;

@@ -72,7 +72,7 @@ class Composed final : public Reducer {
       case Method::coarsened: return backend_.template tree<Add<T>, true>(x, n_);
       case Method::kahan: return chain(Kahan<T>{}).value;
       case Method::neumaier: {
-        const Split<T> state = chain(Neumaier<T>{});
+        const Split<T> state = chain(Compensated<T>{});
         return widened(state.error) == 0 ? state.value : state.value + state.error;
       }
       case Method::kahan_parallel: return corrected(backend_.template tree<Compensated<T>, true>(x, n_));

@@ -33,8 +33,9 @@ class HostBackend {
   template <class U>
   U* scratch(size_t slot, size_t count) {
     const size_t words = ((count * sizeof(U)) + 7) / 8;
-    if (!scratch_.at(slot) || scratch_[slot]->size() < words) scratch_[slot].emplace(f64, words);
-    return reinterpret_cast<U*>(scratch_[slot]->bytes().data());
+    std::optional<Array>& held = scratch_.at(slot);
+    if (!held || held->size() < words) held.emplace(f64, words);
+    return reinterpret_cast<U*>(held->bytes().data());
   }
   void release_scratch() { scratch_ = {}; }
 

@@ -30,18 +30,7 @@ struct Kahan {
 };
 
 // Neumaier (1974). The errors are exact, even when the term is larger than the sum, and are summed apart.
-template <class T>
-struct Neumaier {
-  using State = Split<T>;
-  ULPLAB_HD static State start() { return {negative_zero<T>(), T{}}; }
-  ULPLAB_HD State operator()(State s, T x, T /*y*/) const {
-    const T total = s.value + x;
-    return {total,
-            s.error + (size_bits(s.value) >= size_bits(x) ? (s.value - total) + x : (x - total) + s.value)};
-  }
-};
-
-// The same without a branch, and with a merge that keeps both sides' errors and adds its own.
+// A merge keeps both sides' errors and adds its own.
 template <class T>
 struct Compensated {
   using State = Split<T>;

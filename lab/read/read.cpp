@@ -42,8 +42,9 @@ bool is_raw(const std::string& extension, std::string_view start) {
   if (extension == ".bin" || extension == ".raw") return true;
   if (extension == ".txt" || extension == ".csv" || extension == ".tsv" || start.starts_with("\xef\xbb\xbf"))
     return false;
-  return !std::ranges::all_of(
-      start, [](char c) { return (c >= ' ' && c <= '~') || c == '\t' || c == '\r' || c == '\n'; });
+  const auto control = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\r' && c != '\n'; };
+  return std::ranges::any_of(start, control) ||
+         4 * std::ranges::count_if(start, [](unsigned char c) { return c > '~'; }) > std::ssize(start);
 }
 
 }  // namespace
@@ -73,6 +74,8 @@ Loaded load(const std::string& text, const Options& options) {
   const std::string start(source.peek(4096));
   const bool npy = start.starts_with("\x93NUMPY") || extension == ".npy";
   const bool raw = argument.stored && is_raw(extension, start);
+  if (extension == ".npz" && !lowercase(argument.path).ends_with(".npz"))
+    source.refuse("a .npz archive cannot be read through gzip; decompress it first");
   if (extension == ".npz" || (start.starts_with("PK\x03\x04") && !raw)) return read_npz(argument, options);
   if (extension == ".safetensors" ||
       (start.size() > 9 && start.substr(4, 6) == std::string_view("\0\0\0\0{\"", 6))) {

@@ -10,8 +10,11 @@
 namespace ulplab::read {
 
 struct Options {
-  std::optional<Format> format;  // Otherwise a binary file's own type, or else f32.
-  u64 skip_lines = 0;
+  std::optional<Format> format;   // Otherwise a binary file's own type, or else f32.
+  std::optional<u64> skip_lines;  // Unless it is given, a first row that looks like a heading is refused.
+  std::optional<u64>
+      skip_footer;                // Lines that are not blank. Unless it is given, a row of totals is refused.
+  std::optional<char> delimiter;  // A space stands for any run of blanks.
   bool decimal_comma = false;
   bool skip_empty = false;
 };
@@ -34,6 +37,6 @@ struct Loaded {
   std::vector<std::string> notes;  // What was passed over, such as a header.
 };
 
-Loaded load(const std::string& argument, const Options& options);
+Loaded load(const std::string& text, const Options& options);
 
 }  // namespace ulplab::read

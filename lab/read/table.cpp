@@ -16,21 +16,45 @@ class TableReader {
   TableReader(std::span<const Line> lines, Numbers& numbers, const Argument& argument, const Options& options)
       : numbers_(&numbers), argument_(&argument), options_(&options) {
     const size_t first = std::ranges::find_if(lines, holds_numbers, &Line::text) - lines.begin();
-    delimiter_ = delimiter_of(lines.subspan(first), options.decimal_comma);
+    delimiter_ = options.delimiter ? *options.delimiter
+                                   : delimiter_of(first > 0 ? &lines[first - 1] : nullptr,
+                                                  lines.subspan(first), options.decimal_comma, numbers);
     // A heading that the user names may hold numbers, as in "id,Run 2".
-    const bool named = column_name() && std::ranges::count(cells(lines[first]), *column_name()) > 0;
+    const bool named = column_name() && !columns_called(cells(lines[first]), *column_name()).empty();
     headings_ = lines.first(first + (named ? 1 : 0));
     rows_ = lines.subspan(headings_.size());
     if (rows_.empty()) numbers.refuse(lines.back().number, "no numbers follow the heading");
     last_ = cells(rows_.back());
+    if (!options.skip_lines && !argument.pasted && headings_.empty() &&
+        numbers_its_columns(cells(rows_[0]))) {
+      numbers.refuse(
+          rows_[0].number,
+          "it looks like a heading; pass over it with --skip-lines {}, or keep it with --skip-lines 0",
+          rows_[0].number);
+    }
+    if (!options.skip_footer && rows_.size() > 1 && std::ranges::any_of(last_, labels_a_summary)) {
+      numbers.refuse(rows_.back().number,
+                     "it looks like a summary of the rows above; leave it out with --skip-footer 1, or keep "
+                     "it with --skip-footer 0");
+    }
   }
 
   Loaded read() {
     std::vector<std::string> notes;
-    if (!headings_.empty())
-      notes.push_back(fmt::format("passed over {} of headings, down to line {}",
-                                  counted(headings_.size(), "line"), headings_.back().number));
     const std::optional<size_t> column = chosen_column();
+    // A row whose number is missing holds none, and must not pass for a heading.
+    while (column && !headings_.empty() && lacks_value(cells(headings_.back()), *column)) {
+      rows_ = {&headings_.back(), rows_.size() + 1};
+      headings_ = headings_.first(headings_.size() - 1);
+    }
+    if (!headings_.empty()) {
+      notes.push_back(fmt::format("passed over {} of headings, down to line {}: {}",
+                                  counted(headings_.size(), "line"), headings_.back().number,
+                                  in_quotes(trimmed(headings_.back().text))));
+    }
+    if (const size_t gaps = rows_.back().number - rows_.front().number + 1 - rows_.size(); gaps > 0) {
+      notes.push_back(fmt::format("passed over {} among the rows", counted(gaps, "blank or comment line")));
+    }
     bool rectangular = true;
     for (const Line& row : rows_) {
       const Cells found = cells(row);
@@ -61,6 +85,10 @@ class TableReader {
 
   [[nodiscard]] bool aligned(const Cells& found) const {
     return found.size() == last_.size() || filled(found) == filled(last_);
+  }
+
+  [[nodiscard]] bool lacks_value(const Cells& found, size_t column) const {
+    return found.size() == last_.size() && column < found.size() && stands_for_nothing(found[column]);
   }
 
   // If the rows end with a block that is all alike, how to start there.
@@ -109,7 +137,8 @@ class TableReader {
     std::vector<std::string> known;
     for (const Line& heading : headings_) {
       const Cells found = cells(heading);
-      const auto matches = std::ranges::count(found, name);
+      const std::vector<size_t> columns = columns_called(found, name);
+      const size_t matches = columns.size();
       if (matches > 1)
         numbers_->refuse(heading.number, "{} columns are called {}; give the column's number", matches,
                          in_quotes(name));
@@ -117,7 +146,7 @@ class TableReader {
         numbers_->refuse(heading.number, "it has {}, and the rows have {}; give the column's number",
                          counted(filled(found), "heading"), counted(filled(last_), "cell"));
       }
-      if (matches == 1) return std::ranges::find(found, name) - found.begin();
+      if (matches == 1) return columns[0];
       known.assign(found.begin(), found.end());
     }
     if (name == "all") return std::nullopt;
@@ -126,6 +155,24 @@ class TableReader {
                      known.empty() ? "there is no heading above this line, so give the column's number, or "
                                      "--skip-lines N to reach the heading"
                                    : "the headings are " + printable(listed(known)));
+  }
+
+  // Unless a heading vouches for the other columns, digits in them may be the rest of a number.
+  [[nodiscard]] size_t lone_column(size_t column) const {
+    if (filled(last_) == 1 ||
+        (!headings_.empty() && filled(cells(headings_.back())) == filled(last_) && delimiter_ != ' '))
+      return column;
+    for (const Line& row : rows_) {
+      const Cells found = cells(row);
+      for (size_t c = 0; c < found.size(); ++c) {
+        if (c == column || !could_be_part_of_a_number(found[c])) continue;
+        numbers_->refuse(row.number,
+                         "{} may be a label or part of a number; save the numbers without units and "
+                         "thousands separators, or choose a column, as in {}:{}",
+                         in_quotes(found[c]), printable(argument_->path), column + 1);
+      }
+    }
+    return column;
   }
 
   // Nothing: every cell, row by row.
@@ -146,7 +193,8 @@ class TableReader {
                          in_quotes(*member), last_.size());
       return number - 1;
     }
-    if (numeric.size() <= 1) return numeric.empty() ? 0 : numeric[0];
+    if (numeric.empty()) return 0;
+    if (numeric.size() == 1) return lone_column(numeric[0]);
     // One row on its own is a list, unless it is something like 1,5.
     const bool one_number = delimiter_ == ',' && is_numeric(trimmed(rows_[0].text));
     if (rows_.size() == 1 && (headings_.empty() || !aligned(cells(headings_.back()))) && !one_number)

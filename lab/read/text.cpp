@@ -12,20 +12,24 @@ namespace {
 
 // What spreadsheets, R and pandas write for a value that is missing or failed.
 constexpr auto missing_marks =
-    std::to_array<std::string_view>({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "na",
-                                     "n/a", "<na>", "null", "none"});
+    std::to_array<std::string_view>({"#n/a", "#nv", "#n/d", "#n/b", "na", "n/a", "<na>", "null", "none"});
 
 std::string_view first_word(std::string_view text) {
   return text.substr(0, text.find_first_of(" \t,;\"'[]()"));
 }
 
 bool is_missing_mark(std::string_view word) {
+  // #DIV/0!, #NAME? and their translations.
+  if (word.starts_with('#') && (word.ends_with('!') || word.ends_with('?')))
+    return word.find_first_of("aeiou") == std::string_view::npos;
   return word.size() < 8 && std::ranges::find(missing_marks, lowercase(word)) != missing_marks.end();
 }
 
-// A comment starts a line with #, % or //, or follows a space with #. A spreadsheet's #N/A is none.
+// A comment starts a line with #, %, // or Markdown's fence, or follows a space with #. A spreadsheet's #N/A
+// is none.
 std::string_view without_comment(std::string_view line) {
-  if (trimmed(line).starts_with('%') || trimmed(line).starts_with("//")) return {};
+  const std::string_view start = trimmed(line);
+  if (start.starts_with('%') || start.starts_with("//") || start.starts_with("```")) return {};
   for (size_t at = line.find('#'); at != std::string_view::npos; at = line.find('#', at + 1)) {
     const std::string_view before = line.substr(0, at);
     const bool apart =
@@ -36,21 +40,41 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
-std::vector<Line> lines_of(std::string_view text, u64 skipped) {
+// Comments that hold numbers might be rows with a label such as #1, so they get a note.
+std::vector<Line> lines_of(std::string_view text, u64 skipped, std::vector<std::string>& notes) {
   std::vector<Line> lines;
+  std::vector<Line> comments;
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end =
         std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
     const std::string_view line = without_comment(text.substr(0, end));
+    if (number > skipped && line.size() < end && trimmed(line).empty() &&
+        holds_numbers(text.substr(0, end))) {
+      comments.push_back({number, text.substr(0, end)});
+    }
     // A spreadsheet saves a blank row as its separators.
     if (number > skipped && line.find_first_not_of(" \t,;") != std::string_view::npos)
       lines.push_back({number, line});
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
   }
+  if (!comments.empty()) {
+    notes.push_back(fmt::format("passed over {} with numbers, from line {}: {}",
+                                counted(comments.size(), "comment"), comments[0].number,
+                                in_quotes(comments[0].text)));
+  }
   return lines;
 }
 
-// Word processors and web pages have their own minus sign and space.
+// Without the "x =" of "x = [1, 2]", or the "loss:" of "loss: tensor([1.])".
+std::string_view without_label(std::string_view line) {
+  const size_t end = line.substr(0, 100).find_first_of("=:[(");
+  const bool labelled = end != std::string_view::npos && (line[end] == '=' || line[end] == ':') &&
+                        !holds_numbers(line.substr(0, end));
+  return labelled ? line.substr(end + 1) : line;
+}
+
+// Word processors and web pages have their own minus sign and space, and East Asian keyboards their own
+// full-width ASCII, U+FF01 to U+FF3F.
 void plain_characters(std::string& text) {
   size_t kept = 0;
   for (size_t i = text.starts_with("\xef\xbb\xbf") ? 3 : 0; i < text.size(); ++i) {
@@ -58,6 +82,9 @@ void plain_characters(std::string& text) {
     char c = text[i];
     if (rest.starts_with("\xe2\x88\x92")) {
       c = '-';
+      i += 2;
+    } else if (rest.starts_with("\xef\xbc") && rest.size() > 2) {
+      c = static_cast<char>(' ' + (rest[2] & 0x3f));
       i += 2;
     } else if (rest.starts_with("\xc2\xa0")) {
       c = ' ';
@@ -103,7 +130,14 @@ void Numbers::refuse_word(size_t line, std::string_view word, std::string_view a
 bool holds_numbers(std::string_view text) {
   for (std::string_view word; !text.empty(); text.remove_prefix(std::min(text.size(), word.size() + 1))) {
     word = first_word(text);
-    const std::string_view digits = word.substr(std::min(word.size(), word.find_first_not_of("+-.$<>~=")));
+    // Past any sign, and any currency symbol or dash outside ASCII.
+    const std::string_view digits(std::ranges::find_if(word,
+                                                       [](char c) {
+                                                         return static_cast<unsigned char>(c) < 128 &&
+                                                                std::string_view("+-.$<>~=#").find(c) ==
+                                                                    std::string_view::npos;
+                                                       }),
+                                  word.end());
     if (digits.empty() ? word == "..." : std::isdigit(static_cast<unsigned char>(digits[0])) != 0)
       return true;
     if (is_number(word) || is_missing_mark(word)) return true;
@@ -120,16 +154,29 @@ Loaded read_text(std::string text, const std::string& name, const Argument& argu
         name);
   }
   plain_characters(text);
-  const std::vector<Line> lines = lines_of(text, argument.pasted ? 0 : options.skip_lines);
-  Numbers numbers(name, argument.stored, options);
-  const auto data = std::ranges::find_if(
-      lines, [](const Line& line) { return opens_brackets(line.text) || holds_numbers(line.text); });
-  if (data == lines.end()) throw InputError("{}: it holds no numbers; an empty array is written []", name);
-  if (!opens_brackets(data->text)) return read_table(lines, numbers, argument, options);
-  if (argument.member)
+  std::vector<std::string> notes;
+  std::vector<Line> lines = lines_of(text, argument.pasted ? 0 : options.skip_lines.value_or(0), notes);
+  if (!argument.pasted)
+    lines.resize(lines.size() - std::min<u64>(lines.size(), options.skip_footer.value_or(0)));
+  const auto data = std::ranges::find_if(lines, [](const Line& line) {
+    return opens_brackets(without_label(line.text)) || holds_numbers(line.text);
+  });
+  if (data == lines.end()) {
+    throw InputError("{}: it holds no numbers{}; an empty array is written []", name,
+                     options.skip_lines || options.skip_footer ? " in the lines that are not skipped" : "");
+  }
+  const bool bracketed = opens_brackets(without_label(data->text));
+  if (bracketed && argument.member)
     throw InputError("{}: it is one bracketed array, so it has no column {}", name,
                      in_quotes(*argument.member));
-  return read_brackets({data, lines.end()}, numbers);
+  if (bracketed && options.decimal_comma)
+    throw InputError("{}: inside brackets a comma parts two numbers, so --decimal-comma cannot apply", name);
+  if (bracketed) data->text = without_label(data->text);
+  Numbers numbers(name, argument.stored, options);
+  Loaded loaded =
+      bracketed ? read_brackets({data, lines.end()}, numbers) : read_table(lines, numbers, argument, options);
+  loaded.notes.insert(loaded.notes.end(), notes.begin(), notes.end());
+  return loaded;
 }
 
 }  // namespace ulplab::read

@@ -93,7 +93,15 @@ Loaded read_values(Source& source, const Layout& layout, const Options& options)
 
   const bool floating = layout.kind == Kind::floating;
   const Format format = options.format.value_or(floating ? layout.format : f32);
-  Loaded loaded{Array(format, static_cast<size_t>(count)), layout.shape};
+  Loaded loaded = [&] {
+    try {
+      return Loaded{Array(format, static_cast<size_t>(count)), layout.shape};
+    } catch (const MachineError&) {
+      // Only reading a stream shows whether it is the header that is at fault.
+      if (!source.left()) source.skip(static_cast<u64>(count * layout.bytes), "its values");
+      throw;
+    }
+  }();
   if (floating && layout.format == format && storage_of(format) == format && !layout.big_endian &&
       !layout.fortran_order) {
     source.read(loaded.array.bytes(), "its values");
@@ -119,8 +127,10 @@ Loaded read_raw(Source& source, Format stored, const Options& options) {
   const auto read_all = [&](Source& from, u64 bytes) {
     if (bytes % width_of(stored) != 0)
       from.refuse("its {} are not a whole number of {} values", counted(bytes, "byte"), name_of(stored));
-    return read_values(
+    Loaded loaded = read_values(
         from, {.bytes = width_of(stored), .format = stored, .shape = {bytes / width_of(stored)}}, options);
+    loaded.notes.emplace_back("read as raw little-endian values");
+    return loaded;
   };
   if (const auto bytes = source.left()) return read_all(source, *bytes);
   // A stream's length is known only at its end.

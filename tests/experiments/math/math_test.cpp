@@ -83,6 +83,7 @@ TEST(Math, ASweepGivesWhatMpfrGivesInputByInput) {
     const Row row = run({.functions = {name}, .range = fmt::format("{}:{}", low, high)}, {}).rows[0];
     const HostSubject subject = host_subject(name, f32, 1).value_or(nullptr);
     Tally expected;
+    // NOLINTNEXTLINE(bugprone-float-loop-counter): it visits every float.
     for (auto x = static_cast<float>(low); x <= static_cast<float>(high); x = std::nextafter(x, 1e9F)) {
       std::array<u64, 1> got{};
       subject(std::array{Point{encode(f32, x)}}, got);
@@ -96,6 +97,19 @@ TEST(Math, ASweepGivesWhatMpfrGivesInputByInput) {
     EXPECT_EQ(row.max_ulp, expected.peaks[Measure::ulp].value) << name;
     EXPECT_EQ(row.max_abs, expected.peaks[Measure::absolute].value) << name;
   }
+}
+
+TEST(Math, ErrorsBelowTheScreensRadiusAreStillFoundAndJudged) {
+  const Options options{.functions = {"cosf"}, .range = "1e-9:1.002e-9"};
+  const double largest = run({.functions = {"cosf"}, .at = "1.002e-9"}, {}).rows[0].max_ulp.value_or(0);
+  const Row row = run(options, {.max_ulp = largest}).rows[0];
+  EXPECT_EQ(row.max_ulp, largest);
+  EXPECT_EQ(row.details["binades"][0]["max_ulp"], largest);
+  EXPECT_EQ(row.verdict(), Verdict::pass);
+  EXPECT_EQ(run(options, {.max_ulp = largest * 0.9999}).rows[0].verdict(), Verdict::fail);
+  Options limited = options;
+  limited.confirm_limit = 100;
+  EXPECT_EQ(run(limited, {.max_ulp = largest}).rows[0].verdict(), Verdict::undecided);
 }
 
 TEST(Math, OpenInputsAreUndecidedAndNeverPass) {

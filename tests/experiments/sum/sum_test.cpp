@@ -32,8 +32,12 @@ void expect_bounds_to_hold(const Settings& settings, const std::vector<u64>& siz
   for (const auto& [format, accumulator] :
        {std::pair(f64, f64), {f32, f32}, {f16, f16}, {bf16, bf16}, {bf16, f32}, {f32, f64}}) {
     for (const char* operation : {"sum", "mean", "dot", "variance", "scan"}) {
-      Options options{.operation = operation, .accumulate = accumulator, .sizes = sizes, .conditions = {1e6}};
-      for (const Generator& generator : generators) options.generators.emplace_back(generator.name);
+      Options options{.operation = operation, .accumulate = accumulator, .sizes = sizes};
+      if (options.operation != "variance") options.conditions = {1e6};
+      for (const Generator& generator : generators) {
+        if (generator.value != nullptr || !options.conditions.empty())
+          options.generators.emplace_back(generator.name);
+      }
       for (const Row& row : run(options, in(format, settings)).rows) {
         if (row.skipped || (format == f16 && row.special_mismatches > 0) ||
             (row.subject == "kahan" && row.bounds.empty()))
@@ -68,7 +72,7 @@ void expect_exact_on_anything(const Settings& settings) {
     }
     const std::array last{
         format.min_subnormal(), 1.0, format.unit_roundoff(), -0.0, infinity(), -infinity(), quiet_nan()};
-    for (size_t i = 0; i < 3; ++i) x.set((2 * half) + i, last[(trial / 4 + i) % (trial < 90 ? 4 : 7)]);
+    for (size_t i = 0; i < 3; ++i) x.set((2 * half) + i, last[((trial / 4) + i) % (trial < 90 ? 4 : 7)]);
     for (const Operation operation : {Operation::sum, Operation::mean, Operation::dot}) {
       const Problem problem(
           operation, shuffled(x, 1),
@@ -114,6 +118,18 @@ TEST(Sum, OneWrongPrefixOfAScanIsCaughtAtItsIndex) {
   EXPECT_EQ(row.verdict(), Verdict::fail);
   EXPECT_EQ(row.misrounded, 1);
   EXPECT_EQ(row.worst.value_or(Witness{}).index, 5000);
+}
+
+TEST(Sum, AScansTinyErrorsAreExact) {
+  const Row row = rows_of({.arrays = {"[1, 0x1p-200, 0x1p-150]@f64"}, .operation = "scan"}).at("sequential");
+  EXPECT_EQ(row.max_abs, 0x1p-150 + 0x1p-200);
+  EXPECT_EQ(row.worst.value_or(Witness{}).index, 2);
+}
+
+TEST(Sum, OnlyARealOverflowFails) {
+  EXPECT_EQ(run({.arrays = {"[-48, 65504]@f16"}}, {}).exit_status(), 0);
+  EXPECT_EQ(run({.arrays = {"[1e200, 1e200]", "[1e200, -1e200]"}, .operation = "dot"}, in(f64)).exit_status(),
+            1);
 }
 
 TEST(Sum, TheTreeBeatsTheChainOnOneInputAndTheChainTheTreeOnAnother) {

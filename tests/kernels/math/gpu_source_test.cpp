@@ -6,7 +6,7 @@
 namespace ulplab::math {
 
 // These need NVRTC, and no GPU.
-class Nvrtc : public testing::TestWithParam<Format> {};
+using Nvrtc = testing::TestWithParam<Format>;
 
 TEST_P(Nvrtc, CompilesEverySubjectAndScreenOfTheCatalogue) {
   std::vector<GpuSubject> subjects;

@@ -17,16 +17,23 @@ std::vector<double> text_values(const std::string& text, const std::string& suff
 TEST(ReadText, AFileAsPeopleSaveItGivesTheCleanFilesValues) {
   for (const char* text :
        {"1.5\n-2\n0.25\n",
-        "\xef\xbb\xbf"
-        "1.5\r\n-2\r\n\r\n0.25",
-        "1.5\r-2\r0.25\r", "My measurements\n\nweight [kg]\n1.5\n-2\n0.25\n",
-        "# made in 2024\n1.5  # first of 3\n% 7\n-2\n// 8\n0.25\n", "\"x\"\n\"1.5\"\n\"-2\"\n\"0.25\"\n",
+        "\ufeff1.5\r\n-2\r\n\r\n0.25",
+        "1.5\r-2\r0.25\r",
+        "My measurements\n\nweight [kg]\n1.5\n-2\n0.25\n",
+        "# made in 2024\n1.5  # first of 3\n% 7\n-2\n// 8\n0.25\n",
+        "\"x\"\n\"1.5\"\n\"-2\"\n\"0.25\"\n",
         "name,value,note\n\"a, b\",1.5,\n,,\nc,-2,\"say \"\"hi\"\"\"\nd,0.25,ok\n",
         "date\tvalue\n2024-01-01\t1.5\n2024-01-02\t-2\n2024-01-03\t0.25\n",
-        "sep=;\nname;wert\na;1,5\nb;-2\nc;0,25\n", "\"1,5\"\n-2\n\"0,25\"\n", "1.5,\n-2,\n0.25\n",
-        "0x1.8p0\n\xe2\x88\x92"
-        "2\n2.5D-01\n",
-        "  1.5   -2   .25\n", "1.5, -2, 0.25\n", "[ 1.5  -2.\n  0.25]\n",
+        "sep=;\nname;wert\na;1,5\nb;-2\nc;0,25\n",
+        "\"1,5\"\n-2\n\"0,25\"\n",
+        "1.5,\n-2,\n0.25\n",
+        "0x1.8p0\n\u22122\n2.5D-01\n",
+        "  1.5   -2   .25\n",
+        "1.5, -2, 0.25\n",
+        "x = [1.5, -2, 0.25]\n",
+        "\t1.5\n\t-2\n\t0.25\n",
+        "```csv\nx\n\uff11\uff0e\uff15\n-2\n0.25\n```\n",
+        "[ 1.5  -2.\n  0.25]\n",
         "array([[ 1.5 ],\n       [-2.  ],\n       [ 0.25]], dtype=float32)",
         "Parameter containing:\ntensor([ 1.5000, -2.0000,  0.2500], device='cuda:0', grad_fn=<AddBackward0>)",
         "[np.float32(1.5), np.float32(-2.0), np.float32(0.25)]"}) {
@@ -48,6 +55,17 @@ TEST(ReadText, WhatIsAmbiguousNamesItsLineAndWhatSettlesIt) {
                          {"\"1,234\"\n\"5,678\"\n", "line 1", "decimals or thousands"},
                          {"a;1.234\nb;5,5\n", "line 1", "thousands separators"},
                          {"n,v\na,1\nb,\nc,3\n", "line 3", "--skip-empty"},
+                         {"n,v\na,\nb,2\nc,3\n", "line 2", "--skip-empty"},
+                         {"Betrag\n1,50 EUR\n2,75 EUR\n", "line 2", "part of a number"},
+                         {"price\n$1,234.50\n$2,345.75\n", "line 2", "part of a number"},
+                         {"1 234,50\n2 345,75\n", "line 1", "part of a number"},
+                         {"x\n\u20ac5\n6\n", "line 2", "is not a number"},
+                         {"x\n-\n6\n", "line 2", "is not a number"},
+                         {"x\n1\n#WERT!\n2\n", "line 3", "is not a number"},
+                         {"v,tags\n1,a;5\n2,c;7\n", "line 1", "--delimiter"},
+                         {"Region,2023,2024\na,1,2\n", "line 1", "--skip-lines 1"},
+                         {",0\n0,1.5\n1,2.5\n", "line 1", "--skip-lines 1"},
+                         {"a,1\nb,2\nTotal,3\n", "line 3", "--skip-footer 1"},
                          {"v\n1\n\"\"\n3\n", "line 3", "--skip-empty"},
                          {"2024 results\nv\n1\n2\n", "line 1", "--skip-lines 2"},
                          {"Run 3\n1\n2\n", "line 1", "--skip-lines 1"},
@@ -77,10 +95,20 @@ TEST(ReadText, WhatIsAmbiguousNamesItsLineAndWhatSettlesIt) {
 TEST(ReadText, TheOptionsSettleIt) {
   const std::string table = "id,Run 2\n1,2\n3,4\n";
   EXPECT_EQ(text_values(table, ":Run 2"), (std::vector<double>{2, 4}));
+  EXPECT_EQ(text_values(table, ":run 2", {.skip_footer = 1}), (std::vector<double>{2}));
+  EXPECT_EQ(text_values("a\tb\n1\t\n2\t\n\t4\n", ":1", {.skip_empty = true}), (std::vector<double>{1, 2}));
+  EXPECT_EQ(text_values("v,tags\n1,a;5\n2,c;7\n", "", {.delimiter = ','}), (std::vector<double>{1, 2}));
   EXPECT_EQ(text_values(table, ":1", {.skip_lines = 1}), (std::vector<double>{1, 3}));
   EXPECT_EQ(text_values(table, ":all", {.skip_lines = 1}), (std::vector<double>{1, 2, 3, 4}));
   EXPECT_EQ(text_values("1,5\n2\n", "", {.decimal_comma = true}), (std::vector<double>{1.5, 2}));
   EXPECT_EQ(text_values("a,1\nb,\nc,3\n", "", {.skip_empty = true}), (std::vector<double>{1, 3}));
+}
+
+TEST(ReadText, SaysWhatItPassedOver) {
+  const Scratch scratch;
+  EXPECT_THAT(load(scratch.write("run.log", "id,\u00b5s\n#1,10\nA,5\nB,6\n") + "@bf16", {}).notes,
+              testing::IsSupersetOf(
+                  {HasSubstr("1 comment with numbers, from line 2"), HasSubstr("1 line of headings")}));
 }
 
 TEST(ReadText, CountsTheValuesThatRoundingChanges) {
