@@ -59,7 +59,8 @@ if(ULPLAB_CUDA)
   set(nvrtc_headers
     lab/portable.hpp lab/format.hpp lab/rounding.hpp lab/error.hpp lab/enclosure.hpp lab/tally.hpp
     lab/random.hpp lab/patch.hpp lab/real.hpp kernels/gpu/block.cuh kernels/math/scan.hpp
-    kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh)
+    kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh
+    kernels/ieee/approximations.hpp)
   add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${nvrtc_headers} VERBATIM
     COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DHEADERS=${nvrtc_headers}"
             -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake")
@@ -70,7 +71,7 @@ endif()
 
 add_executable(ulplab cli/main.cpp)
 target_link_libraries(ulplab PRIVATE ulplab_cli)
-foreach(experiment math sum)
+foreach(experiment math sum ieee)
   add_executable(ulplab-${experiment} cli/main.cpp)
   target_compile_definitions(ulplab-${experiment} PRIVATE ULPLAB_EXPERIMENT="${experiment}")
   target_link_libraries(ulplab-${experiment} PRIVATE ulplab_cli)

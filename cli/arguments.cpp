@@ -6,17 +6,28 @@
 
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
+#include "lab/number_text.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::cli {
 namespace {
+
+// CLI11 would take -inf, -.5 or -@f32 for an option, so these travel behind a mark.
+constexpr char value_mark = '\x01';
+
+std::string marked(const std::string& argument) {
+  const bool value =
+      argument.starts_with('-') && (is_number(split(argument, ',')[0]) || argument.find_first_of("@:") == 1);
+  return value ? value_mark + argument : argument;
+}
 
 void declare(CLI::App& app, const Option& option) {
   if (bool* const* flag = std::get_if<bool*>(&option.target)) {
     app.add_flag(option.name, **flag, option.help);
     return;
   }
-  const auto store = [target = option.target](const CLI::results_t& values) {
+  const auto store = [target = option.target](CLI::results_t values) {
+    for (std::string& value : values) value.erase(0, value.starts_with(value_mark) ? 1 : 0);
     if (auto* const* list = std::get_if<std::vector<std::string>*>(&target)) **list = values;
     if (auto* const* single = std::get_if<std::optional<std::string>*>(&target)) **single = values.back();
     return true;
@@ -48,12 +59,16 @@ Command* parse_arguments(const std::vector<std::string>& arguments,
   }
   if (!arguments.empty() && !arguments[0].starts_with('-')) choose("command", arguments[0], names);
   try {
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+    std::vector<std::string> reversed;
+    std::transform(arguments.rbegin(), arguments.rend(), std::back_inserter(reversed), marked);
+    app.parse(reversed);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
   } catch (const CLI::ParseError& error) {
-    throw InputError("{}; --help shows the usage", printable(error.what()));
+    std::string message = error.what();
+    std::erase(message, value_mark);
+    throw InputError("{}; --help shows the usage", printable(message));
   }
   return commands[choose("command", app.get_subcommands()[0]->get_name(), names)].get();
 }

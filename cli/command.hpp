@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "experiments/settings.hpp"
+#include "lab/names.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::cli {
@@ -40,6 +41,8 @@ class Command {
     return std::nullopt;
   }
 
+  [[nodiscard]] virtual std::span<const NamedFormat> accepted_formats() const { return formats; }
+
   // The files that a run reads, which no output may replace.
   [[nodiscard]] virtual std::vector<std::string> input_files() const { return {}; }
 
@@ -49,6 +52,7 @@ class Command {
 
 std::unique_ptr<Command> math_command();
 std::unique_ptr<Command> sum_command();
+std::unique_ptr<Command> ieee_command();
 
 // The items of comma-separated lists.
 inline std::vector<std::string> items_of(const std::vector<std::string>& lists) {

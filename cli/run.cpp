@@ -40,7 +40,7 @@ std::optional<double> parse_limit(std::string_view option, const std::optional<s
 }
 
 int execute(const std::vector<std::string>& arguments) {
-  const std::array commands{math_command(), sum_command()};
+  const std::array commands{math_command(), sum_command(), ieee_command()};
   Common common;
   const Command* command = parse_arguments(arguments, commands, common.options());
   if (command == nullptr) return 0;
@@ -48,7 +48,8 @@ int execute(const std::vector<std::string>& arguments) {
   Settings settings{.max_ulp = parse_limit("--max-ulp", common.max_ulp),
                     .max_abs = parse_limit("--max-abs", common.max_abs),
                     .seed = parse_count("--seed", common.seed.value_or("1"))};
-  if (common.format) settings.format = format_named(*common.format);
+  if (common.format)
+    settings.format = choose_from("format", *common.format, command->accepted_formats()).format;
   if (const auto listing = command->listing(settings.format)) {
     if (common.json || common.csv) throw InputError("a listing has no record to write with --json or --csv");
     OutputFile("-", {}).write(*listing);

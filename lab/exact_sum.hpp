@@ -80,7 +80,7 @@ class ExactSum {
   }
 
   Digits digits_{};
-  u32 pending_ = 0;     // Additions since the last carry.
+  u64 pending_ = 0;     // Additions since the last carry.
   double special_ = 0;  // The sum of the terms that are not finite.
 };
 

@@ -8,8 +8,11 @@ namespace ulplab {
 
 // Which bit patterns are not numbers.
 enum class Specials : unsigned char {
-  ieee,      // The top exponent holds the infinities and the NaNs.
-  nan_only,  // No infinity; the all-ones magnitude is NaN.
+  ieee,           // The top exponent holds the infinities and the NaNs.
+  nan_only,       // No infinity; the all-ones magnitude is NaN.
+  unsigned_zero,  // No infinity; the pattern of -0 is the one NaN.
+  none,           // Every pattern is a number, so overflow saturates.
+  scale,          // Powers of two, with no sign and no zero; all ones is NaN.
 };
 
 struct Format {
@@ -20,7 +23,14 @@ struct Format {
 
   bool operator==(const Format&) const = default;
 
-  [[nodiscard]] ULPLAB_HD constexpr int bits() const { return 1 + exponent_bits + fraction_bits; }
+  [[nodiscard]] ULPLAB_HD constexpr int bits() const {
+    return (has_sign() ? 1 : 0) + exponent_bits + fraction_bits;
+  }
+  [[nodiscard]] ULPLAB_HD constexpr bool has_sign() const { return specials != Specials::scale; }
+  [[nodiscard]] ULPLAB_HD constexpr bool has_nan() const { return specials != Specials::none; }
+  [[nodiscard]] ULPLAB_HD constexpr bool has_negative_zero() const {
+    return has_sign() && specials != Specials::unsigned_zero;
+  }
   [[nodiscard]] ULPLAB_HD constexpr int precision() const { return fraction_bits + 1; }
   [[nodiscard]] ULPLAB_HD constexpr bool has_infinity() const { return specials == Specials::ieee; }
   [[nodiscard]] ULPLAB_HD constexpr u64 sign_mask() const { return 1ULL << (exponent_bits + fraction_bits); }
@@ -28,9 +38,10 @@ struct Format {
 
   // The bit pattern of the largest finite value.
   [[nodiscard]] ULPLAB_HD constexpr u64 max_code() const {
+    if (specials == Specials::unsigned_zero || specials == Specials::none) return sign_mask() - 1;
     return sign_mask() - 1 - (has_infinity() ? 1ULL << fraction_bits : 1);
   }
-  [[nodiscard]] ULPLAB_HD constexpr int emin() const { return 1 - bias; }
+  [[nodiscard]] ULPLAB_HD constexpr int emin() const { return (has_sign() ? 1 : 0) - bias; }
   [[nodiscard]] ULPLAB_HD constexpr int emax() const {
     return static_cast<int>(max_code() >> fraction_bits) - bias;
   }
@@ -53,6 +64,12 @@ inline constexpr Format f16{5, 10, 15, Specials::ieee};
 inline constexpr Format bf16{8, 7, 127, Specials::ieee};
 inline constexpr Format e4m3{4, 3, 7, Specials::nan_only};
 inline constexpr Format e5m2{5, 2, 15, Specials::ieee};
+inline constexpr Format e4m3fnuz{4, 3, 8, Specials::unsigned_zero};
+inline constexpr Format e5m2fnuz{5, 2, 16, Specials::unsigned_zero};
+inline constexpr Format e2m3{2, 3, 1, Specials::none};
+inline constexpr Format e3m2{3, 2, 3, Specials::none};
+inline constexpr Format e2m1{2, 1, 1, Specials::none};
+inline constexpr Format e8m0{8, 0, 127, Specials::scale};
 
 // The value of a bit pattern.
 ULPLAB_HD double decode(Format format, u64 code) {
@@ -60,12 +77,14 @@ ULPLAB_HD double decode(Format format, u64 code) {
   if (format.bits() == 32) return __builtin_bit_cast(float, static_cast<u32>(code));
   const bool negative = (code & format.sign_mask()) != 0;
   const u64 size = code & (format.sign_mask() - 1);
+  if (negative && size == 0 && !format.has_negative_zero()) return quiet_nan();
   if (size > format.max_code()) {
     return with_sign(negative,
                      format.has_infinity() && size == format.max_code() + 1 ? infinity() : quiet_nan());
   }
   const int field = static_cast<int>(size >> format.fraction_bits);
-  const u64 significand = (size & format.fraction_mask()) | (field > 0 ? format.fraction_mask() + 1 : 0);
+  const u64 significand =
+      (size & format.fraction_mask()) | (field > 0 || !format.has_sign() ? format.fraction_mask() + 1 : 0);
   const int exponent = larger(field - format.bias, format.emin());
   return with_sign(negative,
                    static_cast<double>(significand) * power_of_two(exponent - format.fraction_bits));
@@ -83,7 +102,7 @@ ULPLAB_HD u64 ordinal(Format format, double x) {
 
 // The bit pattern of a value of the format.
 ULPLAB_HD u64 encode(Format format, double x) {
-  const u64 sign = is_negative(x) ? format.sign_mask() : 0;
+  const u64 sign = is_negative(x) && format.has_sign() ? format.sign_mask() : 0;
   if (is_finite(x)) return sign | ordinal(format, x);
   const u64 quiet = is_nan(x) && format.has_infinity() ? 1ULL << (format.fraction_bits - 1) : 0;
   return sign | (format.max_code() + 1) | quiet;

@@ -36,7 +36,7 @@ size_t edit_distance(const std::string& a, const std::string& b) {
 }  // namespace
 
 std::string name_of(Format format) {
-  return std::string(std::ranges::find(formats, format, &NamedFormat::format)->name);
+  return std::string(std::ranges::find(all_formats, format, &NamedFormat::format)->name);
 }
 
 Format format_named(std::string_view name) { return choose_from("format", name, formats).format; }

@@ -16,13 +16,22 @@ struct NamedFormat {
   Format format;
 };
 
-inline constexpr std::array<NamedFormat, 7> formats{{{"f64", f64},
-                                                     {"f32", f32},
-                                                     {"tf32", tf32},
-                                                     {"f16", f16},
-                                                     {"bf16", bf16},
-                                                     {"e4m3", e4m3},
-                                                     {"e5m2", e5m2}}};
+inline constexpr auto all_formats = std::to_array<NamedFormat>({{"f64", f64},
+                                                                {"f32", f32},
+                                                                {"tf32", tf32},
+                                                                {"f16", f16},
+                                                                {"bf16", bf16},
+                                                                {"e4m3", e4m3},
+                                                                {"e5m2", e5m2},
+                                                                {"e4m3fnuz", e4m3fnuz},
+                                                                {"e5m2fnuz", e5m2fnuz},
+                                                                {"e2m3", e2m3},
+                                                                {"e3m2", e3m2},
+                                                                {"e2m1", e2m1},
+                                                                {"e8m0", e8m0}});
+
+// Those in which arrays and functions can work.
+inline constexpr std::span<const NamedFormat> formats = std::span(all_formats).first(7);
 
 std::string name_of(Format format);
 Format format_named(std::string_view name);

@@ -17,15 +17,6 @@ namespace {
 
 static_assert(std::numeric_limits<long double>::digits >= 64, "text is read through 64 significand bits");
 
-// The text in the spelling that strtold reads.
-std::string c_spelling(std::string_view text) {
-  std::string spelling(text);
-  if (spelling.find_first_of("xX") == std::string::npos) {
-    std::ranges::replace_if(spelling, [](char c) { return c == 'd' || c == 'D'; }, 'e');
-  }
-  return spelling;
-}
-
 std::optional<long double> read(const std::string& spelling, int direction) {
   if (spelling.empty() || std::isspace(static_cast<unsigned char>(spelling.front())) != 0)
     return std::nullopt;
@@ -39,6 +30,14 @@ std::optional<long double> read(const std::string& spelling, int direction) {
 }
 
 }  // namespace
+
+std::string c_spelling(std::string_view text) {
+  std::string spelling(text);
+  if (spelling.find_first_of("xX") == std::string::npos) {
+    std::ranges::replace_if(spelling, [](char c) { return c == 'd' || c == 'D'; }, 'e');
+  }
+  return spelling;
+}
 
 bool is_number(std::string_view text) { return read(c_spelling(text), FE_TONEAREST).has_value(); }
 

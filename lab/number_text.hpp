@@ -17,6 +17,9 @@ struct ParsedNumber {
 // Rounds a decimal (1.5e-3, or Fortran's 1.5D-03), a hex float, inf or nan once, straight to the format.
 std::optional<ParsedNumber> parse_number(std::string_view text, Format format, Rule rule = {});
 
+// The text in the spelling that C reads.
+std::string c_spelling(std::string_view text);
+
 // Whether parse_number would accept the text.
 bool is_number(std::string_view text);
 

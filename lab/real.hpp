@@ -9,7 +9,7 @@ namespace ulplab {
 // clang-format off
 enum class Real : unsigned char {
   // One argument.
-  reciprocal, sqrt, rsqrt, cbrt, rcbrt,
+  identity, reciprocal, sqrt, rsqrt, cbrt, rcbrt,
   exp, exp2, exp10, expm1, log, log2, log10, log1p,
   sin, cos, tan, sinpi, cospi, asin, acos, atan,
   sinh, cosh, tanh, asinh, acosh, atanh,

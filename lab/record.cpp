@@ -15,7 +15,7 @@ const char* name_of(Verdict verdict) {
 
 // A bound that grows with the input is recorded in steps, at its witness.
 const char* name_of(Measure measure) {
-  return std::array{"ulp", "abs", "rel", "steps", "steps"}.at(static_cast<size_t>(measure));
+  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations"}.at(static_cast<size_t>(measure));
 }
 
 template <class T>

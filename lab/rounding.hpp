@@ -53,11 +53,12 @@ ULPLAB_HD Unrounded unrounded(double x, int tail = 0) {
 
 // What stands for a value too large for the format.
 ULPLAB_HD double beyond_range(Format format, bool negative, bool clamp) {
-  if (clamp) return with_sign(negative, format.max_finite());
+  if (clamp || !format.has_nan()) return with_sign(negative, format.max_finite());
   return with_sign(negative, format.has_infinity() ? infinity() : quiet_nan());
 }
 
 ULPLAB_HD Rounded round_to(Format format, Unrounded x, Rule rule = {}) {
+  if (!format.has_sign() && x.negative) return {quiet_nan(), false};
   const int exponent = larger(x.exponent, format.emin());
   const int dropped = 64 - format.precision() + (exponent - x.exponent);
   u64 kept = 0;
@@ -71,6 +72,7 @@ ULPLAB_HD Rounded round_to(Format format, Unrounded x, Rule rule = {}) {
   const bool tie_goes_out = rule.rounding == Rounding::nearest_away || (kept & 1) != 0;
   if (nearest ? rest > sign_bit || (rest == sign_bit && tie_goes_out) : outward && rest != 0) ++kept;
 
+  if (kept == 0 && !format.has_negative_zero()) return {format.has_sign() ? 0 : format.min_normal(), false};
   if (exponent <= format.emax()) {
     const double size = static_cast<double>(kept) * power_of_two(exponent - format.fraction_bits);
     if (size <= format.max_finite()) return {with_sign(x.negative, size), false};
@@ -79,8 +81,10 @@ ULPLAB_HD Rounded round_to(Format format, Unrounded x, Rule rule = {}) {
 }
 
 ULPLAB_HD Rounded round_to(Format format, double x, Rule rule = {}) {
-  if (x == 0 || is_nan(x)) return {x, false};
-  if (!is_finite(x)) return {beyond_range(format, is_negative(x), rule.saturate), rule.saturate};
+  if (!format.has_sign() && x <= 0) return {quiet_nan(), false};
+  if (x == 0 || is_nan(x)) return {x == 0 && !format.has_negative_zero() ? 0 : x, false};
+  if (!is_finite(x))
+    return {beyond_range(format, is_negative(x), rule.saturate), rule.saturate || !format.has_nan()};
   return round_to(format, unrounded(x), rule);
 }
 

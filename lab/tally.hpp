@@ -7,7 +7,8 @@
 namespace ulplab {
 
 // `excess` is the steps beyond what a bound that grows with the input allows there.
-enum class Measure : unsigned char { ulp, absolute, relative, steps, excess };
+// `violations` counts the exceptions to a claim that is not about errors, and is not tallied.
+enum class Measure : unsigned char { ulp, absolute, relative, steps, excess, violations };
 inline constexpr int measure_count = 5;
 
 // One value for each measure.

@@ -31,6 +31,7 @@ Interval evaluate(Call call, Rounding rounding, Precision precision) {
   const bool regular = x != 0 && is_finite(x);
 
   switch (call.function) {
+    case Real::identity: return point(x);
     case Real::reciprocal: return unary(mpfr_reciprocal);
     case Real::sqrt: return unary(mpfr_sqrt);
     case Real::rsqrt: return unary(x == 0 ? mpfr_reciprocal : mpfr_rec_sqrt);  // MPFR gives +inf at -0.

@@ -1,6 +1,7 @@
 // MPFR numbers and intervals. Private to reference/.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>  // Before mpfr.h, which then declares its intmax_t functions.
 #include <utility>
 
@@ -14,8 +15,9 @@ using Precision = mpfr_prec_t;
 // Owns an mpfr_t, and converts to the pointers that MPFR takes.
 class Float {
  public:
+  // Never with fewer bits than a double has, so that `value` is not rounded.
   explicit Float(Precision precision, double value = 0) {
-    mpfr_init2(&number_, precision);
+    mpfr_init2(&number_, std::max<Precision>(precision, 53));
     mpfr_set_d(&number_, value, MPFR_RNDN);
   }
   Float(const Float& other) {

@@ -103,6 +103,8 @@ std::vector<Function> chosen_functions(const Options& options, std::optional<For
 
 Criteria criteria_of(const Function& function) {
   Criteria criteria{function.format, function.meaning, function.rounding, function.flushes};
+  criteria.saturate = function.saturate;
+  criteria.argument = function.argument.value_or(function.format);
   for (const Bound& bound : function.bounds) {
     criteria.relative |= bound.measure == Measure::relative;
     criteria.slope = std::max(criteria.slope, bound.slope);
@@ -134,6 +136,7 @@ Row measure(Engine& engine, const Function& function, const Options& options, co
   if (options.binades) row.details["binades"] = std::move(binades);
   row.seconds = watch.seconds();
 
+  if (!options.throughput) return row;
   row.details["calls_per_second"] = throughput(engine, sweep, regions_of(sweep, std::nullopt)[0].tiles);
   for (size_t i = 0; i < row.details["regions"].size(); ++i) {
     row.details["regions"][i]["calls_per_second"] = throughput(engine, sweep, regions[i].tiles);

@@ -25,6 +25,7 @@ struct Options {
   std::vector<std::string> flags;
   u64 confirm_limit = 1U << 25;
   bool binades = true;
+  bool throughput = true;
 };
 
 Record run(const Options& options, const Settings& settings);

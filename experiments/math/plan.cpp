@@ -38,7 +38,7 @@ Plan::Plan(const Function& function, const Options& options, const Settings& set
   for (const BoundCheck& own : settings.user_bounds())
     bounds.push_back({own.measure, own.limit, {}, own.source});
   if (bounds.empty()) bounds = function.bounds;
-  const Format format = function.format;
+  const Format format = function.argument.value_or(function.format);
   const int arguments = arity(function.meaning);
   if (!options.flags.empty()) params["flags"] = fmt::format("{}", fmt::join(options.flags, " "));
 

@@ -121,7 +121,7 @@ void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
 }
 
 Json worst_by_binade(const Sweep& sweep) {
-  const Format format = sweep.criteria().format;
+  const Format format = sweep.criteria().argument;
   const auto binade = [&](u64 code) { return binade_of(format, arity(sweep.criteria().meaning), code); };
   std::map<u64, Selection> members;
   for (const size_t tile : sweep.select([](double x, double /*y*/) { return x != 0 && is_finite(x); })) {
@@ -174,7 +174,7 @@ Json throughput(Engine& engine, const Sweep& sweep, const Selection& tiles) {
   for (const size_t tile : tiles) {
     for (; offset < sweep.tiles()[tile].count; offset += stride) {
       const Point point = sweep.point(tile, offset);
-      if (is_finite(decode(sweep.criteria().format, point.x))) points.push_back(point);
+      if (is_finite(decode(sweep.criteria().argument, point.x))) points.push_back(point);
     }
     offset -= sweep.tiles()[tile].count;
   }

@@ -34,7 +34,7 @@ Sweep::Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit,
     : engine_(&engine), criteria_(criteria), confirm_limit_(confirm_limit), progress_(std::move(progress)) {}
 
 reference::Call Sweep::call(Point point) const {
-  return {criteria_.meaning, decode(criteria_.format, point.x), decode(criteria_.format, point.y)};
+  return {criteria_.meaning, decode(criteria_.argument, point.x), decode(criteria_.argument, point.y)};
 }
 
 void Sweep::add(std::span<const Patch> patches, u64 key) {
@@ -109,7 +109,7 @@ void Sweep::confirm(std::vector<Case> cases) {
   on_mpfr(cases.size(), [&](size_t i) {
     outcomes[i] =
         reference::decide(call(point(cases[i].tile, cases[i].offset)), decode(criteria_.format, cases[i].got),
-                          criteria_.format, {criteria_.rounding}, reference::Depth::rounding)
+                          criteria_.format, criteria_.rule(), reference::Depth::rounding)
             .outcome;
   });
   for (size_t i = 0; i < cases.size(); ++i) {
@@ -150,7 +150,7 @@ std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
     const reference::Call at = call(points[i]);
     const double got = decode(criteria_.format, results[i]);
     reference::Decision decision =
-        reference::decide(at, got, criteria_.format, {criteria_.rounding}, reference::Depth::figures);
+        reference::decide(at, got, criteria_.format, criteria_.rule(), reference::Depth::figures);
     std::vector<double> input{at.x, at.y};
     input.resize(arity(at.function));
     findings[i] = {

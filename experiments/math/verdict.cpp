@@ -13,7 +13,7 @@ namespace {
 
 // Ranges of x that hold every break: runs of binades in which tiles break the bound, cut to those tiles.
 Json breaking_ranges(const Sweep& sweep, const Selection& tiles, const Bound& bound) {
-  const Format format = sweep.criteria().format;
+  const Format format = sweep.criteria().argument;
   std::vector<std::pair<u64, u64>> ranges;
   for (const size_t tile : tiles) {
     const Tally& tally = sweep.scan(tile).tally;

@@ -18,6 +18,8 @@ struct Function {
   Rounding rounding = Rounding::nearest_even;
   bool flushes = false;      // It is documented to flush subnormal arguments and results.
   int min_architecture = 0;  // 90 for sm_90.
+  bool saturate = false;
+  std::optional<Format> argument;  // Of x, if the function is a conversion.
 };
 
 const std::vector<Function>& catalogue();

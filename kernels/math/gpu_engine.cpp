@@ -25,6 +25,7 @@ class GpuEngine final : public Engine {
     tiles_.upload(tiles);
     outputs_.reserve(batch * stride);
     reports_.reserve(tiles.size());
+    reports_.clear();  // The kernel leaves their padding unwritten.
     case_count_.clear();
     for (size_t first = 0; first < tiles.size(); first += batch) {
       const size_t blocks = std::min(batch, tiles.size() - first);

@@ -21,7 +21,9 @@ Spelling spelling(Format format) {
   if (format == f16) return {"#include <cuda_fp16.h>", "__half", "__ushort_as_half", "__half_as_ushort"};
   if (format == bf16)
     return {"#include <cuda_bf16.h>", "__nv_bfloat16", "__ushort_as_bfloat16", "__bfloat16_as_ushort"};
-  return {"", "float", "__uint_as_float", "__float_as_uint"};
+  if (format == f32) return {"", "float", "__uint_as_float", "__float_as_uint"};
+  // The rest have no arithmetic, and a value is its word.
+  return {format == tf32 ? "" : "#include <cuda_fp4.h>", "unsigned", "", ""};
 }
 
 const char* word(Format format) { return format == f64 ? "ulplab::u64" : "ulplab::u32"; }
@@ -33,7 +35,7 @@ using Word = {word};
 __device__ __forceinline__ Value value_of(Word bits) {{ return {from_bits}(bits); }}
 __device__ __forceinline__ Word word_of(Value value) {{ return {to_bits}(value); }}
 __device__ __forceinline__ Word subject(Word x_bits, Word y_bits) {{
-  [[maybe_unused]] const Value x = value_of(x_bits), y = value_of(y_bits);
+  [[maybe_unused]] const auto x = {argument}(x_bits), y = {argument}(y_bits);
   return word_of({expression});
 }}
 extern "C" __global__ void run_subject(const ulplab::Tile* tiles, size_t stride, Word* outputs) {{
@@ -52,7 +54,8 @@ using namespace ulplab::math;
 extern "C" __global__ void __launch_bounds__(tile_threads, 2)
 screen_outputs(const Tile* tiles, u32 first, size_t stride, const {word}* outputs, Focus focus,
                TileReport* reports, Case* cases, u64* case_count) {{
-  constexpr Criteria criteria{{{format}, Real({meaning}), Rounding({rounding}), {flushes}, {relative}, {slope:a}}};
+  constexpr Criteria criteria{{{format}, Real({meaning}), Rounding({rounding}), {flushes}, {relative}, {slope:a},
+                              {saturate}, {argument}}};
   const u32 t = first + blockIdx.x;
   scan_tile<criteria.meaning>(criteria, focus, tiles[t], t, outputs + blockIdx.x * stride, reports[t], cases,
                               case_count);
@@ -65,10 +68,12 @@ gpu::Source subject_source(const GpuSubject& subject, int architecture) {
   using fmt::arg;
   const Format format = subject.criteria.format;
   const Spelling cuda = spelling(format);
-  return {fmt::format(fmt::runtime(subject_text), arg("include", cuda.include), arg("type", cuda.type),
-                      arg("word", word(format)), arg("from_bits", cuda.from_bits),
-                      arg("to_bits", cuda.to_bits), arg("expression", subject.expression)),
-          architecture, subject.flags};
+  return {
+      fmt::format(fmt::runtime(subject_text), arg("include", cuda.include), arg("type", cuda.type),
+                  arg("word", word(format)), arg("from_bits", cuda.from_bits), arg("to_bits", cuda.to_bits),
+                  arg("argument", spelling(subject.criteria.argument).from_bits),
+                  arg("expression", subject.expression)),
+      architecture, subject.flags};
 }
 
 gpu::Source screen_source(const Criteria& criteria, int architecture) {
@@ -78,7 +83,8 @@ gpu::Source screen_source(const Criteria& criteria, int architecture) {
   return {fmt::format(fmt::runtime(screen_text), arg("word", word(used.format)),
                       arg("format", name_of(used.format)), arg("meaning", static_cast<int>(used.meaning)),
                       arg("rounding", static_cast<int>(used.rounding)), arg("flushes", used.flushes),
-                      arg("relative", used.relative), arg("slope", used.slope)),
+                      arg("relative", used.relative), arg("slope", used.slope),
+                      arg("saturate", used.saturate), arg("argument", name_of(used.argument))),
           architecture,
           {}};
 }

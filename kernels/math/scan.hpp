@@ -16,7 +16,10 @@ struct Criteria {
   bool flushes = false;   // The subject is documented to flush subnormals.
   bool relative = false;  // A bound needs relative errors, which cost a division.
   double slope = 0;       // A bound allows floor(slope |x|) more steps at x.
+  bool saturate = false;
+  Format argument = format;  // It differs for a conversion, which only a GPU sweeps.
 
+  [[nodiscard]] ULPLAB_HD Rule rule() const { return {rounding, saturate}; }
   [[nodiscard]] ULPLAB_HD double allowance(double x) const {
     if (slope == 0 || is_nan(x)) return 0;
     return static_cast<double>(static_cast<i64>(smaller(slope * magnitude(x), 0x1p62)));
@@ -98,7 +101,7 @@ ULPLAB_HD bool examine(const Criteria& criteria, const Focus& focus, double x, d
                             : !found.settled;
   };
   if (criteria.format.bits() == 64) return use(detail::nothing_known());
-  return assess(criteria.format, {criteria.rounding}, got, truth, criteria.relative, use);
+  return assess(criteria.format, criteria.rule(), got, truth, criteria.relative, use);
 }
 
 // On a GPU, a block of this size scans a tile.

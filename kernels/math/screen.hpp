@@ -182,6 +182,7 @@ ULPLAB_HD Enclosure unary(double x) {
   const int sign = sign_of(x);
   const bool tiny = exponent_field(x) < -25;  // x^2 < 2^-50.
   [[maybe_unused]] const bool huge = exponent_field(x) > 25;
+  if constexpr (F == Real::identity) return exact(x);
   if constexpr (F == Real::reciprocal) return quotient(1, x);
   if constexpr (F == Real::sqrt) return with_residual(sqrt(x), fma(sqrt(x), sqrt(x), -x));
   if constexpr (F == Real::rsqrt) return around(1 / sqrt(x));

@@ -27,10 +27,10 @@ __device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus f
     const Word got = next;
     next = outputs[smaller(offset + tile_threads, size - 1)];  // Loads while this one is screened.
     const Point point = consecutive ? Point{first.x + offset, first.y} : tile.patch[tile.begin + offset];
-    const double x = decode(criteria.format, point.x);
+    const double x = decode(criteria.argument, point.x);
     const Enclosure truth = criteria.format.bits() == 64
                                 ? screens::unknown()
-                                : screen<F>(x, decode(criteria.format, point.y), criteria.rounding);
+                                : screen<F>(x, decode(criteria.argument, point.y), criteria.rounding);
     if (offset == audit) report.audited = truth;
     const auto count = [&](int bin) { atomicAdd(&histogram[bin], 1U); };
     if (examine(criteria, focus, x, decode(criteria.format, got), truth, offset, scan, count)) {

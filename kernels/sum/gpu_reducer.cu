@@ -68,6 +68,7 @@ class GpuBackend {
   template <class Step>
   typename Step::State chain(Step step, const T* x, const T* y, size_t n, T* prefixes) {
     auto* const result = scratch<typename Step::State>(1, 1);
+    scratch_[1].clear();  // A state may have padding.
     launch(chain_kernel<Step, T>, 1, 512, step, x, y, n, prefixes, result);
     return one(result);
   }

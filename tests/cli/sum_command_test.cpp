@@ -37,7 +37,7 @@ TEST(SumCommand, ExitStatuses) {
 TEST(SumCommand, ReadsStandardInput) {
   EXPECT_EQ(shell("seq 100 | ulplab sum - --algo exact --json -").record()["rows"][0]["worst"]["got"],
             "0x1.3bap+12");
-  EXPECT_EQ(shell(R"(printf '\000\000\200\077' | ulplab sum --algo exact --json - -- -@f32)")
+  EXPECT_EQ(shell(R"(printf '\000\000\200\077' | ulplab sum -@f32 --algo exact --json -)")
                 .record()["rows"][0]["worst"]["got"],
             "0x1p+0");
 }

@@ -61,6 +61,13 @@ TEST(Reference, FunctionsThatMpfrLacks) {
   EXPECT_EQ(exact(Real::i1, -0.75), "-4.019924615809222052521049056996070505154e-01");
 }
 
+TEST(Reference, ADoubleBesideATieIsNotRoundedOnTheWay) {
+  EXPECT_TRUE(is_nan(decide({Real::identity, 464 + 0x1p-44}, 0, e4m3, {}, Depth::rounding).rounded));
+  EXPECT_EQ(decide({Real::identity, 1.0625 + 0x1p-52}, 0, e4m3, {}, Depth::rounding).rounded, 1.125);
+  EXPECT_EQ(decide({Real::identity, 1 - 0x1p-53}, 0, e2m1, {Rounding::toward_zero}, Depth::rounding).rounded,
+            0.5);
+}
+
 TEST(Reference, ValuesBeyondMpfrsRangeStillRound) {
   EXPECT_EQ(decide({Real::exp, 1e30}, infinity(), f32, {}, Depth::figures).rounded, infinity());
   EXPECT_EQ(decide({Real::exp, -1e30}, 0, f32, {Rounding::up}, Depth::figures).rounded, 0x1p-149);

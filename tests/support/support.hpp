@@ -23,6 +23,9 @@ class GpuTest : public testing::Test {
   Settings on_gpu;
 };
 
+template <class Parameter>
+class GpuTestWith : public GpuTest, public testing::WithParamInterface<Parameter> {};
+
 // A path under $ULPLAB_SHARED, or else under the folder `shared` beside the project.
 std::filesystem::path shared_path(const std::string& relative);
 

@@ -1,5 +1,6 @@
 #include "kernels/math/gpu_source.hpp"
 
+#include "experiments/ieee/ieee.hpp"
 #include "experiments/math/math.hpp"
 #include "tests/support/support.hpp"
 
@@ -19,6 +20,10 @@ TEST_P(Nvrtc, CompilesEverySubjectAndScreenOfTheCatalogue) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, Nvrtc, testing::Values(f64, f32, f16, bf16));
+
+TEST(NvrtcIeee, CompilesEveryCheck) {
+  EXPECT_NO_THROW(ieee::precompile(ieee::chosen_checks({}, {}), {Gpu{.architecture = 90}}));
+}
 
 TEST(NvrtcFlags, ReachTheSubjectAndNotTheScreen) {
   const GpuSubject plain{{f32, Real::sin}, "sinf(x)"};

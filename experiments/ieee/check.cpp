@@ -1,0 +1,161 @@
+#include "experiments/ieee/check.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "experiments/math/math.hpp"
+#include "lab/failure.hpp"
+#include "lab/parallel.hpp"
+#include "lab/stopwatch.hpp"
+#include "reference/function.hpp"
+
+namespace ulplab::ieee {
+namespace {
+
+using reference::Depth;
+
+// Every case goes to MPFR. Returns the largest relative error.
+double run_cases(const Check& check, const Settings& settings, Row& row) {
+  const std::vector<Operands> cases = check.cases(settings.seed);
+  const std::vector<u64> results = run(check.probe, cases, settings.device);
+  const auto witness = [&](size_t i, Depth depth) {
+    std::array<double, 3> values{};
+    for (size_t k = 0; k < 3 && check.operands; ++k) values[k] = decode(*check.operands, cases[i][k]);
+    const double got = decode(check.format, results[i]);
+    reference::Decision decision = check.truth(values, cases[i], got, depth);
+    Witness found{.got = got,
+                  .rounded = decision.rounded,
+                  .exact = std::move(decision.exact),
+                  .outcome = decision.outcome};
+    if (check.operands && depth == Depth::figures)
+      found.input.assign(values.begin(), values.begin() + check.arity);
+    if (!check.operands) found.index = cases[i][0];
+    return found;
+  };
+  constexpr size_t chunk = 1024;
+  std::vector<Tally> parts((cases.size() + chunk - 1) / chunk);
+  parallel_chunks(
+      cases.size(),
+      [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; ++i) parts[begin / chunk].add(witness(i, Depth::rounding).outcome, i);
+      },
+      chunk);
+  Tally tally;
+  for (const Tally& part : parts) tally.merge(part);
+
+  row.count = cases.size();
+  row.take_counts(tally);
+  const auto example = [&](const Occurrences& seen) {
+    return seen.count > 0 ? as_json(witness(seen.first, Depth::figures)) : Json();
+  };
+  row.details["examples"] = {{"special_mismatch", example(tally.special_mismatches)},
+                             {"flushed", example(tally.flushed)},
+                             {"wrong_zero_sign", example(tally.wrong_zero_signs)}};
+  const Peak peak = tally.peaks[Measure::ulp];
+  row.worst = witness(peak.empty() ? tally.special_mismatches.first : peak.index, Depth::figures);
+  if (peak.empty()) return 0;
+  row.max_ulp = row.worst->outcome.ulp;
+  row.max_ulp_upper = std::max(peak.value, row.worst->outcome.ulp);
+  row.max_abs = witness(tally.peaks[Measure::absolute].index, Depth::figures).outcome.absolute;
+  const Witness farthest = witness(tally.peaks[Measure::steps].index, Depth::figures);
+  if ((farthest.outcome.steps > 0) != (tally.misrounded > 0))
+    throw MachineError("the reference contradicts itself, so no figure is given");
+  row.max_steps = farthest.outcome.steps;
+  row.details["examples"]["misrounded"] = tally.misrounded > 0 ? as_json(farthest) : Json();
+  return tally.peaks[Measure::relative].value;
+}
+
+void run_sweep(const math::Function& function, const Gpu& gpu, const Settings& settings, Row& row) {
+  math::Options options{.exhaustive = true, .binades = false, .throughput = false};
+  if (!function.format.has_nan()) options.range = "-inf:inf";
+  const auto engine = math::gpu_engine({math::criteria_of(function), function.expression}, gpu);
+  Row swept = math::measure(*engine, function, options, {.device = settings.device, .seed = settings.seed});
+  swept.subject = row.subject;
+  swept.params = row.params;
+  Json examples = swept.details["examples"];
+  examples["misrounded"] = swept.misrounded > 0 ? swept.bounds.at(0).details["witness"] : Json();
+  swept.details = {{"examples", examples}};
+  row = std::move(swept);
+}
+
+}  // namespace
+
+std::vector<BoundCheck> correct_rounding(Rounding rounding) {
+  const bool nearest = rounding == Rounding::nearest_even || rounding == Rounding::nearest_away;
+  return {{.measure = Measure::steps, .source = "IEEE 754: MPFR's result, bit for bit"},
+          {.measure = Measure::ulp,
+           .limit = nearest ? 0.5 : 1,
+           .source = nearest ? "IEEE 754" : "IEEE 754: under 1, which may be rounded up to 1"}};
+}
+
+BoundCheck none_of(u64 count, std::string claim) {
+  return {.measure = Measure::violations,
+          .source = std::move(claim),
+          .observed = static_cast<double>(count),
+          .verdict = count == 0 ? Verdict::pass : Verdict::fail};
+}
+
+Truth truth_of(Real function, Format format, Rule rule) {
+  return [=](std::array<double, 3> v, Operands /*words*/, double got, Depth depth) {
+    return reference::decide({function, v[0], v[1]}, got, format, rule, depth);
+  };
+}
+
+const char* name_of(Rounding rounding) {
+  return std::array{"nearest-even", "nearest-away", "toward-zero", "up", "down"}.at(
+      static_cast<size_t>(rounding));
+}
+
+const char* suffix_of(Rounding rounding) {
+  return std::array{"rn", "rna", "rz", "ru", "rd"}.at(static_cast<size_t>(rounding));
+}
+
+std::optional<std::string> reason_to_skip(const Check& check, const Device& device) {
+  if (!device.gpu) {
+    if (check.probe.host) return std::nullopt;
+    return check.probe.flags.empty() ? "the host has no such operation"
+                                     : "it is about NVRTC's options, which apply only on a GPU";
+  }
+  if (device.gpu->architecture >= check.min_architecture) return std::nullopt;
+  return fmt::format("it needs sm_{} or later", check.min_architecture);
+}
+
+Row measure(const Check& check, const Settings& settings) {
+  Row row{.subject = check.subject,
+          .format = check.format,
+          .params = check.params,
+          .skipped = reason_to_skip(check, settings.device),
+          .named = false};
+  if (row.skipped) return row;
+  const Stopwatch watch;
+  double relative = 0;
+  if (settings.device.gpu && check.sweep) {
+    run_sweep(*check.sweep, *settings.device.gpu, settings, row);
+  } else if (check.cases) {
+    relative = run_cases(check, settings, row);
+  }
+
+  row.bounds = row.worst && (settings.max_ulp || settings.max_abs) ? settings.user_bounds() : check.bounds;
+  for (BoundCheck& bound : row.bounds) {
+    const ByMeasure<std::optional<double>> observed{{row.max_ulp, row.max_abs, relative, row.max_steps}};
+    bound.observed = observed[bound.measure];
+    const bool wrong_bits = bound.measure == Measure::steps && bound.limit == 0 && row.wrong_zero_signs > 0;
+    const bool open = row.undecided > 0 || (bound.measure == Measure::ulp && row.max_ulp_upper > bound.limit);
+    bound.verdict = open ? Verdict::undecided : Verdict::pass;
+    if (row.special_mismatches > 0 || wrong_bits || bound.observed > bound.limit)
+      bound.verdict = Verdict::fail;
+  }
+  if (check.behaviour) {
+    const auto& [expected, if_observed, otherwise] = *check.behaviour;
+    const bool observed = row.misrounded + row.special_mismatches > 0;
+    row.details["observed"] = observed ? if_observed : otherwise;
+    row.bounds.push_back(
+        none_of(observed == expected ? 0 : 1, "expected: " + (expected ? if_observed : otherwise)));
+  }
+  if (check.finish) check.finish(check, settings, row);
+  row.seconds = watch.seconds();
+  return row;
+}
+
+}  // namespace ulplab::ieee

@@ -1,0 +1,81 @@
+#include "experiments/ieee/ieee.hpp"
+
+#include <algorithm>
+
+#include "experiments/ieee/groups.hpp"
+#include "experiments/math/math.hpp"
+#include "lab/failure.hpp"
+#include "lab/names.hpp"
+
+namespace ulplab::ieee {
+namespace {
+
+struct Group {
+  const char* name;
+  std::vector<Check> (*checks)();
+};
+
+constexpr std::array all_groups{Group{"bias", bias_checks},
+                                Group{"precision", precision_checks},
+                                Group{"accuracy", accuracy_checks},
+                                Group{"approximations", approximation_checks},
+                                Group{"conversions", conversion_checks},
+                                Group{"integers", integer_checks},
+                                Group{"behaviour", behaviour_checks}};
+
+}  // namespace
+
+std::vector<std::string> group_names() {
+  std::vector<std::string> names;
+  std::ranges::transform(all_groups, std::back_inserter(names), &Group::name);
+  return names;
+}
+
+std::vector<Check> chosen_checks(const std::vector<std::string>& groups, std::optional<Format> format) {
+  for (const std::string& name : groups) choose_from("check", name, all_groups);
+  std::vector<Check> chosen;
+  for (const Group& group : all_groups) {
+    if (!groups.empty() && std::ranges::count(groups, group.name) == 0) continue;
+    for (Check& check : group.checks()) {
+      if (check.format != format.value_or(check.format)) continue;
+      Json params{{"check", group.name}};
+      params.update(check.params);
+      check.params = params;
+      chosen.push_back(std::move(check));
+    }
+  }
+  if (chosen.empty())
+    throw InputError("none of these checks is in {}", ulplab::name_of(format.value_or(f32)));
+  return chosen;
+}
+
+void precompile(std::span<const Check> checks, const Device& device) {
+  if (!device.gpu) return;
+  std::vector<Probe> probes;
+  std::vector<math::GpuSubject> sweeps;
+  for (const Check& check : checks) {
+    if (reason_to_skip(check, device)) continue;
+    if (check.sweep) sweeps.push_back({math::criteria_of(*check.sweep), check.sweep->expression});
+    if (!check.sweep) probes.push_back(check.probe);
+  }
+  math::precompile(sweeps, device.gpu->architecture);
+  precompile(probes, device.gpu->architecture);
+}
+
+Record run(const std::vector<std::string>& groups, const Settings& settings) {
+  const std::vector<Check> checks = chosen_checks(groups, settings.format);
+  Record record = new_record("ieee", settings);
+  settings.progress("compiling", 0);
+  precompile(checks, settings.device);
+  for (const Check& check : checks) {
+    settings.progress(check.subject,
+                      static_cast<double>(record.rows.size()) / static_cast<double>(checks.size()));
+    record.rows.push_back(measure(check, settings));
+  }
+  // If nothing at all could run, what was asked for was not checked.
+  const bool idle = std::ranges::all_of(record.rows, [](const Row& row) { return row.skipped.has_value(); });
+  for (Row& row : record.rows) row.named = idle;
+  return record;
+}
+
+}  // namespace ulplab::ieee
