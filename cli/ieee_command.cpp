@@ -16,7 +16,8 @@ class IeeeCommand final : public Command {
             "  ulplab ieee formats\n"
             "  ulplab ieee show 0.1\n"
             "  ulplab ieee show 465 --format e4m3 --saturate\n"
-            "  ulplab ieee show --bits 0x3f80 --format bf16"};
+            "  ulplab ieee show --bits 0x3f80 --format bf16\n"
+            "Here --format also takes e4m3fnuz, e5m2fnuz, e2m3, e3m2, e2m1 and e8m0."};
   }
 
   std::vector<Option> options() override {
@@ -31,6 +32,8 @@ class IeeeCommand final : public Command {
   [[nodiscard]] Record run(const Settings& settings) const override {
     if (!words_.empty() && words_[0] == "show") {
       if (words_.size() != 2) throw InputError("show takes one value, as in 'ieee show 0.1'");
+      if (bits_ && saturate_)
+        throw InputError("a bit pattern is not rounded, so --saturate cannot go with --bits");
       return bits_ ? ieee::show_bits(words_[1], settings)
                    : ieee::show_value(std::string(trimmed(words_[1])), saturate_, settings);
     }

@@ -39,9 +39,13 @@ std::string shown_value(const Json& row) {
   if (!d["exponent"].is_null())
     text += fmt::format("  exponent    {} biased, {} true\n", d.value("biased_exponent", 0),
                         d.value("exponent", 0));
-  if (!d["error"].is_null())
-    text += fmt::format("  error       {}, or {} ULP\n", figure_text(d["error"], 6),
-                        figure_text(d["signed_ulp"]));
+  if (!d["error"].is_null()) {
+    const double ulps = figure_value(d["signed_ulp"]);  // NaN after an overflow.
+    text += fmt::format("  error       {}{}\n", exact_text(d["error"], 6),
+                        magnitude(ulps) > 1e-300 ? fmt::format(", or {:.4g} ULP", ulps) : "");
+  }
+  if (format == "e8m0" && d["class"] == "nan")
+    text += "  range       the format holds only the powers of two from 2^-127 to 2^127\n";
   if (!d["ulp"].is_null())
     text += fmt::format("  ULP here    {} = {}\n", power_text(d["ulp"]), precise_text(d["ulp"]));
   if (d["class"] != "nan")
@@ -50,7 +54,7 @@ std::string shown_value(const Json& row) {
     text += fmt::format("  overflow    {} --saturate it is {}{}\n",
                         row["params"]["saturate"] ? "without" : "with", precise_text(other),
                         format == "e4m3" || format == "e5m2" ? "; CUDA's constructor saturates" : "");
-  } else if (d["error"].is_null() && d["class"] == "normal") {
+  } else if (d["signed_ulp"].is_null() && d["class"] == "normal") {
     text += "  overflow    the format has nothing beyond its largest value, so it always saturates\n";
   }
   if (const Json twice = d.value("by_way_of_f32", Json()); !twice.is_null()) {
@@ -73,7 +77,8 @@ std::string choices_text(const Json& params) {
 std::string example_text(const Json& witness) {
   std::vector<std::string> inputs;
   for (const Json& input : witness.value("input", Json::array())) inputs.push_back(input);
-  if (witness.contains("index")) inputs.push_back(witness["index"].dump());
+  if (witness.contains("index"))
+    inputs.push_back(fmt::format("the integer {:#x}", witness["index"].get<u64>()));
   return fmt::format("at {} it gives {}; the correct result is {}", listed(inputs),
                      precise_text(witness["got"]), precise_text(witness["rounded"]));
 }
@@ -101,17 +106,26 @@ std::vector<std::string> remarks_on(const Json& row) {
   return remarks;
 }
 
+// Four digits would hide on which side of a limit the error lies; the count of misrounded results tells.
+std::string ulp_text(const Json& row) {
+  std::string text = figure_text(row["max_ulp"]);
+  if (text == "1" && row["misrounded"] == 0) return "<1";
+  return text == "0.5" && figure_value(row["max_ulp"]) > 0.5 ? ">0.5" : text;
+}
+
 std::string group_text(const std::string& name, const std::vector<Json>& rows) {
   Table table({name, "format", "", ">inputs", ">max ULP", ">max abs", ">misrounded", "verdict", ""});
-  std::map<std::string, u64> skipped;
+  std::map<std::string, std::vector<std::string>> skipped;
   for (const Json& row : rows) {
     if (row["verdict"] == "skipped") {
-      ++skipped[row["reason"]];
+      std::vector<std::string>& names = skipped[row["reason"]];
+      const std::string label = fmt::format("{} ({})", row.value("subject", ""), row.value("format", ""));
+      if (std::ranges::count(names, label) == 0) names.push_back(label);
       continue;
     }
     const Json& details = row["details"];
     table.add({"  " + row.value("subject", ""), row["format"], choices_text(row["params"]),
-               (row["exhaustive"] ? "all " : "") + figure_text(row["count"]), figure_text(row["max_ulp"]),
+               (row["exhaustive"] ? "all " : "") + figure_text(row["count"]), ulp_text(row),
                figure_text(row["max_abs"], 3), row["worst"].is_null() ? "-" : figure_text(row["misrounded"]),
                verdict_text(row), details.value("observed", "")});
     for (const std::string& remark : remarks_on(row)) table.add({"      " + remark});
@@ -124,8 +138,11 @@ std::string group_text(const std::string& name, const std::vector<Json>& rows) {
           pair.value("higher_bits", ""))});
     }
   }
-  for (const auto& [reason, count] : skipped)
-    table.add({fmt::format("  skipped {}: {}", counted(count, "row"), reason)});
+  for (const auto& [reason, names] : skipped) {
+    table.add({"  skipped, because " + reason + ":"});
+    for (size_t i = 0; i < names.size(); i += 4)
+      table.add({"      " + listed(std::span(names).subspan(i, std::min<size_t>(4, names.size() - i)))});
+  }
   return table.text();
 }
 

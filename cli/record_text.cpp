@@ -1,5 +1,6 @@
 #include "cli/record_text.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -62,8 +63,17 @@ std::string csv_text(const Json& record) {
                                "reason",
                                "seconds"};
   constexpr std::array worst_columns{"input", "index", "got", "rounded", "exact"};
-  std::string text = fmt::format("experiment,device,{},worst_{}\n", fmt::join(columns, ","),
-                                 fmt::join(worst_columns, ",worst_"));
+  // The details that are single values follow.
+  std::vector<std::string> details;
+  for (const Json& row : record["rows"]) {
+    for (const auto& [key, value] : row["details"].items()) {
+      if (value.is_primitive() && !value.is_null() && std::ranges::count(details, key) == 0)
+        details.push_back(key);
+    }
+  }
+  std::string text =
+      fmt::format("experiment,device,{},worst_{}{}{}\n", fmt::join(columns, ","),
+                  fmt::join(worst_columns, ",worst_"), details.empty() ? "" : ",", fmt::join(details, ","));
   for (const Json& row : record["rows"]) {
     std::vector cells{cell(record["experiment"]), cell(record["environment"]["device"])};
     for (const char* column : columns) cells.push_back(cell(row.value(column, Json())));
@@ -71,6 +81,7 @@ std::string csv_text(const Json& record) {
       const Json value = row["worst"].is_null() ? Json() : row["worst"].value(column, Json());
       cells.push_back(cell(value.size() == 1 && value.is_array() ? value[0] : value));
     }
+    for (const std::string& key : details) cells.push_back(cell(row["details"].value(key, Json())));
     text += fmt::format("{}\n", fmt::join(cells, ","));
   }
   return text;

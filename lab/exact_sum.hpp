@@ -18,7 +18,8 @@ ULPLAB_HD Scaled scaled(double x) {
   const int exponent = exponent_field(x);
   const auto whole =
       static_cast<i64>((bits_of(x) & ((1ULL << 52) - 1)) | (exponent > -1023 ? 1ULL << 52 : 0));
-  return {is_negative(x) ? -whole : whole, larger(exponent, -1022) - 52};
+  const i64 sign = static_cast<i64>(bits_of(x)) >> 63;  // Without a branch: signs are hard to predict.
+  return {(whole ^ sign) - sign, larger(exponent, -1022) - 52};
 }
 
 class ExactSum {

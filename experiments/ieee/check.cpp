@@ -35,10 +35,12 @@ double run_cases(const Check& check, const Settings& settings, Row& row) {
   };
   constexpr size_t chunk = 1024;
   std::vector<Tally> parts((cases.size() + chunk - 1) / chunk);
+  std::vector<Outcome> outcomes(cases.size());
   parallel_chunks(
       cases.size(),
       [&](size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i) parts[begin / chunk].add(witness(i, Depth::rounding).outcome, i);
+        for (size_t i = begin; i < end; ++i)
+          parts[begin / chunk].add(outcomes[i] = witness(i, Depth::rounding).outcome, i);
       },
       chunk);
   Tally tally;
@@ -52,12 +54,23 @@ double run_cases(const Check& check, const Settings& settings, Row& row) {
   row.details["examples"] = {{"special_mismatch", example(tally.special_mismatches)},
                              {"flushed", example(tally.flushed)},
                              {"wrong_zero_sign", example(tally.wrong_zero_signs)}};
-  const Peak peak = tally.peaks[Measure::ulp];
-  row.worst = witness(peak.empty() ? tally.special_mismatches.first : peak.index, Depth::figures);
-  if (peak.empty()) return 0;
-  row.max_ulp = row.worst->outcome.ulp;
-  row.max_ulp_upper = std::max(peak.value, row.worst->outcome.ulp);
-  row.max_abs = witness(tally.peaks[Measure::absolute].index, Depth::figures).outcome.absolute;
+  if (tally.peaks[Measure::ulp].empty()) {
+    row.worst = witness(tally.special_mismatches.first, Depth::figures);
+    return 0;
+  }
+  // The errors so far are ceilings. Each that is above the worst yet seen in full is seen in full too.
+  const auto worst_by = [&](Measure measure) {
+    Witness worst = witness(tally.peaks[measure].index, Depth::figures);
+    for (size_t i = 0; i < cases.size(); ++i) {
+      if (figures(outcomes[i])[measure] <= figures(worst.outcome)[measure]) continue;
+      Witness other = witness(i, Depth::figures);
+      if (figures(other.outcome)[measure] > figures(worst.outcome)[measure]) worst = std::move(other);
+    }
+    return worst;
+  };
+  row.worst = worst_by(Measure::ulp);
+  row.max_ulp = row.max_ulp_upper = row.worst->outcome.ulp;
+  row.max_abs = worst_by(Measure::absolute).outcome.absolute;
   const Witness farthest = witness(tally.peaks[Measure::steps].index, Depth::figures);
   if ((farthest.outcome.steps > 0) != (tally.misrounded > 0))
     throw MachineError("the reference contradicts itself, so no figure is given");
@@ -114,8 +127,9 @@ const char* suffix_of(Rounding rounding) {
 std::optional<std::string> reason_to_skip(const Check& check, const Device& device) {
   if (!device.gpu) {
     if (check.probe.host) return std::nullopt;
-    return check.probe.flags.empty() ? "the host has no such operation"
-                                     : "it is about NVRTC's options, which apply only on a GPU";
+    return check.probe.flags.empty()
+               ? "the host lacks the format or instruction, or it is a matter of CUDA's compiler"
+               : "it is about NVRTC's options, which apply only on a GPU";
   }
   if (device.gpu->architecture >= check.min_architecture) return std::nullopt;
   return fmt::format("it needs sm_{} or later", check.min_architecture);

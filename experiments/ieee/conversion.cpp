@@ -6,6 +6,7 @@
 #include "experiments/ieee/cases.hpp"
 #include "experiments/ieee/groups.hpp"
 #include "lab/names.hpp"
+#include "lab/number_text.hpp"
 #include "lab/text.hpp"
 #include "reference/number.hpp"
 
@@ -51,12 +52,16 @@ Check instruction(Format to, Rule rule, int architecture) {
 
 // A finding: cvt.rna clears the low 13 bits of a NaN too, which leaves an infinity if its payload is all
 // in them. With .satfinite it then steps down once, which does the same to as many NaNs again.
-void mark_lost_nans(const Check& check, const Settings& /*settings*/, Row& row) {
+void mark_lost_nans(const Check& check, const Settings& settings, Row& row) {
+  constexpr u64 witness = 0x7f800001;
   const u64 lost = check.params["saturate"] ? 32766 : 16382;
   if (row.special_mismatches != lost || row.misrounded + row.wrong_zero_signs > 0) return;
   for (BoundCheck& bound : row.bounds) bound.details["known"] = bound.observed <= bound.limit;
-  row.details["observed"] =
-      fmt::format("{} NaNs with small payloads, such as 0x7f800001, are no longer NaN", grouped(lost));
+  const double got =
+      decode(tf32, run(check.probe, std::vector<Operands>{{witness, 0, 0}}, settings.device)[0]);
+  row.details["lost_nan"] = {{"bits", fmt::format("{:#x}", witness)}, {"got", hex_text(got)}};
+  row.details["observed"] = fmt::format("{} NaNs with small payloads are lost: {:#x} becomes {}",
+                                        grouped(lost), witness, hex_text(got));
 }
 
 void add_narrow_formats(std::vector<Check>& checks, Format from) {
@@ -120,10 +125,29 @@ Check from_integer(int bits, Format to, Rounding rounding, const char* name,
       .cases = [=](u64 seed) { return integer_cases(bits, to, seed); },
       .truth =
           [=](std::array<double, 3> /*values*/, Operands words, double got, reference::Depth depth) {
-            return reference::decide_integer(words[0], got, to, {rounding}, depth);
+            return reference::decide_integer(false, words[0], got, to, {rounding}, depth);
           },
       .bounds = correct_rounding(rounding),
       .finish = find_first_inexact};
+}
+
+// The negatives of the unsigned cases, in two's complement, down to the least integer.
+Check from_negative(int bits, Format to, Rounding rounding, const char* name,
+                    std::function<u64(Operands)> host) {
+  Check check = from_integer(bits, to, rounding, name, std::move(host));
+  check.subject = fmt::format("from negative i{}", bits);
+  check.probe.cuda = fmt::format("bits(__{}2{}_{}(x))", bits == 32 ? "int" : "ll", name, suffix_of(rounding));
+  check.cases = [=](u64 seed) {
+    std::vector<Operands> cases = integer_cases(bits - 1, to, seed);
+    cases[0][0] = 1ULL << (bits - 1);  // In place of zero.
+    for (Operands& words : cases) words[0] = 0 - words[0];
+    return cases;
+  };
+  check.truth = [=](std::array<double, 3> /*values*/, Operands words, double got, reference::Depth depth) {
+    return reference::decide_integer(true, 0 - words[0], got, to, {rounding}, depth);
+  };
+  check.finish = nullptr;
+  return check;
 }
 
 template <class From, class To>
@@ -178,7 +202,11 @@ std::vector<Check> integer_checks() {
                                  from_integer(64, f32, rounding, "float", host_cast<u64, float>()),
                                  from_integer(32, f32, rounding, "float", host_cast<u32, float>()),
                                  from_integer(32, f16, rounding, "half", host_cast<u32, _Float16>()),
-                                 from_integer(32, bf16, rounding, "bfloat16", nullptr)});
+                                 from_integer(32, bf16, rounding, "bfloat16", nullptr),
+                                 from_negative(64, f64, rounding, "double", host_cast<i64, double>()),
+                                 from_negative(32, f32, rounding, "float", host_cast<int, float>()),
+                                 from_negative(32, f16, rounding, "half", host_cast<int, _Float16>()),
+                                 from_negative(32, bf16, rounding, "bfloat16", nullptr)});
   }
   std::ranges::stable_sort(checks, std::greater(), [](const Check& check) {
     return std::pair(check.format.precision(), check.subject);

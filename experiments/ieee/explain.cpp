@@ -90,9 +90,8 @@ Row row_of(const std::string& text, double stored, u64 code, Format format, Rule
   row.max_ulp = row.max_ulp_upper = truth.outcome.ulp;
   row.max_abs = truth.outcome.absolute;
   row.details["signed_ulp"] = truth.outcome.measured ? figure(truth.outcome.signed_ulp) : Json();
-  row.details["error"] = truth.outcome.measured
-                             ? figure(with_sign(truth.outcome.signed_ulp < 0, truth.outcome.absolute))
-                             : Json();
+  const std::optional<std::string> error = reference::error_text(text, stored);
+  row.details["error"] = error ? Json(*error) : Json();
   row.bounds = settings.user_bounds();
   for (BoundCheck& bound : row.bounds) {
     bound.observed = bound.measure == Measure::ulp ? row.max_ulp : row.max_abs;
@@ -153,7 +152,7 @@ Record show_value(const std::string& text, bool saturate, Settings settings) {
       };
       row.details["other_overflow_rule"] = if_different(rounded(format, !saturate));
       row.details["by_way_of_f32"] =
-          format.bits() < 32 && row.details["error"].is_number()
+          format.bits() < 32 && row.details["signed_ulp"].is_number()
               ? if_different(round_to(format, rounded(f32, false), {.saturate = saturate}).value)
               : Json();
     }

@@ -54,6 +54,21 @@ struct Phase {
   double cosine;
 };
 
+// 1/K! - s/(K + 2)! + s^2/(K + 4)! - ..., as far as Last!.
+template <int Last, int K>
+ULPLAB_HD double series(double s) {
+  constexpr double coefficient = [] {
+    double factorial = 1;
+    for (int i = 2; i <= K; ++i) factorial *= i;
+    return 1 / factorial;
+  }();
+  if constexpr (K == Last) {
+    return coefficient;
+  } else {
+    return coefficient - (s * series<Last, K + 2>(s));
+  }
+}
+
 // The libraries reduce a huge argument slowly, because it may have 53 bits. Here x = m 2^s with m < 2^24,
 // so x 2/pi modulo 4 is m times a 128-bit window of 2/pi (Payne and Hanek), to within 2^-93. No binary32
 // value gives less than 2^-30 from a whole number.
@@ -75,11 +90,16 @@ ULPLAB_HD Phase phase(double x) {
   const u64 middle = (m * (low >> 32)) + ((m * static_cast<u32>(low)) >> 32);
   const u64 top = (m * high) + (middle >> 32);  // 2 whole bits and 62 of the fraction.
   const double rest = static_cast<double>(static_cast<i64>(top << 2)) + (static_cast<u32>(middle) * 0x1p-30);
-  sincos(rest * (pi * 0x1p-65), &at.sine, &at.cosine);
-  const u64 quadrant = (top + (1ULL << 61)) >> 62;
-  if ((quadrant & 1) != 0) at = {at.cosine, -at.sine};
-  if ((quadrant & 2) != 0) at = {-at.sine, -at.cosine};
-  return {x < 0 ? -at.sine : at.sine, at.cosine};
+  // Within pi/4 of zero, Taylor's series to the 16th power is off by less than 2^-53.
+  const double r = rest * (pi * 0x1p-65);
+  const double square = r * r;
+  const double sine = r * series<15, 1>(square);
+  const double cosine = series<16, 0>(square);
+  // Chosen by masks, because the quadrant of a huge argument is as good as random.
+  const u64 quadrant = top + (1ULL << 61);  // In the top two bits.
+  const u64 swap = (bits_of(sine) ^ bits_of(cosine)) & (0 - ((quadrant >> 62) & 1));
+  return {double_of(bits_of(sine) ^ swap ^ ((quadrant ^ bits_of(x)) & sign_bit)),
+          double_of(bits_of(cosine) ^ swap ^ ((quadrant + (1ULL << 62)) & sign_bit))};
 }
 
 // The reductions by the period and by symmetry are exact.

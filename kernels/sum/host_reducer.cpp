@@ -1,25 +1,28 @@
 #include <mutex>
 #include <numeric>
 
-#include "kernels/sum/bins.hpp"
 #include "kernels/sum/compose.hpp"
+#include "kernels/sum/host_exact.hpp"
 #include "lab/failure.hpp"
 #include "lab/parallel.hpp"
 
 namespace ulplab::sum {
 namespace {
 
-// Sums the chunks of [0, n) with add(sum, begin, end).
+// Sums the chunks of [0, n) with add(sum, begin, end). They are large, because each empties a table.
 template <class AddChunk>
 ExactSum exactly_by_chunks(size_t n, const AddChunk& add) {
   ExactSum total;
   std::mutex guard;
-  parallel_chunks(n, [&](size_t begin, size_t end) {
-    ExactSum part;
-    add(part, begin, end);
-    const std::scoped_lock lock(guard);
-    total.merge(part);
-  });
+  parallel_chunks(
+      n,
+      [&](size_t begin, size_t end) {
+        ExactSum part;
+        add(part, begin, end);
+        const std::scoped_lock lock(guard);
+        total.merge(part);
+      },
+      size_t{1} << 21);
   return total;
 }
 
@@ -86,25 +89,9 @@ class HostBackend {
     return out;
   }
 
-  // Neighbouring values go to different lanes, so that an addition seldom waits for the one before.
   static ExactSum exact_sum(const T* x, size_t n) {
-    using Bins = BinsFor<T>;
-    constexpr int lanes = 4;
-    return exactly_by_chunks(n, [x](ExactSum& sum, size_t i, size_t end) {
-      double special = 0;
-      while (end - i >= lanes) {
-        std::array<typename Bins::Cell, size_t{Bins::count} * lanes> cells{};
-        for (const size_t stop = i + (lanes * std::min(Bins::capacity, (end - i) / lanes)); i < stop;
-             i += lanes) {
-          for (int lane = 0; lane < lanes; ++lane)
-            Bins::template add<lanes>(&cells[lane], x[i + lane], special);
-        }
-        for (int c = 0; c < Bins::count * lanes; ++c)
-          sum.add_scaled(Bins::whole(cells[c], c / lanes, special), Bins::scale(c / lanes));
-      }
-      for (; i < end; ++i) sum.add(widened(x[i]));
-      sum.add(special);
-    });
+    return exactly_by_chunks(
+        n, [x](ExactSum& sum, size_t begin, size_t end) { add_exactly(std::span(x + begin, x + end), sum); });
   }
 
   static ExactSum exact_dot(const T* x, const T* y, size_t n) {

@@ -60,6 +60,11 @@ TEST(Explain, OneTenth) {
   EXPECT_EQ(d["above"], "0x1.99999cp-4");
 }
 
+TEST(Explain, TheErrorIsGivenHoweverSmallAndAfterSaturation) {
+  EXPECT_EQ(shown("1e-400", f64).details["error"], "-1.0000000000000000e-400");
+  EXPECT_EQ(shown("500", e4m3, true).details["error"], "-5.2000000000000000e+01");
+}
+
 TEST(Explain, CasesFromTheField) {
   EXPECT_EQ(stored(shown("464", e4m3)), 448);
   for (const char* text : {"465", "1000"}) {

@@ -38,6 +38,10 @@ TEST_P(GpuIeee, Passes) { expect_group_to_pass(GetParam(), on_gpu); }
 INSTANTIATE_TEST_SUITE_P(, IeeeOnHost, testing::ValuesIn(group_names()), group_label);
 INSTANTIATE_TEST_SUITE_P(, GpuIeee, testing::ValuesIn(group_names()), group_label);
 
+TEST(Ieee, AnExactTieOutranksTheNearTies) {
+  EXPECT_EQ(measure(check_named("accuracy", "divide", f64), {}).max_ulp, 0.5);
+}
+
 TEST(IeeePlanted, TiesRoundedAwayAreCaught) {
   Check check = check_named("accuracy", "add", f32);
   check.probe.host = on_host<float>([](float x, float y, float) {
