@@ -35,10 +35,12 @@ void add_exactly(std::span<const T> x, ExactSum& sum) {
 inline void add_exactly(std::span<const double> x, ExactSum& sum) {
   constexpr size_t lanes = 2;
   constexpr size_t stride = 4096 + 8;  // So that the lanes' cells fall in different sets of the cache.
-  // What to take from a value's bits to leave its significand, with the hidden bit unless it is subnormal.
+  // What to take from a value's top 12 bits to leave its significand, with the hidden bit unless it is
+  // subnormal.
   static constexpr auto heads = [] {
-    std::array<u64, 4096> table{};
-    for (u64 top = 0; top < table.size(); ++top) table[top] = (top - (top % 0x800 != 0 ? 1 : 0)) << 52;
+    std::array<u16, 4096> table{};
+    for (u64 top = 0; top < table.size(); ++top)
+      table[top] = static_cast<u16>(top - (top % 0x800 != 0 ? 1 : 0));
     return table;
   }();
   std::vector<u64> cells(stride * lanes);
@@ -56,7 +58,8 @@ inline void add_exactly(std::span<const double> x, ExactSum& sum) {
     for (size_t lane = 0; lane < lanes; ++lane) {
       const u64 bits = bits_of(x[i + lane]);
       const u64 top = bits >> 52;
-      if (static_cast<i64>(table[(lane * stride) + top] += bits - heads[top]) < 0) [[unlikely]]
+      const u64 total = table[(lane * stride) + top] += bits - (u64{heads[top]} << 52);
+      if (total >= sign_bit) [[unlikely]]
         empty((lane * stride) + top);
     }
   }
