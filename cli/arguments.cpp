@@ -60,7 +60,8 @@ Command* parse_arguments(const std::vector<std::string>& arguments,
   if (!arguments.empty() && !arguments[0].starts_with('-')) choose("command", arguments[0], names);
   try {
     std::vector<std::string> reversed;
-    std::transform(arguments.rbegin(), arguments.rend(), std::back_inserter(reversed), marked);
+    std::ranges::transform(arguments, std::back_inserter(reversed), marked);
+    std::ranges::reverse(reversed);
     app.parse(reversed);
   } catch (const CLI::Success& request) {
     app.exit(request);

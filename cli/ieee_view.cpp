@@ -108,7 +108,7 @@ std::vector<std::string> remarks_on(const Json& row) {
 
 // Four digits would hide on which side of a limit the error lies; the count of misrounded results tells.
 std::string ulp_text(const Json& row) {
-  std::string text = figure_text(row["max_ulp"]);
+  const std::string text = figure_text(row["max_ulp"]);
   if (text == "1" && row["misrounded"] == 0) return "<1";
   return text == "0.5" && figure_value(row["max_ulp"]) > 0.5 ? ">0.5" : text;
 }
@@ -171,7 +171,7 @@ std::string checks_view(const Json& record) {
   std::vector<std::pair<std::string, std::vector<Json>>> groups;
   std::map<std::string, u64> verdicts;
   for (const Json& row : record["rows"]) {
-    if (groups.empty() || groups.back().first != row["params"]["check"])
+    if (groups.empty() || groups.back().first != row["params"].value("check", ""))
       groups.emplace_back(row["params"]["check"], std::vector<Json>());
     groups.back().second.push_back(row);
     ++verdicts[verdict_text(row)];

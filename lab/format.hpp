@@ -33,6 +33,7 @@ struct Format {
   }
   [[nodiscard]] ULPLAB_HD constexpr int precision() const { return fraction_bits + 1; }
   [[nodiscard]] ULPLAB_HD constexpr bool has_infinity() const { return specials == Specials::ieee; }
+  // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): no format has more than 64 bits.
   [[nodiscard]] ULPLAB_HD constexpr u64 sign_mask() const { return 1ULL << (exponent_bits + fraction_bits); }
   [[nodiscard]] ULPLAB_HD constexpr u64 fraction_mask() const { return (1ULL << fraction_bits) - 1; }
 

@@ -100,7 +100,7 @@ std::vector<Operands> arithmetic_cases(Format format, int arity, u64 seed) {
   // Without the words that the operation does not read, some cases are the same.
   for (Operands& operands : cases) std::fill(operands.begin() + arity, operands.end(), 0);
   std::ranges::sort(cases);
-  cases.erase(std::unique(cases.begin(), cases.end()), cases.end());
+  cases.erase(std::ranges::unique(cases).begin(), cases.end());
   return cases;
 }
 
@@ -122,7 +122,7 @@ std::vector<Operands> conversion_cases(Format from, Format to, u64 seed) {
   }
   for (u64 i = 0; i < random_cases; ++i) codes.push_back(draw.pattern());
   std::ranges::sort(codes);
-  codes.erase(std::unique(codes.begin(), codes.end()), codes.end());
+  codes.erase(std::ranges::unique(codes).begin(), codes.end());
   std::vector<Operands> cases;
   for (const u64 code : codes) {
     if (to.has_nan() || !is_nan(decode(from, code))) cases.push_back({code, 0, 0});

@@ -41,11 +41,11 @@ Check conversion(Format from, Format to, Rule rule, const std::string& word,
 Check instruction(Format to, Rule rule, int architecture) {
   const std::string name = fmt::format("cvt.{}{}.{}.f32", suffix_of(rule.rounding),
                                        rule.saturate ? ".satfinite" : "", ulplab::name_of(to));
-  Check check = conversion(f32, to, rule,
-                           to == tf32 ? "[&] {{ unsigned r; asm(\"" + name +
-                                            " %0, %1;\" : \"=r\"(r) : \"f\"({0})); return r >> 13; }}()"
-                                      : "[&] {{ unsigned short r; asm(\"" + name +
-                                            " %0, %1;\" : \"=h\"(r) : \"f\"({0})); return r; }}()");
+  const std::string word =
+      to == tf32
+          ? R"([&] {{ unsigned r; asm(")" + name + R"( %0, %1;" : "=r"(r) : "f"({0})); return r >> 13; }}())"
+          : R"([&] {{ unsigned short r; asm(")" + name + R"( %0, %1;" : "=h"(r) : "f"({0})); return r; }}())";
+  Check check = conversion(f32, to, rule, word);
   check.min_architecture = architecture;
   return check;
 }
@@ -160,6 +160,7 @@ std::function<u64(Operands)> host_cast() {
 std::vector<Check> conversion_checks() {
   using enum Rounding;
   std::vector<Check> checks;
+  checks.reserve(64);
   for (const Rounding rounding : ieee_roundings) {
     checks.push_back(conversion(f32, f16, {rounding},
                                 fmt::format("__half_as_ushort(__float2half_{}({{0}}))", suffix_of(rounding)),

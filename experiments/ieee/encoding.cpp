@@ -30,6 +30,7 @@ Json twos_complement_counterexample(Format format) {
 void measure_order(const Check& check, const Settings& settings, Row& row) {
   const Format format = check.format;
   std::vector<Operands> powers;
+  powers.reserve(1ULL << format.exponent_bits);
   for (u64 field = 0; field < 1ULL << format.exponent_bits; ++field)
     powers.push_back({field << format.fraction_bits, 0, 1});
   const std::vector<u64> is_one = run(check.probe, powers, settings.device);

@@ -23,7 +23,7 @@ class GpuTest : public testing::Test {
   Settings on_gpu;
 };
 
-template <class Parameter>
+template <class Parameter>  // NOLINTNEXTLINE(misc-multiple-inheritance): it is GoogleTest's way.
 class GpuTestWith : public GpuTest, public testing::WithParamInterface<Parameter> {};
 
 // A path under $ULPLAB_SHARED, or else under the folder `shared` beside the project.
