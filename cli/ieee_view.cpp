@@ -14,17 +14,13 @@
 namespace ulplab::cli {
 namespace {
 
-double number_of(const Json& hex) {
-  return parse_number(hex.get<std::string>(), f64).value_or(ParsedNumber{}).value;
-}
-
 std::string power_text(const Json& hex) {
-  return hex.is_null() ? "none" : fmt::format("2^{}", std::ilogb(number_of(hex)));
+  return hex.is_null() ? "none" : fmt::format("2^{}", std::ilogb(figure_value(hex)));
 }
 
 // With the digits that tell it from its neighbours in f64, so that no narrow value looks like another.
 std::string precise_text(const Json& hex) {
-  return hex.is_null() ? "none" : decimal_text(number_of(hex), f64);
+  return hex.is_null() ? "none" : decimal_text(figure_value(hex), f64);
 }
 
 std::string shown_value(const Json& row) {
@@ -154,7 +150,7 @@ std::string formats_view(const Json& record) {
   for (const Json& row : record["rows"]) {
     const Json& d = row["details"];
     table.add({row["format"], d["bits"].dump(), d["exponent_bits"].dump(), d["fraction_bits"].dump(),
-               d["bias"].dump(), d["precision"].dump(), fmt::format("{:.8g}", number_of(d["max"])),
+               d["bias"].dump(), d["precision"].dump(), fmt::format("{:.8g}", figure_value(d["max"])),
                power_text(d["min_normal"]), power_text(d["min_subnormal"]), d["infinity"] ? "yes" : "no",
                figure_text(d["nans"]), d["negative_zero"] ? "yes" : "no"});
   }

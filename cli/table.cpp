@@ -55,9 +55,7 @@ std::string figure_text(const Json& figure, int digits) {
 }
 
 std::string value_text(const Json& hex, const Json& row) {
-  const double value =
-      parse_number(hex.get<std::string>(), f64).value_or(ParsedNumber{quiet_nan(), false}).value;
-  return decimal_text(value, format_named(row.value("format", "")));
+  return decimal_text(figure_value(hex), format_named(row.value("format", "")));
 }
 
 std::string exact_text(const Json& exact, size_t digits) {

@@ -67,6 +67,11 @@ Json as_json(const Row& row) {
 
 }  // namespace
 
+void BoundCheck::settle(bool broken, bool open) {
+  verdict = open ? Verdict::undecided : Verdict::pass;
+  if (broken || observed > limit) verdict = Verdict::fail;
+}
+
 Verdict Row::verdict() const {
   Verdict verdict = skipped ? Verdict::skipped : Verdict::no_bound;
   for (const BoundCheck& bound : bounds) verdict = std::max(verdict, bound.verdict);
@@ -95,7 +100,9 @@ Json figure(std::optional<double> value) {
 
 double figure_value(const Json& figure) {
   if (figure.is_null()) return quiet_nan();
-  return figure.is_string() ? with_sign(figure == "-inf", infinity()) : figure.get<double>();
+  if (!figure.is_string()) return figure.get<double>();
+  const auto parsed = parse_number(figure.get<std::string>(), f64);
+  return parsed ? parsed->value : quiet_nan();
 }
 
 Json as_json(const Witness& witness) {

@@ -36,6 +36,10 @@ struct BoundCheck {
   std::optional<double> observed;
   Verdict verdict = Verdict::no_bound;
   Json details = Json::object();
+
+  // Sets the verdict from `observed`. `broken`: something that the measure leaves out, such as a special
+  // mismatch, breaks the bound. `open`: a result that is not fully known could break it.
+  void settle(bool broken = false, bool open = false);
 };
 
 struct Row {
@@ -77,7 +81,7 @@ struct Record {
 // A number, "inf" or "-inf" beyond binary64, and null for NaN or nothing.
 Json figure(std::optional<double> value);
 
-// The inverse, with NaN for null.
+// The inverse, with NaN for null. It reads hex floats too.
 double figure_value(const Json& figure);
 
 Json as_json(const Witness& witness);

@@ -33,18 +33,10 @@ double run_cases(const Check& check, const Settings& settings, Row& row) {
     if (!check.operands) found.index = cases[i][0];
     return found;
   };
-  constexpr size_t chunk = 1024;
-  std::vector<Tally> parts((cases.size() + chunk - 1) / chunk);
   std::vector<Outcome> outcomes(cases.size());
-  parallel_chunks(
-      cases.size(),
-      [&](size_t begin, size_t end) {
-        for (size_t i = begin; i < end; ++i)
-          parts[begin / chunk].add(outcomes[i] = witness(i, Depth::rounding).outcome, i);
-      },
-      chunk);
+  parallel_for(cases.size(), 1024, [&](size_t i) { outcomes[i] = witness(i, Depth::rounding).outcome; });
   Tally tally;
-  for (const Tally& part : parts) tally.merge(part);
+  for (size_t i = 0; i < cases.size(); ++i) tally.add(outcomes[i], i);
 
   row.count = cases.size();
   row.take_counts(tally);
@@ -156,9 +148,7 @@ Row measure(const Check& check, const Settings& settings) {
     bound.observed = observed[bound.measure];
     const bool wrong_bits = bound.measure == Measure::steps && bound.limit == 0 && row.wrong_zero_signs > 0;
     const bool open = row.undecided > 0 || (bound.measure == Measure::ulp && row.max_ulp_upper > bound.limit);
-    bound.verdict = open ? Verdict::undecided : Verdict::pass;
-    if (row.special_mismatches > 0 || wrong_bits || bound.observed > bound.limit)
-      bound.verdict = Verdict::fail;
+    bound.settle(row.special_mismatches > 0 || wrong_bits, open);
   }
   if (check.behaviour) {
     const auto& [expected, if_observed, otherwise] = *check.behaviour;

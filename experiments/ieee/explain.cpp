@@ -95,7 +95,7 @@ Row row_of(const std::string& text, double stored, u64 code, Format format, Rule
   row.bounds = settings.user_bounds();
   for (BoundCheck& bound : row.bounds) {
     bound.observed = bound.measure == Measure::ulp ? row.max_ulp : row.max_abs;
-    bound.verdict = bound.observed > bound.limit ? Verdict::fail : Verdict::pass;
+    bound.settle();
   }
   return row;
 }

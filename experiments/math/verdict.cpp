@@ -45,9 +45,8 @@ std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
   const std::optional<double> worst = found.value(bound.measure);
   const u64 mismatches = total(sweep, tiles).tally.special_mismatches.count;
 
-  BoundCheck check{bound.measure, bound.limit, bound.domain.text, bound.source, worst, Verdict::pass};
-  if (found.ceiling > bound.limit) check.verdict = Verdict::undecided;
-  if (mismatches > 0 || worst > bound.limit) check.verdict = Verdict::fail;
+  BoundCheck check{bound.measure, bound.limit, bound.domain.text, bound.source, worst};
+  check.settle(mismatches > 0, found.ceiling > bound.limit);
 
   if (bound.measure == Measure::excess) {
     check.details["formula"] = fmt::format("{} + floor({} |x|)", bound.limit, bound.slope);

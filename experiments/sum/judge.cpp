@@ -58,11 +58,12 @@ void Judge::add(const Reduced& reduced) {
       scan ? round_to(format_, (*reduced.prefixes)[problem_->x.size() - 1]).value : result_of(reduced);
   const u64 bits = is_nan(got) ? bits_of(quiet_nan()) : bits_of(got);
   Seen& seen = seen_[scan ? reduced.prefixes->hash() : bits];
-  seen = {seen.runs + 1, got, problem_->truth.decide(got, format_, Depth::figures).outcome.signed_ulp};
+  const Witness last = witness_of(problem_->truth, got, format_, std::nullopt);
+  seen = {seen.runs + 1, got, last.outcome.signed_ulp};
   if (scan) {
     add_prefixes(*reduced.prefixes);
   } else {
-    add_result(got);
+    add_result(last);
   }
 }
 
@@ -73,8 +74,7 @@ void Judge::keep(const Tally& tally, const std::function<Witness(u64)>& witness)
   tally_.merge(tally);
 }
 
-void Judge::add_result(double got) {
-  Witness witness = witness_of(problem_->truth, got, format_, std::nullopt);
+void Judge::add_result(const Witness& witness) {
   Tally tally;
   tally.add(witness.outcome, 0);
   tightest_.merge(against_bound(problem_->facts, witness.outcome, 0));
@@ -179,7 +179,7 @@ void Judge::finish(const Settings& settings, Row& row) const {
   for (BoundCheck& check : row.bounds) {
     if (check.measure == Measure::steps && row.max_steps)
       check.observed = static_cast<double>(*row.max_steps);
-    check.verdict = mismatch_ || check.observed > check.limit ? Verdict::fail : Verdict::pass;
+    check.settle(mismatch_.has_value());
   }
 }
 

@@ -37,7 +37,7 @@ class Judge {
 
   [[nodiscard]] double result_of(const Reduced& reduced) const;
   [[nodiscard]] Tightest against_bound(const Facts& facts, const Outcome& outcome, u64 index) const;
-  void add_result(double got);
+  void add_result(const Witness& witness);
   void add_prefixes(const Array& prefixes);
   void keep(const Tally& tally, const std::function<Witness(u64 index)>& witness);
   [[nodiscard]] std::optional<BoundCheck> proven() const;
