@@ -49,7 +49,8 @@ struct Benchmark {
 constexpr std::array benchmarks{
     Benchmark{"math-gpu", "gpu", math_on_gpu}, Benchmark{"math-cpu", "cpu", math_on_cpu},
     Benchmark{"ieee-gpu", "gpu", ieee_whole},  Benchmark{"ieee-cpu", "cpu", ieee_whole},
-    Benchmark{"sum-gpu", "gpu", sum_on_gpu},   Benchmark{"sum-cpu", "cpu", sum_on_cpu}};
+    Benchmark{"sum-gpu", "gpu", sum_on_gpu},   Benchmark{"sum-cpu", "cpu", sum_on_cpu},
+    Benchmark{"lu-gpu", "gpu", lu_on_gpu},     Benchmark{"lu-cpu", "cpu", lu_on_cpu}};
 
 std::string record_of(const Benchmark& benchmark) {
   const Settings settings{select_device(benchmark.device)};

@@ -53,6 +53,7 @@ class Command {
 std::unique_ptr<Command> math_command();
 std::unique_ptr<Command> sum_command();
 std::unique_ptr<Command> ieee_command();
+std::unique_ptr<Command> lu_command();
 
 // The items of comma-separated lists.
 inline std::vector<std::string> items_of(const std::vector<std::string>& lists) {

@@ -40,7 +40,7 @@ std::optional<double> parse_limit(std::string_view option, const std::optional<s
 }
 
 int execute(const std::vector<std::string>& arguments) {
-  const std::array commands{math_command(), sum_command(), ieee_command()};
+  const std::array commands{math_command(), sum_command(), ieee_command(), lu_command()};
   Common common;
   const Command* command = parse_arguments(arguments, commands, common.options());
   if (command == nullptr) return 0;

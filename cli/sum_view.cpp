@@ -12,23 +12,6 @@
 namespace ulplab::cli {
 namespace {
 
-// The rows of one input.
-using Group = std::vector<Json>;
-
-std::vector<Group> by_input(const Json& rows) {
-  std::vector<Group> groups;
-  for (const Json& row : rows) {
-    if (row["subject"] == rows[0]["subject"]) groups.emplace_back();
-    groups.back().push_back(row);
-  }
-  return groups;
-}
-
-std::string duration_text(double seconds) {
-  if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
-  return seconds < 0.9995 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.3g} s", seconds);
-}
-
 bool is_finite_text(const Json& hex) { return hex.get<std::string>().find("0x") != std::string::npos; }
 
 std::string input_name(const Json& params) {
@@ -44,14 +27,7 @@ std::string introduction(const Group& group) {
   std::string text = fmt::format(
       "{} of {}: {} in {}{}\n", params.value("op", ""), input_name(params), counted(params["n"], "value"),
       format, params.contains("accumulate") ? ", accumulated in " + params.value("accumulate", "") : "");
-  for (const Json& input : row["details"]["inputs"]) {
-    for (const Json& note : input["notes"]) text += fmt::format("  {}\n", note.get<std::string>());
-    if (input["changed"] == 0) continue;
-    text += fmt::format(
-        "  {} changed when rounded to {}{}; the truth is that of the rounded values\n",
-        counted(input["changed"], "value"), format,
-        input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed");
-  }
+  text += reading_notes(row);
   const auto ran = std::ranges::find_if(group, [](const Json& other) { return !other["worst"].is_null(); });
   if (ran != group.end() && params["op"] != "scan") {
     const Json& worst = (*ran)["worst"];

@@ -77,6 +77,33 @@ std::string exact_text(const Json& exact, size_t digits) {
   return sign + figures + more + (plain ? "" : text.substr(mark));
 }
 
+std::string duration_text(double seconds) {
+  if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
+  return seconds < 0.9995 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.3g} s", seconds);
+}
+
+std::vector<Group> by_input(const Json& rows) {
+  std::vector<Group> groups;
+  for (const Json& row : rows) {
+    if (row["subject"] == rows[0]["subject"]) groups.emplace_back();
+    groups.back().push_back(row);
+  }
+  return groups;
+}
+
+std::string reading_notes(const Json& row) {
+  std::string text;
+  for (const Json& input : row["details"]["inputs"]) {
+    for (const Json& note : input["notes"]) text += fmt::format("  {}\n", note.get<std::string>());
+    if (input["changed"] == 0) continue;
+    text += fmt::format(
+        "  {} changed when rounded to {}{}; the truth is that of the rounded values\n",
+        counted(input["changed"], "value"), row.value("format", ""),
+        input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed");
+  }
+  return text;
+}
+
 std::string verdict_text(const Json& judged) {
   std::string verdict = judged["verdict"];
   if (verdict == "no_bound") return "no bound";

@@ -36,6 +36,15 @@ std::string value_text(const Json& hex, const Json& row);
 // The decimal truth of the record, cut to `digits` significant digits and marked if it has more.
 std::string exact_text(const Json& exact, size_t digits);
 
+std::string duration_text(double seconds);
+
+// The rows of one input, where every input has the same subjects in the same order.
+using Group = std::vector<Json>;
+std::vector<Group> by_input(const Json& rows);
+
+// What the reader had to say of a row's arrays, in indented lines.
+std::string reading_notes(const Json& row);
+
 std::string verdict_text(const Json& judged);
 
 // As one word of a shell command.

@@ -10,6 +10,9 @@
 
 namespace ulplab {
 
+// The most inputs that one command may generate.
+inline constexpr size_t problem_limit = 1000;
+
 struct Settings {
   Device device;
   std::optional<Format> format;

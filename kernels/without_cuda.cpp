@@ -1,6 +1,7 @@
 // Stands in for kernels/gpu in a build without CUDA. No Gpu is ever selected there, so only the census
 // is ever called.
 #include "kernels/ieee/probe.hpp"
+#include "kernels/lu/solver.hpp"
 #include "kernels/math/engine.hpp"
 #include "kernels/sum/reducer.hpp"
 #include "lab/failure.hpp"
@@ -25,6 +26,9 @@ std::unique_ptr<math::Engine> math::gpu_engine(const GpuSubject& /*subject*/, co
 std::unique_ptr<sum::Reducer> sum::gpu_reducer(const Array& /*x*/, const Array* /*y*/, const Gpu& /*gpu*/) {
   refuse();
 }
+
+lu::Solved lu::gpu_solve(const Task& /*task*/, const Gpu& /*gpu*/) { refuse(); }
+std::optional<std::string> lu::library_missing() { refuse(); }
 
 void ieee::precompile(std::span<const Probe> /*probes*/, int /*architecture*/) { refuse(); }
 std::vector<u64> ieee::run_on_gpu(const Probe& /*probe*/, std::span<const Operands> /*cases*/,

@@ -3,9 +3,8 @@
 #include <atomic>
 #include <bit>
 
-#include <unistd.h>
-
 #include "lab/failure.hpp"
+#include "lab/memory.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
 #include "lab/text.hpp"
@@ -20,8 +19,8 @@ Format storage_of(Format format) {
 Array::Array(Format format, size_t size) : format_(format), storage_(storage_of(format)), size_(size) {
   if (size > array_limit) throw InputError("an array may have at most 2^36 values, not {}", grouped(size));
   const size_t needed = size * value_bytes();
-  if (needed < static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)))
-    data_.reset(std::malloc(needed + 1));
+  require_memory(needed, counted(size, "value"));
+  data_.reset(std::malloc(needed + 1));
   if (!data_)
     throw MachineError("out of memory: {} need {}", counted(size, "value"), counted(needed, "byte"));
 }

@@ -63,6 +63,14 @@ class ExactSum {
     special_ += other.special_;
   }
 
+  // Calls part(whole, scale) for terms whole * 2^scale that add up to the finite terms' sum.
+  template <class Part>
+  void for_each_part(const Part& part) const {
+    for (int k = 0; k < digit_count; ++k) {
+      if (digits_[k] != 0) part(digits_[k], (32 * k) + lowest);
+    }
+  }
+
   // The sum over `divisor`, rounded once. An exact zero is +0; infinities and NaN follow IEEE 754.
   [[nodiscard]] double rounded(Format format, u64 divisor = 1) const;
 

@@ -15,7 +15,8 @@ const char* name_of(Verdict verdict) {
 
 // A bound that grows with the input is recorded in steps, at its witness.
 const char* name_of(Measure measure) {
-  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations"}.at(static_cast<size_t>(measure));
+  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations", "lapack_ratio"}.at(
+      static_cast<size_t>(measure));
 }
 
 template <class T>
@@ -24,8 +25,9 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json in_measure(Measure measure, std::optional<double> value) {
-  return measure >= Measure::steps && value && *value < 0x1p64 ? Json(static_cast<u64>(*value))
-                                                               : figure(value);
+  return measure >= Measure::steps && measure != Measure::residual && value && *value < 0x1p64
+             ? Json(static_cast<u64>(*value))
+             : figure(value);
 }
 
 Json as_json(const BoundCheck& bound) {

@@ -7,8 +7,9 @@
 namespace ulplab {
 
 // `excess` is the steps beyond what a bound that grows with the input allows there.
-// `violations` counts the exceptions to a claim that is not about errors, and is not tallied.
-enum class Measure : unsigned char { ulp, absolute, relative, steps, excess, violations };
+// `violations` counts the exceptions to a claim that is not about errors, and `residual` is LAPACK's
+// ratio for a linear system. Neither is tallied.
+enum class Measure : unsigned char { ulp, absolute, relative, steps, excess, violations, residual };
 inline constexpr int measure_count = 5;
 
 // One value for each measure.

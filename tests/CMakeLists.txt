@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(Boost REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -11,7 +10,7 @@ target_link_libraries(ulplab-tests PRIVATE ulplab_cli GTest::gmock_main Boost::h
 target_compile_definitions(ulplab-tests PRIVATE ULPLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(ulplab-tests PRIVATE -O0)
 set_target_properties(ulplab-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-add_dependencies(ulplab-tests ulplab ulplab-math ulplab-sum ulplab-ieee)
+add_dependencies(ulplab-tests ulplab ulplab-math ulplab-sum ulplab-ieee ulplab-lu)
 
 # The suites whose names start with Gpu need one.
 gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*" NO_PRETTY_VALUES)

@@ -2,24 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
+#include "lab/elementary.hpp"
 #include "lab/exact_sum.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
 
 namespace ulplab::sum {
 namespace {
-
-// log x = e log 2 + 2 atanh((m - 1) / (m + 1)), for x = m 2^e with m in [1, 2).
-double logarithm(double x) {
-  const int exponent = exponent_field(x);
-  const double m = x * power_of_two(-exponent);
-  const double z = (m - 1) / (m + 1);
-  double series = 0;
-  for (int k = 35; k > 0; k -= 2) series = (series * z * z) + (1.0 / k);
-  return (exponent * std::numbers::ln2) + (2 * z * series);
-}
 
 double uniform(Format /*format*/, u64 key, u64 i) { return random_fraction(key, i); }
 
@@ -33,14 +23,9 @@ double normal(Format /*format*/, u64 key, u64 i) {
   }
 }
 
-// 2^t for t uniform in [-reach, reach), with the fraction's power by Taylor's series.
 double log_uniform(Format format, u64 key, u64 i) {
   const int reach = std::min(40, format.emax() / 2);
-  const double t = reach * ((2 * random_fraction(key, i)) - 1);
-  const double rest = (t - std::floor(t)) * std::numbers::ln2;
-  double series = 1;
-  for (int k = 18; k > 0; --k) series = 1 + (series * rest / k);
-  return series * power_of_two(static_cast<int>(std::floor(t)));
+  return two_to_the(reach * ((2 * random_fraction(key, i)) - 1));
 }
 
 double ones(Format /*format*/, u64 /*key*/, u64 /*i*/) { return 1; }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "experiments/provenance.hpp"
 #include "experiments/sum/choices.hpp"
 #include "experiments/sum/generate.hpp"
 #include "lab/failure.hpp"
@@ -25,10 +26,7 @@ void check(const Options& options, Operation operation) {
         "-1e8]', and --gen makes one",
         options.operation, wanted == 2 ? "two arrays" : "one array", options.arrays.size());
   }
-  if (std::ranges::count(options.arrays, "-",
-                         [](const std::string& text) { return read::Argument(text).path; }) > 1) {
-    throw InputError("only one array can come from standard input");
-  }
+  check_standard_input(options.arrays);
   if (options.repeat == 0 || options.repeat > run_limit / std::max<u64>(options.shuffle, 1)) {
     throw InputError("--repeat times --shuffle must be from 1 to 1,000,000");
   }
@@ -46,17 +44,11 @@ Problem read_problem(const Options& options, Operation operation, std::optional<
   read::Options reading = options.reading;
   reading.format = format;
   std::vector<read::Loaded> arrays;
-  Json params = Json::object();
-  Json inputs = Json::array();
+  Provenance provenance;
   for (const std::string& text : options.arrays) {
-    const read::Loaded& loaded = arrays.emplace_back(read::load(text, reading));
-    const std::string suffix = arrays.size() == 1 ? "" : "2";
-    params["input" + suffix] = text;
-    params["hash" + suffix] = fmt::format("{:016x}", loaded.array.hash());
-    inputs.push_back({{"shape", loaded.shape},
-                      {"changed", loaded.changed},
-                      {"overflowed", loaded.overflowed},
-                      {"notes", loaded.notes}});
+    const bool first = arrays.empty();
+    provenance.add(text, arrays.emplace_back(read::load(text, reading)), first ? "input" : "input2",
+                   first ? "hash" : "hash2");
   }
   if (arrays.front().array.format() != arrays.back().array.format()) {
     throw InputError("one array is {} and the other {}; choose the working format with --format",
@@ -64,8 +56,8 @@ Problem read_problem(const Options& options, Operation operation, std::optional<
   }
   Problem problem(operation, std::move(arrays[0].array),
                   arrays.size() == 2 ? std::optional(std::move(arrays[1].array)) : std::nullopt);
-  problem.params = params;
-  problem.inputs = inputs;
+  problem.params = provenance.params;
+  problem.inputs = provenance.inputs;
   return problem;
 }
 
@@ -108,7 +100,7 @@ Problem generate_problem(const Recipe& recipe, Operation operation, Format forma
   Problem problem(operation, std::move(x), std::move(y));
   problem.params["gen"] = generator.name;
   if (condition) problem.params["cond"] = *condition;
-  problem.params["hash"] = fmt::format("{:016x}", problem.x.hash());
+  problem.params["hash"] = hash_text(problem.x);
   return problem;
 }
 

@@ -11,9 +11,8 @@
 
 namespace ulplab::sum {
 
-// The most runs of one algorithm on one input, and the most inputs of one command.
+// The most runs of one algorithm on one input.
 inline constexpr u64 run_limit = 1'000'000;
-inline constexpr size_t problem_limit = 1000;
 
 struct Options {
   std::vector<std::string> arrays;

@@ -33,7 +33,10 @@ class Parser {
   Loaded finish() {
     if (!open_.empty() || calls_ > 0)
       numbers_->refuse(line_, "a bracket is not closed; the text may be cut short");
-    // Several lists in a row, or MATLAB's rows, are taken flat.
+    // MATLAB parts its rows with semicolons.
+    if (shape_.size() == 1 && row_length_ > 0 && !ragged_ && shape_[0] - row_start_ <= row_length_)
+      shape_ = {shape_[0] / row_length_, row_length_};
+    // Several lists in a row, or rows of several lengths, are taken flat.
     u64 count = 1;
     for (const u64 extent : shape_) count *= extent;
     return numbers_->finish(count == numbers_->size() ? std::optional(shape_) : std::nullopt, {});
@@ -53,6 +56,7 @@ class Parser {
     } else if (c == ',' || c == ';') {
       if (!after_item && !open_.empty()) numbers_->refuse(line_, "a value is missing before a '{}'", c);
       after_item_ = false;
+      if (c == ';' && open_.size() == 1) end_row();
     } else if (const size_t length = call_opening(rest)) {
       ++calls_;
       return length;
@@ -75,8 +79,15 @@ class Parser {
     if (open_.empty() && calls_ == 0)
       numbers_->refuse(line_, "{} stands outside the brackets", in_quotes(text));
     if (!numbers_->add(text)) numbers_->refuse_word(line_, text);
+    numbers_->check_last(line_, text);
     if (!open_.empty()) ++open_.back();
     return length;
+  }
+
+  void end_row() {
+    const u64 length = open_[0] - std::exchange(row_start_, open_[0]);
+    ragged_ |= row_length_ > 0 && length != row_length_;
+    row_length_ = length;
   }
 
   void open_list() {
@@ -107,6 +118,9 @@ class Parser {
   std::vector<u64> shape_;
   size_t calls_ = 0;
   bool after_item_ = false;
+  u64 row_start_ = 0;
+  u64 row_length_ = 0;
+  bool ragged_ = false;
 };
 
 }  // namespace

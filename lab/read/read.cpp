@@ -31,12 +31,6 @@ bool is_pasted(std::string_view text) {
          is_number(text.substr(0, text.find_first_of(" \t\n,;")));
 }
 
-// Without .gz.
-std::string extension_of(const std::string& path) {
-  const std::filesystem::path name = lowercase(path);
-  return name.extension() == ".gz" ? name.stem().extension() : name.extension();
-}
-
 // For a file that is given with @format.
 bool is_raw(const std::string& extension, std::string_view start) {
   if (extension == ".bin" || extension == ".raw") return true;

@@ -1,6 +1,7 @@
 // The one reader of array arguments. docs/arrays.md describes what it accepts.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,10 @@ struct Options {
   std::optional<char> delimiter;  // A space stands for any run of blanks.
   bool decimal_comma = false;
   bool skip_empty = false;
+  bool whole_table = false;  // Every column is wanted, and the rows must be of one length.
+  bool finite = false;       // Text that is not finite in the format is refused, by its line.
+  // It may refuse a sparse matrix's shape, before the matrix is made dense.
+  std::function<void(const std::vector<u64>&)> check_shape;
 };
 
 // An array argument: `path`, `path:name`, `-` or pasted numbers, with an optional `@format`.
@@ -35,6 +40,7 @@ struct Loaded {
   u64 changed = 0;                 // Values that rounding to the format changed.
   u64 overflowed = 0;              // Those of them that are no longer finite.
   std::vector<std::string> notes;  // What was passed over, such as a header.
+  bool raw = false;                // The file has no shape of its own.
 };
 
 Loaded load(const std::string& text, const Options& options);

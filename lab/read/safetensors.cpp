@@ -9,7 +9,7 @@
 namespace ulplab::read {
 namespace {
 
-constexpr u64 header_limit = 100'000'000;  // The format's own.
+constexpr u64 index_limit = 100'000'000;  // The format's own.
 
 Layout layout_of(const std::string& type, const Source& source) {
   using enum Layout::Kind;
@@ -39,7 +39,7 @@ std::vector<u64> whole_numbers(const nlohmann::json& tensor, const char* key, co
 Loaded read_safetensors(Source& source, const Argument& argument, const Options& options) {
   u64 length = 0;
   source.read(std::as_writable_bytes(std::span(&length, 1)), "the length of its header");
-  if (length > header_limit)
+  if (length > index_limit)
     source.refuse("it is not a .safetensors file, or is damaged: its header would take {} bytes", length);
   const nlohmann::json header = nlohmann::json::parse(source.read(length, "its header"), nullptr, false);
   if (!header.is_object()) source.refuse("its header is damaged: it is not a JSON object");

@@ -20,6 +20,11 @@ std::string system_cause() { return std::generic_category().message(errno); }
 
 }  // namespace
 
+std::string extension_of(const std::string& path) {
+  const std::filesystem::path name = lowercase(path);
+  return name.extension() == ".gz" ? name.stem().extension() : name.extension();
+}
+
 Source::Source(std::string name, Pull pull, u64 most_bytes)
     : name_(std::move(name)), pull_(std::move(pull)), most_left_(most_bytes) {}
 

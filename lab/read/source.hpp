@@ -53,6 +53,9 @@ class Source {
   std::string ahead_;
 };
 
+// In lower case, and without .gz.
+std::string extension_of(const std::string& path);
+
 // Deflate cannot shrink data by more than this factor.
 inline constexpr u64 deflate_ratio = 1032;
 

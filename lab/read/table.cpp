@@ -118,10 +118,9 @@ class TableReader {
       const Cells found = cells(row);
       if (!aligned(found)) {
         if (std::ranges::count(found, "...") > 0) numbers_->refuse_word(row.number, "...");
-        numbers_->refuse(row.number,
-                         "it has {}, and line {} has {}{}{}; to take every number, add :all to the name",
-                         counted(filled(found), "cell"), rows_.back().number, filled(last_),
-                         advice_to_skip(row), advice_on_commas());
+        numbers_->refuse(row.number, "it has {}, and line {} has {}{}{}{}", counted(filled(found), "cell"),
+                         rows_.back().number, filled(last_), advice_to_skip(row), advice_on_commas(),
+                         options_->whole_table ? "" : "; to take every number, add :all to the name");
       }
       numeric.resize(std::max(numeric.size(), found.size()));
       for (size_t c = 0; c < found.size(); ++c) numeric[c] = numeric[c] || is_numeric(found[c]);
@@ -177,7 +176,8 @@ class TableReader {
 
   // Nothing: every cell, row by row.
   [[nodiscard]] std::optional<size_t> chosen_column() const {
-    if (argument_->pasted) return std::nullopt;
+    if (options_->whole_table && !argument_->member) static_cast<void>(numeric_columns());
+    if (argument_->pasted || (options_->whole_table && !argument_->member)) return std::nullopt;
     std::optional<size_t> column;
     if (const auto name = column_name()) {
       column = named_column(*name);
@@ -224,6 +224,7 @@ class TableReader {
               ? "; save the file without thousands separators"
               : advice_to_skip(row));
     }
+    numbers_->check_last(row.number, cell);
     if (cell.find('.') != std::string_view::npos && !point_) point_ = {row.number, cell};
     if (cell.find(',') == std::string_view::npos) return;
     if (!comma_) comma_ = {row.number, cell};

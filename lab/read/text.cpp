@@ -4,7 +4,10 @@
 #include <array>
 #include <cctype>
 
+#include "lab/names.hpp"
 #include "lab/number_text.hpp"
+#include "lab/read/market.hpp"
+#include "lab/read/source.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::read {
@@ -41,14 +44,16 @@ std::string_view without_comment(std::string_view line) {
 }
 
 // Comments that hold numbers might be rows with a label such as #1, so they get a note.
-std::vector<Line> lines_of(std::string_view text, u64 skipped, std::vector<std::string>& notes) {
+std::vector<Line> lines_of(std::string_view text, u64 skipped, std::vector<std::string>& notes,
+                           std::optional<Line>& banner) {
   std::vector<Line> lines;
   std::vector<Line> comments;
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end =
         std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
     const std::string_view line = without_comment(text.substr(0, end));
-    if (number > skipped && line.size() < end && trimmed(line).empty() &&
+    if (!banner && is_market_banner(text.substr(0, end))) banner = {number, text.substr(0, end)};
+    if (number > skipped && !banner && line.size() < end && trimmed(line).empty() &&
         holds_numbers(text.substr(0, end))) {
       comments.push_back({number, text.substr(0, end)});
     }
@@ -100,7 +105,8 @@ void plain_characters(std::string& text) {
 Numbers::Numbers(std::string name, std::optional<Format> stored, const Options& options)
     : name_(std::move(name)),
       stored_(stored.value_or(options.format.value_or(f32))),
-      format_(options.format.value_or(stored_)) {}
+      format_(options.format.value_or(stored_)),
+      finite_(options.finite) {}
 
 bool Numbers::add(std::string_view text) {
   const auto parsed = parse_number(text, stored_);
@@ -111,6 +117,12 @@ bool Numbers::add(std::string_view text) {
   overflowed_ += static_cast<u64>(changed && !is_finite(value));
   values_.push_back(value);
   return true;
+}
+
+void Numbers::check_last(size_t line, std::string_view text) const {
+  if (finite_ && !is_finite(values_.back())) {
+    refuse(line, "{} is not finite{}", in_quotes(text), overflowed_ > 0 ? " in " + name_of(format_) : "");
+  }
 }
 
 Loaded Numbers::finish(std::optional<std::vector<u64>> shape, std::vector<std::string> notes) {
@@ -155,9 +167,17 @@ Loaded read_text(std::string text, const std::string& name, const Argument& argu
   }
   plain_characters(text);
   std::vector<std::string> notes;
-  std::vector<Line> lines = lines_of(text, argument.pasted ? 0 : options.skip_lines.value_or(0), notes);
+  std::optional<Line> banner;
+  std::vector<Line> lines =
+      lines_of(text, argument.pasted ? 0 : options.skip_lines.value_or(0), notes, banner);
   if (!argument.pasted)
     lines.resize(lines.size() - std::min<u64>(lines.size(), options.skip_footer.value_or(0)));
+  Numbers numbers(name, argument.stored, options);
+  if (banner) return read_market(*banner, lines, numbers, argument, options);
+  if (extension_of(argument.path) == ".mtx")
+    numbers.refuse(
+        1,
+        "a Matrix Market file starts with a banner, such as '%%MatrixMarket matrix coordinate real general'");
   const auto data = std::ranges::find_if(lines, [](const Line& line) {
     return opens_brackets(without_label(line.text)) || holds_numbers(line.text);
   });
@@ -172,7 +192,6 @@ Loaded read_text(std::string text, const std::string& name, const Argument& argu
   if (bracketed && options.decimal_comma)
     throw InputError("{}: inside brackets a comma parts two numbers, so --decimal-comma cannot apply", name);
   if (bracketed) data->text = without_label(data->text);
-  Numbers numbers(name, argument.stored, options);
   Loaded loaded =
       bracketed ? read_brackets({data, lines.end()}, numbers) : read_table(lines, numbers, argument, options);
   loaded.notes.insert(loaded.notes.end(), notes.begin(), notes.end());

@@ -24,6 +24,9 @@ class Numbers {
   // False, with nothing added, if the text is not a number.
   bool add(std::string_view text);
 
+  // Refuses the number just added, if it must be finite and is not.
+  void check_last(size_t line, std::string_view text) const;
+
   // One dimension, unless a shape is given.
   Loaded finish(std::optional<std::vector<u64>> shape, std::vector<std::string> notes);
 
@@ -42,6 +45,7 @@ class Numbers {
   std::string name_;
   Format stored_;
   Format format_;
+  bool finite_;
   std::vector<double> values_;
   u64 changed_ = 0;
   u64 overflowed_ = 0;

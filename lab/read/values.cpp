@@ -130,6 +130,7 @@ Loaded read_raw(Source& source, Format stored, const Options& options) {
     Loaded loaded = read_values(
         from, {.bytes = width_of(stored), .format = stored, .shape = {bytes / width_of(stored)}}, options);
     loaded.notes.emplace_back("read as raw little-endian values");
+    loaded.raw = true;
     return loaded;
   };
   if (const auto bytes = source.left()) return read_all(source, *bytes);

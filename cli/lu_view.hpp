@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "cli/table.hpp"
+
+namespace ulplab::cli {
+
+std::string lu_view(const Json& record);
+
+// One sentence on the rows of one system: what is the algorithm's fault, and what the matrix's.
+std::string lu_diagnosis(const Group& group);
+
+}  // namespace ulplab::cli

@@ -1,0 +1,35 @@
+// What a record keeps of the arrays that were read.
+#pragma once
+
+#include <algorithm>
+
+#include "lab/failure.hpp"
+#include "lab/read/read.hpp"
+#include "lab/record.hpp"
+
+namespace ulplab {
+
+inline std::string hash_text(const Array& array) { return fmt::format("{:016x}", array.hash()); }
+
+struct Provenance {
+  Json params = Json::object();
+  Json inputs = Json::array();  // What the reader has to say of each.
+
+  // `name` and `hash` are the keys in `params`.
+  void add(const std::string& argument, const read::Loaded& loaded, const char* name, const char* hash) {
+    params[name] = argument;
+    params[hash] = hash_text(loaded.array);
+    inputs.push_back({{"shape", loaded.shape},
+                      {"changed", loaded.changed},
+                      {"overflowed", loaded.overflowed},
+                      {"notes", loaded.notes}});
+  }
+};
+
+inline void check_standard_input(const std::vector<std::string>& arguments) {
+  if (std::ranges::count(arguments, "-", [](const std::string& text) { return read::Argument(text).path; }) >
+      1)
+    throw InputError("only one array can come from standard input");
+}
+
+}  // namespace ulplab

@@ -1,0 +1,157 @@
+#include "kernels/gpu/runtime.hpp"
+#include "kernels/lu/gpu_library.hpp"
+#include "kernels/lu/gpu_panel.cuh"
+#include "kernels/lu/gpu_select.cuh"
+#include "kernels/lu/gpu_stepwise.cuh"
+#include "kernels/lu/gpu_substitute.cuh"
+#include "lab/stopwatch.hpp"
+
+namespace ulplab::lu {
+namespace {
+
+constexpr u32 pieces(u32 count, u32 size) { return (count + size - 1) / size; }
+
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), dim3 blocks, u32 threads, Arguments... arguments) {
+  kernel<<<blocks, threads>>>(arguments...);
+  gpu::check(cudaGetLastError(), "launching a kernel");
+}
+
+template <class Functor>
+__global__ void for_each(u32 rows, u32 columns, Functor functor) {
+  const u32 j = (blockIdx.x * blockDim.x) + threadIdx.x;
+  for (u32 i = blockIdx.y; i < rows && j < columns; i += gridDim.y) functor(i, j);
+}
+
+struct OnGpu {
+  template <class T>
+  using Buffer = gpu::Buffer<T>;
+
+  template <class Functor>
+  static void each(u32 rows, u32 columns, const Functor& functor) {
+    const u32 threads = rows == 1 ? 32 : 256;
+    launch(for_each<Functor>, {pieces(columns, threads), pieces(rows, 3)}, threads, rows, columns, functor);
+  }
+
+  // The first run loads the kernels. The median of up to five more is taken, unless it was too long for that
+  // to matter.
+  template <class Prepare, class Work>
+  static double seconds(const Prepare& prepare, const Work& work) {
+    const auto run = [&] {
+      prepare();
+      return gpu::device_seconds(work);
+    };
+    if (const double first = run(); first > 5) return first;
+    std::vector<double> times{run()};
+    while (times.size() < 5 && times.back() < 0.05) times.push_back(run());
+    return median(times);
+  }
+};
+
+template <class T>
+class GpuFactorizer final : public Factorizer<T> {
+ public:
+  explicit GpuFactorizer(u32 n)
+      : row_swaps_(std::span<const u32>(no_swaps(n))),
+        column_swaps_(std::span<const u32>(no_swaps(n))),
+        winners_(size_t{2} * padded(n)),
+        diagonals_(size_t{padded(n)} * panel_width),
+        mail_(size_t{2} * Mailboxes<T>::words * pieces(n, match_rows)),
+        peaks_(size_t{pieces(n + 32, step_columns)} * pieces(n, step_rows)) {}
+
+  void factor(Square<T> a, Pivoting pivoting) override {
+    if (pivoting == Pivoting::rook || pivoting == Pivoting::complete) {
+      by_steps(a, pivoting == Pivoting::complete ? peaks_.data() : nullptr);
+    } else {
+      by_panels(a, pivoting);
+    }
+  }
+
+  void report_swaps(Solved& solved) const override {
+    solved.row_swaps = row_swaps_.first(row_swaps_.size());
+    solved.column_swaps = column_swaps_.first(column_swaps_.size());
+  }
+
+  void substitute(Square<T> factors, T* v, T* scratch) override {
+    const u32 panels = pieces(factors.n, panel_width);
+    for (u32 p = 0; p < panels; ++p)
+      launch(substitute_panel<T, false>, panels - p, 2 * panel_width, factors, p * panel_width, v, scratch);
+    for (u32 p = panels; p-- > 0;)
+      launch(substitute_panel<T, true>, p + 1, 2 * panel_width, factors, p * panel_width, scratch, v);
+  }
+
+ private:
+  void by_steps(Square<T> a, Candidate<T>* peaks) {
+    for (u32 k = 0; k < a.n; ++k) {
+      const dim3 blocks(pieces(a.n - (k / 32 * 32), step_columns), pieces(a.n - k, step_rows));
+      launch(update_and_search<T>, blocks, step_columns, a, k, peaks);
+      launch(take_pivot<T>, 1, pivot_threads, a, k, peaks, blocks.x * blocks.y, row_swaps_.data(),
+             column_swaps_.data());
+    }
+  }
+
+  const u32* choose_pivots(Square<T> a, u32 first, Pivoting pivoting) {
+    u32 count = a.n - first;
+    const u32* entrants = nullptr;
+    u32* winners = winners_.data();
+    u32* spare = winners + padded(a.n);
+    Mailboxes<T> mailboxes{mail_.data()};
+    if (pivoting == Pivoting::partial && count > match_rows) {
+      // The blocks wait for each other, and a cooperative launch promises that all of them run at once.
+      std::array<void*, 6> arguments{
+          &a, &first, static_cast<void*>(&entrants), &count, static_cast<void*>(&winners), &mailboxes};
+      gpu::check(cudaLaunchCooperativeKernel(play_matches<T, true>, pieces(count, match_rows), match_rows,
+                                             arguments.data()),
+                 "starting partial pivoting, which needs a whole panel in this GPU's registers");
+      return winners;
+    }
+    for (;; entrants = winners, std::swap(winners, spare)) {
+      launch(play_matches<T, false>, pieces(count, match_rows), match_rows, a, first, entrants, count,
+             winners, mailboxes);
+      if (count <= match_rows) return winners;
+      count = (count / match_rows * panel_width) + std::min(count % match_rows, panel_width);
+    }
+  }
+
+  void by_panels(Square<T> a, Pivoting pivoting) {
+    mail_.clear();
+    const Square<T> diagonals{diagonals_.data(), a.n, panel_width};
+    for (u32 first = 0; first < a.n; first += panel_width) {
+      if (pivoting != Pivoting::none) {
+        launch(swap_rows<T>, pieces(a.n * sizeof(T), swapped_bytes), match_rows, a, first,
+               choose_pivots(a, first, pivoting), row_swaps_.data());
+      }
+      const u32 rest = a.n - std::min(a.n, first + panel_width);
+      // The last panel's edges lie in the padding.
+      launch(factor_panel<T>, {std::max(1U, pieces(rest, panel_width)), 2}, 2 * panel_width, a, first,
+             diagonals);
+      const u32 tiles = pieces(rest, tile_size);
+      if (rest > 0) launch(update_trailing<T>, {tiles, tiles}, update_threads, a, first);
+    }
+    OnGpu::each(a.n, panel_width, PlaceDiagonals<T>{diagonals, a});
+  }
+
+  gpu::Buffer<u32> row_swaps_;
+  gpu::Buffer<u32> column_swaps_;
+  gpu::Buffer<u32> winners_;  // Two lists: a round reads one and writes the other.
+  gpu::Buffer<T> diagonals_;
+  gpu::Buffer<u64> mail_;
+  gpu::Buffer<Candidate<T>> peaks_;
+};
+
+template <class T>
+Solved solve_in(const Task& task) {
+  const auto n = static_cast<u32>(task.b->size());
+  if (task.strategy.library) return solve<OnGpu>(task, *library_factorizer<T>(n));
+  GpuFactorizer<T> factorizer(n);
+  return solve<OnGpu>(task, factorizer);
+}
+
+}  // namespace
+
+Solved gpu_solve(const Task& task, const Gpu& gpu) {
+  start_gpu(gpu);
+  return task.a->format() == f64 ? solve_in<double>(task) : solve_in<float>(task);
+}
+
+}  // namespace ulplab::lu
