@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ulplab VERSION 0.1.0 LANGUAGES CXX)
+project(ulplab VERSION 0.1.0 DESCRIPTION "A floating-point accuracy laboratory for GPUs" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -86,11 +86,14 @@ endif()
 
 add_executable(ulplab cli/main.cpp)
 target_link_libraries(ulplab PRIVATE ulplab_cli)
+set(programs ulplab)
 foreach(experiment math sum ieee lu)
   add_executable(ulplab-${experiment} cli/main.cpp)
   target_compile_definitions(ulplab-${experiment} PRIVATE ULPLAB_EXPERIMENT="${experiment}")
   target_link_libraries(ulplab-${experiment} PRIVATE ulplab_cli)
+  list(APPEND programs ulplab-${experiment})
 endforeach()
+include(cmake/install.cmake)
 
 add_subdirectory(bench)
 if(BUILD_TESTING)

@@ -3,12 +3,8 @@
 #include <cstdio>
 #include <filesystem>
 
-#include <spawn.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "bench/bench.hpp"
+#include "cli/process.hpp"
 #include "cli/record_text.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
@@ -17,25 +13,14 @@
 namespace ulplab::bench {
 
 Cost run_ulplab(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(),
-                   std::filesystem::canonical("/proc/self/exe").replace_filename("ulplab"));
-  arguments.insert(arguments.end(), {"--json", "/dev/null"});
-  std::vector<char*> words(arguments.size() + 1);
-  std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", 1, 0);
+  const std::string program = std::filesystem::canonical("/proc/self/exe").replace_filename("ulplab");
+  if (arguments[0] != "all") arguments.insert(arguments.end(), {"--json", "/dev/null"});
+  arguments.insert(arguments.begin(), "ulplab");
   const Stopwatch watch;
-  pid_t child = 0;
-  int status = 0;
-  rusage usage{};
+  const cli::Ended ended = cli::run_process(program, arguments, "/dev/null");
   // Exit status 1 is a finding, and the run was whole.
-  if (posix_spawn(&child, words[0], &actions, nullptr, words.data(), environ) != 0 ||
-      wait4(child, &status, 0, &usage) != child || !WIFEXITED(status) || WEXITSTATUS(status) > 1) {
-    throw MachineError("ulplab {} failed", arguments[1]);
-  }
-  posix_spawn_file_actions_destroy(&actions);
-  return {watch.seconds(), 1024 * static_cast<double>(usage.ru_maxrss)};
+  if (ended.status > 1) throw MachineError("ulplab {} failed", arguments[1]);
+  return {watch.seconds(), ended.peak_bytes};
 }
 
 namespace {
@@ -50,7 +35,8 @@ constexpr std::array benchmarks{
     Benchmark{"math-gpu", "gpu", math_on_gpu}, Benchmark{"math-cpu", "cpu", math_on_cpu},
     Benchmark{"ieee-gpu", "gpu", ieee_whole},  Benchmark{"ieee-cpu", "cpu", ieee_whole},
     Benchmark{"sum-gpu", "gpu", sum_on_gpu},   Benchmark{"sum-cpu", "cpu", sum_on_cpu},
-    Benchmark{"lu-gpu", "gpu", lu_on_gpu},     Benchmark{"lu-cpu", "cpu", lu_on_cpu}};
+    Benchmark{"lu-gpu", "gpu", lu_on_gpu},     Benchmark{"lu-cpu", "cpu", lu_on_cpu},
+    Benchmark{"all-gpu", "gpu", all_whole},    Benchmark{"all-cpu", "cpu", all_whole}};
 
 std::string record_of(const Benchmark& benchmark) {
   const Settings settings{select_device(benchmark.device)};

@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "experiments/settings.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
@@ -44,9 +45,11 @@ void declare(CLI::App& app, const Option& option) {
 }  // namespace
 
 Command* parse_arguments(const std::vector<std::string>& arguments,
-                         std::span<const std::unique_ptr<Command>> commands, std::span<const Option> common) {
+                         std::span<const std::unique_ptr<Command>> commands) {
   CLI::App app("How wrong a floating-point result is, where, and why.", "ulplab");
-  app.set_version_flag("--version", std::string("ulplab " ULPLAB_VERSION " (") + source_commit() + ")");
+  const std::string version = std::string("ulplab " ULPLAB_VERSION " (") + source_commit() + ")";
+  app.set_version_flag("--version", version);
+  app.footer("Examples:\n  ulplab math sinf __sinf\n  ulplab sum '[1e8, 1, -1e8]'\n  ulplab lu --help");
   app.require_subcommand(1);
   app.get_formatter()->column_width(26);
   std::vector<std::string> names;
@@ -54,7 +57,7 @@ Command* parse_arguments(const std::vector<std::string>& arguments,
     const Help help = command->help();
     CLI::App* parser = app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples);
     for (const Option& option : command->options()) declare(*parser, option);
-    for (const Option& option : common) declare(*parser, option);
+    parser->set_version_flag("--version", version);
     names.push_back(help.name);
   }
   if (!arguments.empty() && !arguments[0].starts_with('-')) choose("command", arguments[0], names);

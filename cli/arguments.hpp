@@ -7,9 +7,9 @@
 
 namespace ulplab::cli {
 
-// Fills in the targets of the chosen command's options and of `common`, and returns that command.
+// Fills in the targets of the chosen command's options, and returns that command.
 // Returns null if the arguments asked for help or the version, which it has printed.
 Command* parse_arguments(const std::vector<std::string>& arguments,
-                         std::span<const std::unique_ptr<Command>> commands, std::span<const Option> common);
+                         std::span<const std::unique_ptr<Command>> commands);
 
 }  // namespace ulplab::cli

@@ -1,4 +1,4 @@
-// A subcommand: its options as data, the experiment that it runs, and its view of the record.
+// A subcommand, with its options as data.
 #pragma once
 
 #include <memory>
@@ -7,8 +7,6 @@
 #include <variant>
 #include <vector>
 
-#include "experiments/settings.hpp"
-#include "lab/names.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::cli {
@@ -36,24 +34,17 @@ class Command {
   [[nodiscard]] virtual Help help() const = 0;
   virtual std::vector<Option> options() = 0;
 
-  // Text that the options ask for in place of a run.
-  [[nodiscard]] virtual std::optional<std::string> listing(std::optional<Format> /*format*/) const {
-    return std::nullopt;
-  }
-
-  [[nodiscard]] virtual std::span<const NamedFormat> accepted_formats() const { return formats; }
-
-  // The files that a run reads, which no output may replace.
-  [[nodiscard]] virtual std::vector<std::string> input_files() const { return {}; }
-
-  [[nodiscard]] virtual Record run(const Settings& settings) const = 0;
-  [[nodiscard]] virtual std::string view(const Json& record) const = 0;
+  // Does the work, once the options have their values, and gives the exit status.
+  [[nodiscard]] virtual int execute(const std::vector<std::string>& arguments) const = 0;
 };
 
 std::unique_ptr<Command> math_command();
 std::unique_ptr<Command> sum_command();
 std::unique_ptr<Command> ieee_command();
 std::unique_ptr<Command> lu_command();
+std::unique_ptr<Command> all_command();
+std::unique_ptr<Command> verify_command();
+std::unique_ptr<Command> diff_command();
 
 // The items of comma-separated lists.
 inline std::vector<std::string> items_of(const std::vector<std::string>& lists) {

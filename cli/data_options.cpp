@@ -2,7 +2,9 @@
 
 #include <cmath>
 
+#include "experiments/settings.hpp"
 #include "lab/failure.hpp"
+#include "lab/names.hpp"
 #include "lab/number_text.hpp"
 
 namespace ulplab::cli {

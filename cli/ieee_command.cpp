@@ -1,4 +1,4 @@
-#include "cli/command.hpp"
+#include "cli/experiment.hpp"
 #include "cli/ieee_view.hpp"
 #include "experiments/ieee/explain.hpp"
 #include "experiments/ieee/ieee.hpp"
@@ -7,7 +7,7 @@
 namespace ulplab::cli {
 namespace {
 
-class IeeeCommand final : public Command {
+class IeeeCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
     return {"ieee", "Check the device's arithmetic against IEEE 754, and explain formats and numbers",
@@ -16,11 +16,10 @@ class IeeeCommand final : public Command {
             "  ulplab ieee formats\n"
             "  ulplab ieee show 0.1\n"
             "  ulplab ieee show 465 --format e4m3 --saturate\n"
-            "  ulplab ieee show --bits 0x3f80 --format bf16\n"
-            "Here --format also takes e4m3fnuz, e5m2fnuz, e2m3, e3m2, e2m1 and e8m0."};
+            "  ulplab ieee show --bits 0x3f80 --format bf16"};
   }
 
-  std::vector<Option> options() override {
+  std::vector<Option> own_options() override {
     return {{"what", "WORD", "formats; show VALUE; or some of the checks " + listed(ieee::group_names()),
              &words_},
             {"--bits", "", "With show: VALUE is a bit pattern", &bits_},

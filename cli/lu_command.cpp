@@ -1,4 +1,5 @@
 #include "cli/data_options.hpp"
+#include "cli/experiment.hpp"
 #include "cli/lu_view.hpp"
 #include "experiments/lu/lu.hpp"
 #include "lab/number_text.hpp"
@@ -6,7 +7,7 @@
 namespace ulplab::cli {
 namespace {
 
-class LuCommand final : public Command {
+class LuCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
     return {"lu", "Measure Gaussian elimination, with each pivoting strategy, against the true solution",
@@ -18,7 +19,7 @@ class LuCommand final : public Command {
             "  ulplab lu --cond 1:1e10:100"};
   }
 
-  std::vector<Option> options() override {
+  std::vector<Option> own_options() override {
     return reading_.after(
         {{"matrix", "ARRAY", "A square matrix: a Matrix Market file, another array file, or pasted rows",
           &options_.matrix},

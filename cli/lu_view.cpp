@@ -25,7 +25,7 @@ std::string system_heading(const Json& row) {
       params.contains("refine") ? ", " + counted(params["refine"], "refinement") : "", reading_notes(row),
       details["status"] == "singular"
           ? "singular, of rank " + figure_text(details["rank"])
-          : fmt::format("condition number about {} (1-norm)", figure_text(details["condition"], 3)));
+          : fmt::format("condition number {} (1-norm, estimated)", condition_text(row)));
 }
 
 // What the elimination came to, if not a solution.

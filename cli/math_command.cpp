@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/command.hpp"
+#include "cli/experiment.hpp"
 #include "cli/math_view.hpp"
 #include "cli/table.hpp"
 #include "experiments/math/math.hpp"
@@ -24,7 +24,7 @@ std::string documented(const math::Bound& bound) {
          (bound.known ? " (known to break)" : "");
 }
 
-class MathCommand final : public Command {
+class MathCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
     return {"math", "Measure math functions and intrinsics against MPFR",
@@ -35,7 +35,7 @@ class MathCommand final : public Command {
             "  ulplab math --all --format f16 --json half.json"};
   }
 
-  std::vector<Option> options() override {
+  std::vector<Option> own_options() override {
     return {
         {"function", "NAME", "Functions of the catalogue", &functions_},
         {"--list", "", "Show the catalogue and its documented bounds", &list_},

@@ -1,4 +1,5 @@
 #include "cli/data_options.hpp"
+#include "cli/experiment.hpp"
 #include "cli/sum_view.hpp"
 #include "experiments/sum/sum.hpp"
 #include "lab/failure.hpp"
@@ -9,7 +10,7 @@
 namespace ulplab::cli {
 namespace {
 
-class SumCommand final : public Command {
+class SumCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
     return {"sum", "Measure sums, means, dot products, variances and scans against their exact values",
@@ -21,7 +22,7 @@ class SumCommand final : public Command {
             "  ulplab sum --cond 1e2:1e12 --n 1e5"};
   }
 
-  std::vector<Option> options() override {
+  std::vector<Option> own_options() override {
     // Two options, because CLI11 would take "[1, 2]" apart for a list.
     return reading_.after(
         {{"array", "ARRAY", "A path, path:name, -, or pasted numbers; @FORMAT says how it is stored",

@@ -93,11 +93,14 @@ std::vector<Group> by_input(const Json& rows) {
 
 std::string reading_notes(const Json& row) {
   std::string text;
-  for (const Json& input : row["details"]["inputs"]) {
-    for (const Json& note : input["notes"]) text += fmt::format("  {}\n", note.get<std::string>());
+  const Json& inputs = row["details"]["inputs"];
+  for (const Json& input : inputs) {
+    const char* const ordinal = &input == &inputs[0] ? "first array: " : "second array: ";
+    const char* const which = inputs.size() > 1 ? ordinal : "";
+    for (const Json& note : input["notes"]) text += fmt::format("  {}{}\n", which, note.get<std::string>());
     if (input["changed"] == 0) continue;
     text += fmt::format(
-        "  {} changed when rounded to {}{}; the truth is that of the rounded values\n",
+        "  {}{} changed when rounded to {}{}; the truth is that of the rounded values\n", which,
         counted(input["changed"], "value"), row.value("format", ""),
         input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed");
   }

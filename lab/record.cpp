@@ -9,15 +9,7 @@
 namespace ulplab {
 namespace {
 
-const char* name_of(Verdict verdict) {
-  return std::array{"no_bound", "pass", "undecided", "fail", "skipped"}.at(static_cast<size_t>(verdict));
-}
-
-// A bound that grows with the input is recorded in steps, at its witness.
-const char* name_of(Measure measure) {
-  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations", "lapack_ratio"}.at(
-      static_cast<size_t>(measure));
-}
+const char* name_of(Verdict verdict) { return verdict_names.at(static_cast<size_t>(verdict)); }
 
 template <class T>
 Json or_null(const std::optional<T>& value) {
@@ -31,7 +23,7 @@ Json in_measure(Measure measure, std::optional<double> value) {
 }
 
 Json as_json(const BoundCheck& bound) {
-  Json json{{"measure", name_of(bound.measure)},
+  Json json{{"measure", ulplab::name_of(bound.measure)},
             {"limit", in_measure(bound.measure, bound.limit)},
             {"domain", bound.domain},
             {"source", bound.source},
@@ -39,6 +31,14 @@ Json as_json(const BoundCheck& bound) {
             {"verdict", name_of(bound.verdict)}};
   json.update(bound.details);
   return json;
+}
+
+}  // namespace
+
+// A bound that grows with the input is recorded in steps, at its witness.
+const char* name_of(Measure measure) {
+  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations", "lapack_ratio"}.at(
+      static_cast<size_t>(measure));
 }
 
 Json as_json(const Row& row) {
@@ -66,8 +66,6 @@ Json as_json(const Row& row) {
   json["details"] = row.details;
   return json;
 }
-
-}  // namespace
 
 void BoundCheck::settle(bool broken, bool open) {
   verdict = open ? Verdict::undecided : Verdict::pass;

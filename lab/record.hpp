@@ -1,6 +1,7 @@
 // What an experiment returns. docs/record.md describes each field.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,9 @@ inline constexpr int record_schema = 1;
 
 // In rising order of precedence, when the verdicts of several bounds make that of a row.
 enum class Verdict : unsigned char { no_bound, pass, undecided, fail, skipped };
+inline constexpr std::array verdict_names{"no_bound", "pass", "undecided", "fail", "skipped"};
+
+const char* name_of(Measure measure);
 
 // One result beside its truth.
 struct Witness {
@@ -85,6 +89,7 @@ Json figure(std::optional<double> value);
 double figure_value(const Json& figure);
 
 Json as_json(const Witness& witness);
+Json as_json(const Row& row);
 Json as_json(const Record& record);
 
 }  // namespace ulplab

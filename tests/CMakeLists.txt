@@ -10,8 +10,14 @@ target_link_libraries(ulplab-tests PRIVATE ulplab_cli GTest::gmock_main Boost::h
 target_compile_definitions(ulplab-tests PRIVATE ULPLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(ulplab-tests PRIVATE -O0)
 set_target_properties(ulplab-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-add_dependencies(ulplab-tests ulplab ulplab-math ulplab-sum ulplab-ieee ulplab-lu)
+add_dependencies(ulplab-tests ${programs})
 
 # The suites whose names start with Gpu need one.
 gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*" NO_PRETTY_VALUES)
 gtest_discover_tests(ulplab-tests TEST_FILTER "Gpu*" NO_PRETTY_VALUES PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+
+execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/find-python" OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE)
+foreach(folder plots docs package)
+  add_test(NAME ${folder} COMMAND "${python}" -m pytest tests/${folder} -m "not slow" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "ULPLAB_BUILD=${PROJECT_BINARY_DIR}" LABELS python COST 100)
+endforeach()

@@ -60,7 +60,7 @@ void Judge::judge(const Array& x, Row& row) const {
 
 void Judge::forward(const Array& x, Row& row) const {
   const auto witness = [&](size_t i) {
-    reference::Decision decision = truth_.decide(i, x[i], row.format, Depth::figures).decision;
+    reference::Decision decision = decide(i, x[i]);
     return Witness{{}, i, x[i], decision.rounded, std::move(decision.exact), decision.outcome};
   };
   Tally tally;

@@ -15,6 +15,11 @@ class Judge {
   [[nodiscard]] bool singular() const { return truth_.facts().rank < system_->n(); }
   [[nodiscard]] double largest_entry() const { return largest_; }
 
+  // Only if the matrix is not singular.
+  [[nodiscard]] reference::Decision decide(size_t i, double got) const {
+    return truth_.decide(i, got, system_->a.format(), reference::Depth::figures).decision;
+  }
+
   // The details that every row of the system shares.
   [[nodiscard]] Json facts() const;
 

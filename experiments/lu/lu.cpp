@@ -78,17 +78,30 @@ System generate_system(const Order& order, const Options& options) {
   return complete_system(std::move(a), order.recipe.n, std::move(provenance), options.rhs, options.reading);
 }
 
+void add_rows(const System& system, const Options& options, const Settings& settings, Record& record) {
+  const Judge judge(system, settings.seed, settings.for_part(0, 2).progress);
+  std::ranges::move(measure(system, judge, options, settings.for_part(1, 2)),
+                    std::back_inserter(record.rows));
+}
+
 }  // namespace
+
+System last_system(const Options& options, const Settings& settings) {
+  check(options, settings);
+  if (!options.matrix)
+    return generate_system(orders_of(options, settings.format.value_or(f32), settings.seed).back(), options);
+  read::Options reading = options.reading;
+  reading.format = settings.format;
+  System system = read_system(*options.matrix, options.rhs, reading);
+  check_trace(options, system.n());
+  return system;
+}
 
 Record run(const Options& options, const Settings& settings) {
   check(options, settings);
   Record record = new_record("lu", settings);
   if (options.matrix) {
-    read::Options reading = options.reading;
-    reading.format = settings.format;
-    const System system = read_system(*options.matrix, options.rhs, reading);
-    check_trace(options, system.n());
-    record.rows = measure(system, options, settings);
+    add_rows(last_system(options, settings), options, settings, record);
     return record;
   }
   const std::vector<Order> orders = orders_of(options, settings.format.value_or(f32), settings.seed);
@@ -98,8 +111,7 @@ Record run(const Options& options, const Settings& settings) {
   for (size_t i = 0; i < orders.size(); ++i) {
     const Settings part = settings.for_part(i, orders.size());
     part.progress("generating", 0);
-    std::ranges::move(measure(generate_system(orders[i], options), options, part),
-                      std::back_inserter(record.rows));
+    add_rows(generate_system(orders[i], options), options, part, record);
   }
   return record;
 }

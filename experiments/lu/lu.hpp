@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "experiments/lu/system.hpp"
+#include "experiments/lu/judge.hpp"
 #include "experiments/settings.hpp"
 
 namespace ulplab::lu {
@@ -31,7 +31,11 @@ struct Options {
 
 Record run(const Options& options, const Settings& settings);
 
+// The system of the options, or the last of those that they generate.
+System last_system(const Options& options, const Settings& settings);
+
 // One row for each strategy of the options.
-std::vector<Row> measure(const System& system, const Options& options, const Settings& settings);
+std::vector<Row> measure(const System& system, const Judge& judge, const Options& options,
+                         const Settings& settings);
 
 }  // namespace ulplab::lu

@@ -119,13 +119,12 @@ void run_strategy(const Task& task, const Judge& judge, bool traced, const Devic
 
 }  // namespace
 
-std::vector<Row> measure(const System& system, const Options& options, const Settings& settings) {
+std::vector<Row> measure(const System& system, const Judge& judge, const Options& options,
+                         const Settings& settings) {
   const std::vector<Strategy> chosen = chosen_strategies(options.strategies);
-  const Judge judge(system, settings.seed, settings.for_part(0, 2).progress);
-  const Settings rest = settings.for_part(1, 2);
   std::vector<Row> rows;
   for (const Strategy& strategy : chosen) {
-    rest.progress(strategy.name, static_cast<double>(rows.size()) / static_cast<double>(chosen.size()));
+    settings.progress(strategy.name, static_cast<double>(rows.size()) / static_cast<double>(chosen.size()));
     Row& row = rows.emplace_back(empty_row(system, strategy, options, judge));
     if (strategy.library) row.skipped = settings.device.gpu ? library_missing() : "it needs a GPU";
     if (!row.skipped) {

@@ -29,7 +29,9 @@ u64 order_of(const std::vector<u64>& shape, const std::string& name) {
   if (shape.size() == 2 && shape[0] == shape[1]) return shape[0];
   const char* advice = shape.size() == 1 ? "; write its rows apart, as in '[[1, 2], [3, 4]]'" : "";
   if (shape.size() == 2 && shape[0] + 1 == shape[1])
-    advice = "; if one column is an index or b, save the matrix without it";
+    advice = "; it should have no column of indices or of b, and --skip-lines applies to both A and b";
+  if (shape.size() == 2 && shape[0] == shape[1] + 1)
+    advice = "; if the first row is a heading, give --skip-lines 1";
   throw InputError("{}: the matrix is not square: it is {}{}", name, shape_text(shape), advice);
 }
 

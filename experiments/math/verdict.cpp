@@ -55,6 +55,10 @@ std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
       check.observed = found.worst->errors[Measure::steps];
     }
   }
+  // Where the bound holds, for a plot against x. One that restricts y holds at every x.
+  const bool by_x = bound.domain.argument == 0 && !bound.domain.spans.empty();
+  for (const Span span : by_x ? bound.domain.spans : std::vector<Span>{{-infinity(), infinity()}})
+    check.details["spans"].push_back({hex_text(span.low), hex_text(span.high)});
   check.details["witness"] = found.worst ? as_json(found.worst->witness) : Json();
   if (check.verdict != Verdict::fail) return check;
 

@@ -106,6 +106,13 @@ Problem generate_problem(const Recipe& recipe, Operation operation, Format forma
 
 }  // namespace
 
+Problem first_problem(const Options& options, const Settings& settings) {
+  const Operation operation = operation_named(options.operation);
+  check(options, operation);
+  if (!options.arrays.empty()) return read_problem(options, operation, settings.format);
+  return generate_problem(recipes_of(options)[0], operation, settings.format.value_or(f32), settings.seed);
+}
+
 Record run(const Options& options, const Settings& settings) {
   const Operation operation = operation_named(options.operation);
   check(options, operation);
@@ -115,7 +122,7 @@ Record run(const Options& options, const Settings& settings) {
 
   Record record = new_record("sum", settings);
   if (!options.arrays.empty()) {
-    record.rows = measure(read_problem(options, operation, settings.format), options, settings);
+    record.rows = measure(first_problem(options, settings), options, settings);
     return record;
   }
   const std::vector<Recipe> recipes = recipes_of(options);

@@ -29,6 +29,9 @@ struct Options {
 
 Record run(const Options& options, const Settings& settings);
 
+// The input of the options, or the first of those that they generate.
+Problem first_problem(const Options& options, const Settings& settings);
+
 // One row for each algorithm of the options.
 std::vector<Row> measure(const Problem& problem, const Options& options, const Settings& settings);
 

@@ -40,7 +40,7 @@ Banner parse_banner(const Line& line, const Numbers& numbers) {
   };
   position(1, {"matrix"});
   const Banner banner{position(2, {"coordinate", "array"}) == 0,
-                      position(3, {"pattern", "real", "integer", "double"}) == 0,
+                      position(3, {"pattern", "real", "integer", "unsigned-integer", "double"}) == 0,
                       std::array{0, 1, -1}[position(4, {"general", "symmetric", "skew-symmetric"})]};
   if (banner.pattern && !banner.coordinate)
     numbers.refuse(line.number, "a pattern needs the coordinate layout");
@@ -79,6 +79,7 @@ class Market {
   [[nodiscard]] std::vector<u64> shape() const { return {rows_, columns_}; }
 
   Loaded read() {
+    if (!banner_.coordinate && !lines_.empty()) cells(lines_[0], 1, "one value");
     if (lines_.size() != promised_) {
       numbers_->refuse(size_.number, "it promises {}, and the file has too {}: {}",
                        counted(promised_, "value"),

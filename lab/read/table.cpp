@@ -11,6 +11,17 @@ namespace {
 
 using Cells = std::vector<std::string_view>;
 
+// What pandas and R write above a matrix with labelled rows: an empty corner, then names or 0, 1, 2, ...
+bool is_frame_heading(const Cells& found) {
+  size_t names = 0;
+  size_t numbered = 0;
+  for (size_t c = 1; c < found.size(); ++c) {
+    names += static_cast<size_t>(!found[c].empty() && !is_numeric(found[c]));
+    numbered += static_cast<size_t>(found[c] == std::to_string(c - 1));
+  }
+  return found.size() > 2 && found[0].empty() && std::max(names, numbered) == found.size() - 1;
+}
+
 class TableReader {
  public:
   TableReader(std::span<const Line> lines, Numbers& numbers, const Argument& argument, const Options& options)
@@ -21,7 +32,9 @@ class TableReader {
                                                   lines.subspan(first), options.decimal_comma, numbers);
     // A heading that the user names may hold numbers, as in "id,Run 2".
     const bool named = column_name() && !columns_called(cells(lines[first]), *column_name()).empty();
-    headings_ = lines.first(first + (named ? 1 : 0));
+    const bool framed = options.whole_table && !argument.member && is_frame_heading(cells(lines[0]));
+    headings_ = lines.first(std::max<size_t>(first + (named ? 1 : 0), framed ? 1 : 0));
+    labelled_ = framed;
     rows_ = lines.subspan(headings_.size());
     if (rows_.empty()) numbers.refuse(lines.back().number, "no numbers follow the heading");
     last_ = cells(rows_.back());
@@ -62,16 +75,21 @@ class TableReader {
       if (column) {
         take(row, *column < found.size() ? found[*column] : "");
       } else {
-        for (size_t c = 0; c < std::max(filled(found), std::min(found.size(), filled(last_))); ++c)
+        for (size_t c = labelled_ ? 1 : 0; c < std::max(filled(found), std::min(found.size(), filled(last_)));
+             ++c)
           take(row, found[c]);
       }
     }
     settle_commas();
+    if (labelled_)
+      notes.emplace_back("passed over the first column, which has no heading, as the rows' labels");
     if (empties_ > 0) notes.push_back("passed over " + counted(empties_, "empty cell"));
     if (column && filled(last_) > 1) notes.push_back(fmt::format("read column {}", *column + 1));
     const bool matrix = !column && rectangular && empties_ == 0 && rows_.size() > 1;
     return numbers_->finish(
-        matrix ? std::optional(std::vector<u64>{rows_.size(), filled(last_)}) : std::nullopt, notes);
+        matrix ? std::optional(std::vector<u64>{rows_.size(), filled(last_) - (labelled_ ? 1 : 0)})
+               : std::nullopt,
+        notes);
   }
 
  private:
@@ -102,6 +120,7 @@ class TableReader {
     size_t start = rows_.size() - 1;
     while (start > 0 && alike(rows_[start - 1])) --start;
     if (rows_[start].number <= faulty.number || faulty.number != rows_[0].number) return "";
+    if (options_->whole_table && rows_.size() - start < filled(last_)) return "";
     return fmt::format("; if the data starts on line {}, give --skip-lines {}", rows_[start].number,
                        rows_[start].number - 1);
   }
@@ -212,6 +231,8 @@ class TableReader {
 
   void take(const Line& row, std::string_view cell) {
     if (cell.empty()) {
+      if (options_->whole_table)
+        numbers_->refuse(row.number, "a cell is empty; a matrix needs its zeros written out");
       if (!options_->skip_empty)
         numbers_->refuse(row.number, "a cell is empty; to leave out the empty cells, give --skip-empty");
       ++empties_;
@@ -256,6 +277,7 @@ class TableReader {
   std::span<const Line> headings_;
   std::span<const Line> rows_;
   Cells last_;
+  bool labelled_ = false;
   u64 empties_ = 0;
   std::optional<Line> point_;  // The first cell with a point, and with a comma.
   std::optional<Line> comma_;

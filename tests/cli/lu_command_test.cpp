@@ -10,6 +10,15 @@ TEST(LuCommand, ClosesWithTheCause) {
            {"'[[4, 4], [12, 12]]'", "exactly singular, of rank 1 (proved"},
            {"--gen hilbert --n 12", "not singular, but too ill-conditioned for f32"},
            {"--gen wilkinson --n 40", "partial lets the entries grow 5.5e+11 times, and rook avoids that"},
+           {"'[[1, 1e20], [1, 1]]' --rhs '[1e20, 2]'",
+            "partial loses the small entries of a badly scaled system"},
+           {"'[[1, 1e20], [1, 1]]' --rhs '[1e20, 2]' --pivot partial", "The matrix may not be at fault"},
+           {"'[[1e-10, 0], [0, 1]]' --pivot partial,butterfly", "butterfly loses the small entries"},
+           {"--gen foster --n 13 --pivot partial,rook", "partial lets the entries grow"},
+           {"'[[1, 1], [1, 1.00000001]]'", "As rounded to f32, the matrix is exactly singular"},
+           {"--gen wilkinson --n 40 --pivot none", "try --pivot complete"},
+           {"--gen hilbert --n 12 --refine 10 --pivot partial", "refinement diverges"},
+           {"--gen random --n 50 --max-ulp 1 --pivot partial", "your own bound is broken by partial"},
            {"'[[1e-30]]' --rhs 1e30", "outside the normal range of f32"},
            {"'[[1, 2], [3, 4]]' --pivot complete --trace",
             "step 1: swap rows 1 and 2; swap columns 1 and 2; pivot 4"},
@@ -29,7 +38,9 @@ TEST(LuCommand, ReadsOneMatrixInEveryForm) {
   };
   for (const std::string& form :
        {mtx, mtx + ".gz", "- <" + mtx, std::string("'[1 2; 3 5]'"), std::string("'[[1, 2], [3, 5]]@bf16'"),
-        scratch.write("a.csv", "x,y\n1,2\n3,5\n"), scratch.write("a.txt", "1 2\n3 5\n"),
+        scratch.write("a.csv", "x,y\n1,2\n3,5\n"), scratch.write("pandas.csv", ",0,1\n0,1,2\n1,3,5\n"),
+        scratch.write("r.csv", "\"\",\"V1\",\"V2\"\n\"a\",1,2\n\"b\",3,5\n"),
+        scratch.write("a.txt", "1 2\n3 5\n"),
         scratch.write("a.bin", {reinterpret_cast<const char*>(raw.data()), 16}) + "@f32"}) {
     EXPECT_EQ(hash(form), hash("'[[1, 2], [3, 5]]'")) << form;
   }
@@ -48,6 +59,7 @@ TEST(LuCommand, RefusesWithTheCause) {
            {"'[[1, 2], [3, 4]]' --rhs '[1, 2, 3]'", "2 by 2, and --rhs is a list of 3 values"},
            {"- --rhs -", "standard input"},
            {scratch.write("ragged.csv", "1,2,3\n4\n"), "line 1"},
+           {scratch.write("gap.csv", ",1,2\n3,4,5\n6,7,9\n"), "line 1"},
            {scratch.write("bare.mtx", "3 3 2\n1 1 1\n2 2 1\n"), "banner"},
            {scratch.write("large.mtx", banner + "200000 200000 0\n"), "1 to 32,768"},
            {"--gen random --n 1e6", "1 to 32,768"},

@@ -1,0 +1,50 @@
+// What `ulplab all` runs.
+#pragma once
+
+#include <array>
+
+#include "lab/record.hpp"
+
+namespace ulplab::cli {
+
+struct Stop {
+  const char* name;
+  const char* arguments;  // Parted by spaces.
+  const char* on_gpu;     // More of them, which set the size.
+  const char* on_cpu;
+};
+
+inline constexpr auto tour = std::to_array<Stop>({
+    {"math-sine", "math sinf __sinf", "", ""},
+    {"math-pairs", "math expf __expf logf __logf tanhf __tanhf", "", ""},
+    {"math-catalogue", "math --all --no-binades", "", "--samples 2^15"},
+    {"sum-size", "sum --gen uniform", "--n 2^10:2^24:4", "--n 2^10:2^22:8"},
+    {"sum-condition", "sum --cond 1:1e16:100", "", "--n 2^16"},
+    {"sum-repeat", "sum --gen normal", "--algo atomic,cub,tree --repeat 200",
+     "--algo sequential,tree,kahan --shuffle 200 --n 2^16"},
+    {"sum-cost", "sum --gen normal", "--n 2^28", "--n 2^22"},
+    {"ieee", "ieee", "", ""},
+    {"ieee-formats", "ieee formats", "", ""},
+    {"lu-growth", "lu --gen random --trials 5", "--n 16:1024", "--n 16:512"},
+    {"lu-breakdown", "lu --gen wilkinson,foster --n 8:256", "", ""},
+    {"lu-condition", "lu --cond 1:1e16:100 --format f64", "", ""},
+    {"lu-kinds",
+     "lu --gen dominant,random,hilbert,tiny-pivot,zero-pivot,wilkinson,foster --n 60 --format f64", "", ""},
+    {"lu-refine", "lu --cond 1e4 --n 500 --refine 4", "", ""},
+    {"lu-cost", "lu --gen random", "--n 4096", "--n 1000"},
+});
+
+// Why the tour sets out to show this failing row, or null if the failure is news.
+inline const char* reason_to_expect(const Json& row) {
+  const std::string matrix = row["params"].value("gen", "");
+  const bool by_columns =
+      row["subject"] == "partial" || row["subject"] == "tournament" || row["subject"] == "cusolver";
+  if (by_columns && (matrix == "wilkinson" || matrix == "foster"))
+    return "partial pivoting explodes on this matrix";
+  const auto known = [](const Json& bound) {
+    return bound["verdict"] != "fail" || bound.value("known", false);
+  };
+  return std::ranges::all_of(row["bounds"], known) ? "a known finding" : nullptr;
+}
+
+}  // namespace ulplab::cli

@@ -1,0 +1,35 @@
+// Checks a record without the device that made it.
+#pragma once
+
+#include "experiments/records/audit.hpp"
+
+namespace ulplab {
+
+void verify(const RecordFile& file, Audit& audit);
+
+// Each experiment recomputes what it can of its own records.
+namespace math {
+void verify(const Json& record, Audit& audit);
+}
+namespace sum {
+void verify(const Json& record, Audit& audit);
+}
+namespace ieee {
+void verify(const Json& record, Audit& audit);
+}
+namespace lu {
+void verify(const Json& record, Audit& audit);
+}
+
+// An input, made or read again. `params` are those that its rows would have now.
+struct Remade {
+  Json params;
+  std::function<void(const Json& row)> verify_row;
+};
+
+// For each run of rows that share an input, calls remake(first row) and verifies them with the result, unless
+// the input is gone, has changed, or has more values than the limit allows. It has n^`dimensions` values.
+void verify_by_input(const Json& record, int dimensions, const std::function<Remade(const Json&)>& remake,
+                     Audit& audit);
+
+}  // namespace ulplab

@@ -1,0 +1,69 @@
+#include "experiments/records/verify.hpp"
+
+#include "experiments/sum/choices.hpp"
+#include "experiments/sum/sum.hpp"
+#include "lab/names.hpp"
+
+namespace ulplab::sum {
+namespace {
+
+Options options_of(const Json& row) {
+  const Json& params = row["params"];
+  Options options{.operation = params.at("op"),
+                  .algorithms = {row["subject"]},
+                  .repeat = params.value("repeat", u64{1}),
+                  .shuffle = params.value("shuffle", u64{0})};
+  for (const char* key : {"input", "input2"}) {
+    if (params.contains(key)) options.arrays.push_back(params[key]);
+  }
+  if (params.contains("gen")) {
+    options.generators = {params["gen"]};
+    options.sizes = {params.at("n").get<u64>()};
+  }
+  if (params.contains("cond")) options.conditions = {params["cond"].get<double>()};
+  if (params.contains("accumulate"))
+    options.accumulate = format_named(params["accumulate"].get<std::string>());
+  return options;
+}
+
+void verify_row(const Json& record, const Json& row, const Problem& problem, Audit& audit) {
+  const Options options = options_of(row);
+  const Algorithm algorithm = chosen_algorithms(problem.operation, options.algorithms)[0];
+  const auto work = static_cast<double>(std::max<size_t>(problem.x.size(), 16)) *
+                    static_cast<double>(options.repeat) *
+                    static_cast<double>(std::max<u64>(options.shuffle, 1));
+  if (!algorithm.gpu_only() && work <= static_cast<double>(audit.limit)) {
+    audit.expect_rerun(row, measure(problem, options, settings_of(record, row))[0]);
+    return;
+  }
+  ++audit.unchecked[algorithm.gpu_only() ? "the bits of atomic and cub, whose order is the GPU's own"
+                                         : "the bits of a run past --limit"];
+  audit.expect_witnesses(row, [&](const Json& witness, double got) {
+    const u64 index = witness.value("index", u64{0});
+    if (index >= problem.x.size() && witness.contains("index"))
+      throw InputError("an index lies past the array's end");
+    const reference::Exact truth =
+        witness.contains("index") ? reference::total(problem.x, nullptr, 0, index + 1).sum : problem.truth;
+    return truth.decide(got, problem.x.format(), reference::Depth::figures);
+  });
+  audit.expect_same("details.condition", row["details"].at("condition"), figure(problem.condition));
+  if (row["count"] == 1 && !row["max_ulp"].is_null()) {
+    audit.expect_same("max_abs", row["max_abs"], row["worst"].at("abs"));
+    audit.expect_same("max_steps", row["max_steps"], row["worst"].at("steps"));
+  }
+}
+
+}  // namespace
+
+void verify(const Json& record, Audit& audit) {
+  const auto remake = [&](const Json& first) -> Remade {
+    const auto problem =
+        std::make_shared<Problem>(first_problem(options_of(first), settings_of(record, first)));
+    Json params = problem->params;
+    params["n"] = problem->x.size();
+    return {params, [&, problem](const Json& row) { verify_row(record, row, *problem, audit); }};
+  };
+  verify_by_input(record, 1, remake, audit);
+}
+
+}  // namespace ulplab::sum

@@ -1,0 +1,1 @@
+"""Figures and a report from records. It reads records and nothing else."""

@@ -1,0 +1,136 @@
+"""The command line of ulplab-plot."""
+
+import argparse
+import io
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ulplab_plots import ieee_figures, lu_figures, math_figures, sum_figures
+from ulplab_plots.records import BadInputError, Record, load, number, printable
+from ulplab_plots.report import Image, Section, report_html, section_html
+from ulplab_plots.style import Drawing
+
+FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
+    "math": math_figures.draw,
+    "sum": sum_figures.draw,
+    "ieee": ieee_figures.draw,
+    "lu": lu_figures.draw,
+}
+MEDIA = {"png": "image/png", "svg": "image/svg+xml"}
+EXAMPLES = """examples:
+  ulplab-plot records --out report
+  ulplab-plot old.json new.json --out report --format svg"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ulplab-plot",
+        description="Draw ulplab's records, and write one self-contained report.html.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("records", nargs="+", type=Path, metavar="RECORD_OR_DIR")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="DIR", help="where the figures and the report go"
+    )
+    parser.add_argument("--format", choices=MEDIA, default="png", help="of the figures (default: png)")
+    parser.add_argument(
+        "--recorded",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="RECORD",
+        help="also show this record from another machine, marked as recorded",
+    )
+    return parser
+
+
+def _fresh_name(text: str, taken: set[str]) -> str:
+    """It is safe in a path and in HTML, whatever the record holds."""
+    stem = re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")[:100] or "record"
+    name = stem
+    for suffix in range(2, len(taken) + 2):
+        if name.lower() not in taken:
+            break
+        name = f"{stem}-{suffix}"
+    taken.add(name.lower())
+    return name
+
+
+def rendered(drawing: Drawing, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The report's tables have the name in full.
+        drawing.figure.savefig(
+            buffer, format=kind, dpi=104, metadata={"Date": None} if kind == "svg" else {"Software": None}
+        )
+    return buffer.getvalue()
+
+
+def _files(records: list[Record], kind: str) -> dict[str, bytes]:
+    files = {}
+    sections = []
+    bodies = []
+    taken: set[str] = set()
+    for record in records:
+        name = _fresh_name("recorded-" * record.recorded + record.path.stem, taken)
+        section = Section(name, record, [])
+        try:
+            for drawing in FIGURES.get(record.experiment, lambda _: iter(()))(record):
+                section.images.append(Image(drawing.title, MEDIA[kind], rendered(drawing, kind)))
+                files[f"{_fresh_name(f'{name}-{drawing.name}', taken)}.{kind}"] = section.images[-1].data
+            bodies.append(section_html(section))
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            raise BadInputError(
+                f"{record.path}: the record is damaged: a detail is missing or wrong: {error!r}"
+            ) from error
+        sections.append(section)
+    return files | {"report.html": report_html(sections, bodies).encode()}
+
+
+def _recorded_lines(records: list[Record]) -> Iterator[str]:
+    """What the terminal shows of the intrinsics, which only a GPU can run."""
+    for record in records:
+        rows = [
+            row
+            for row in record.measured
+            if row["subject"].startswith("__") and row["details"].get("binades")
+        ]
+        if rows:
+            yield record.origin + ":"
+        for row in rows:
+            parts = row["details"].get("regions") or [row | {"domain": "all inputs"}]
+            figures = (
+                f"{part['domain']}: {number(part['max_ulp']):.3g} ULP, abs {number(part['max_abs']):.3g}"
+                for part in parts
+            )
+            yield "  " + printable(f"{row['subject']:<8} {'; '.join(figures)}")
+
+
+def main(words: list[str]) -> int:
+    arguments = _parser().parse_args(words)
+    try:
+        recorded = load(arguments.recorded, recorded=True)
+        records = load(arguments.records) + recorded
+        if not records:
+            raise BadInputError("these are all benchmarks' records, which have no errors in them")
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        # Everything is drawn before anything is written, so a damaged record leaves an earlier report whole.
+        files = _files(records, arguments.format)
+        for name, data in files.items():
+            (arguments.out / name).write_bytes(data)
+    except (BadInputError, OSError) as error:
+        cause = (
+            f"cannot write '{error.filename or arguments.out}': {error.strerror}"
+            if isinstance(error, OSError)
+            else error
+        )
+        print(f"ulplab-plot: {printable(cause, 1000)}", file=sys.stderr)
+        return 2
+    for line in dict.fromkeys(_recorded_lines(recorded)):
+        print(line)
+    print(f"The report, with {len(files) - 1} figures, is {printable(arguments.out / 'report.html', 1000)}")
+    return 0

@@ -1,0 +1,157 @@
+"""Records, read and checked."""
+
+import json
+import math
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+SCHEMA = 1
+SIZE_LIMIT = 256 << 20
+VERDICTS = ("pass", "no_bound", "fail", "undecided", "skipped")
+
+Row = dict[str, Any]
+Key = TypeVar("Key", bound=Hashable)
+
+
+class BadInputError(Exception):
+    """Its message names the file and the cause."""
+
+
+@dataclass(frozen=True)
+class Record:
+    path: Path
+    experiment: str
+    command: list[str]
+    environment: dict[str, Any]
+    rows: list[Row]
+    recorded: bool = False  # It was kept from another machine, and is shown beside a fresh run.
+
+    @property
+    def measured(self) -> list[Row]:
+        return [row for row in self.rows if row["verdict"] != "skipped"]
+
+    @property
+    def origin(self) -> str:
+        library = f"CUDA {self.environment['cuda']}" if self.environment.get("cuda") else None
+        device = printable(
+            ", ".join(filter(None, [self.environment["device"], library or self.environment.get("libm")]))
+        )
+        return f"RECORDED on {device}; not run on this machine" if self.recorded else device
+
+
+def printable(text: object, most: int = 200) -> str:
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text)[: most + 1])
+    return shown if len(shown) <= most else shown[:most] + "…"
+
+
+def number(figure: float | str | None) -> float:
+    """A figure or a hex float of a record. NaN stands for null."""
+    if figure is None:
+        return math.nan
+    return float.fromhex(figure) if isinstance(figure, str) and "0x" in figure else float(figure)
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
+    groups: dict[Key, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def outcome(row: Row) -> str:
+    """The verdict, with "expected" for a breakdown that a run set out to show, or a known finding."""
+    broken = [bound for bound in row["bounds"] if bound["verdict"] == "fail"]
+    known = bool(broken) and all(bound.get("known") for bound in broken)
+    return (
+        "expected"
+        if row["verdict"] == "fail" and (known or row["details"].get("expected"))
+        else str(row["verdict"])
+    )
+
+
+def _require(place: str, value: object, kinds: dict[str, type | tuple[type, ...]]) -> None:
+    for key, kind in kinds.items():
+        if not isinstance(value, dict) or key not in value:
+            raise ValueError(f"{place} has no '{key}'")
+        if not isinstance(value[key], kind):
+            raise ValueError(f"{place} has a '{key}' of the wrong kind")  # noqa: TRY004
+
+
+def _check(document: dict[str, Any]) -> None:
+    figure = (int, float, str, type(None))
+    _require(
+        "it", document, {"schema": int, "experiment": str, "command": list, "environment": dict, "rows": list}
+    )
+    _require("its environment", document["environment"], {"device": str})
+    for index, row in enumerate(document["rows"], 1):
+        place = f"row {index}"
+        _require(place, row, {"subject": str, "format": str, "params": dict, "details": dict, "bounds": list})
+        _require(place, row, {"count": int, "misrounded": int, "special_mismatches": int, "verdict": str})
+        _require(
+            place, row, {"max_ulp": figure, "max_abs": figure, "seconds": figure, "worst": (dict, type(None))}
+        )
+        if row["verdict"] not in VERDICTS:
+            raise ValueError(f"{place} has an unknown verdict")
+        if any(number(row[key]) < 0 for key in ("max_ulp", "max_abs", "seconds")):
+            raise ValueError(f"{place} has a negative figure")
+        for bound in row["bounds"]:
+            _require(
+                f"a bound of {place}",
+                bound,
+                {"measure": str, "limit": figure, "observed": figure, "verdict": str},
+            )
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > SIZE_LIMIT:
+            raise BadInputError(f"{path}: it is larger than the limit of 256 MiB for a record")
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise BadInputError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise BadInputError(f"{path}: it is damaged, or not a record: {error}") from error
+    return document if isinstance(document, dict) else {}
+
+
+def _record(path: Path, document: dict[str, Any], recorded: bool) -> Record:
+    if "schema" not in document:
+        raise BadInputError(f"{path}: it is not the record of an experiment: it has no 'schema'")
+    schema = document["schema"]
+    if isinstance(schema, int) and schema > SCHEMA:
+        raise BadInputError(
+            f"{path}: it has schema {schema}, and this version reads up to {SCHEMA}; install a later one"
+        )
+    try:
+        _check(document)
+    except (ValueError, OverflowError) as error:
+        raise BadInputError(f"{path}: the record is damaged: {error}") from error
+    return Record(
+        path, document["experiment"], document["command"], document["environment"], document["rows"], recorded
+    )
+
+
+def load(paths: list[Path], recorded: bool = False) -> list[Record]:
+    """Each path is a record, or a folder with records anywhere below it and perhaps other JSON."""
+    records = []
+    for path in paths:
+        if not path.is_dir():
+            document = _parse(path)
+            if (
+                len(paths) == 1 or "benchmark" not in document
+            ):  # A shell's *.json takes in the benchmarks too.
+                records.append(_record(path, document, recorded))
+            continue
+        files = sorted(
+            file for file in path.rglob("*.json") if file.is_file() and not file.name.startswith(".")
+        )
+        documents = ((file, _parse(file)) for file in files)
+        found = [
+            _record(file, doc, recorded) for file, doc in documents if "schema" in doc or "experiment" in doc
+        ]
+        if not found:
+            raise BadInputError(f"{path}: the folder holds no records")
+        records += found
+    return records

@@ -1,0 +1,140 @@
+"""The figures of the sum experiment."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from ulplab_plots.records import Record, Row, grouped, number, printable
+from ulplab_plots.style import ALARM, COLOURS, GREY, Drawing, Scale, canvas, label, series, side_legend
+
+MOST_CURVES = 8
+
+
+def _data(row: Row) -> str:
+    params = row["params"]
+    source = f"{params['gen']} data" if "gen" in params else printable(params["input"], 50)
+    wider = f", accumulated in {params['accumulate']}" if "accumulate" in params else ""
+    return f"{params['op']} of {source} in {row['format']}{wider}"
+
+
+def _error_and_bound(row: Row) -> tuple[float, float]:
+    """Both relative to the exact result; for a scan, absolute, at the prefix that is nearest its bound."""
+    bound = next((bound for bound in row["bounds"] if bound["measure"] == "abs"), {})
+    error, limit = number(bound.get("observed", row["max_abs"])), number(bound.get("limit"))
+    if row["special_mismatches"]:
+        return math.inf, math.nan
+    if row["params"]["op"] == "scan" or row["worst"] is None:
+        return error, limit
+    size = abs(number(row["worst"]["exact"]))
+    return (error / size, limit / size) if size else (math.inf if error else 0, math.inf)
+
+
+def curves(
+    record: Record, name: str, rows: list[Row], axis: str, position: Callable[[Row], float]
+) -> Drawing:
+    algorithms = grouped(sorted(rows, key=position), lambda row: row["subject"])
+    columns = min(4, len(algorithms))
+    lines = math.ceil(len(algorithms) / columns)
+    title = f"Error against {axis}, with the proven bounds: {_data(rows[0])}"
+    drawing, axes = canvas(record, name, title, (lines, columns), 1.6 + 1.9 * lines, sharex=True, sharey=True)
+    errors = Scale(
+        [value for row in rows for value in _error_and_bound(row)],
+        1e-22,
+        1e10 if rows[0]["params"]["op"] != "scan" else math.inf,
+    )
+    places = Scale(map(position, rows))
+    for ax, (subject, members) in zip(axes, algorithms.items(), strict=False):
+        xs = places.each(map(position, members))
+        measured, bounds = zip(*map(_error_and_bound, members), strict=True)
+        ax.plot(xs, errors.each(bounds), color=GREY, linestyle="--", linewidth=1)
+        ax.plot(xs, errors.each(measured), color=COLOURS[0], marker="o", markersize=3.5, linewidth=1)
+        for x, error, row in zip(xs, measured, members, strict=True):
+            if row["verdict"] == "fail":
+                ax.plot(x, errors(error), color=ALARM, marker="X", markersize=8)
+        ax.set_title(printable(subject, 30))
+        errors.apply(ax, "", ticks=4)
+        places.apply(ax, "", vertical=False, ticks=4, margins=math.inf in map(position, rows))
+        ax.tick_params(labelsize=8, labelbottom=True)
+    for ax in axes[len(algorithms) :]:
+        ax.set_visible(False)
+    drawing.figure.supylabel(
+        "absolute error" if rows[0]["params"]["op"] == "scan" else "relative error", fontsize=9
+    )
+    drawing.figure.supxlabel(f"{axis}\nDots: measured. Dashed: the bound. A cross breaks it.", fontsize=9)
+    return drawing
+
+
+def error_against_time(record: Record, rows: list[Row]) -> Drawing:
+    title = f"Error against time: {_data(rows[0])}, n = {rows[0]['params']['n']:,}"
+    drawing, (ax,) = canvas(record, "time", title)
+    values = [math.inf if row["special_mismatches"] else number(row["max_ulp"]) for row in rows]
+    errors = Scale([*values, 0.5], 1e-4, 1e16, "overflow")
+    times = Scale(number(row["seconds"]) for row in rows)
+    for index, (row, value) in enumerate(zip(rows, values, strict=True)):
+        # Hollow marks of several sizes stay visible where algorithms coincide.
+        ax.plot(
+            times(number(row["seconds"])),
+            errors(value),
+            **series(index),
+            markersize=7 + 2 * (index % 3),
+            markeredgewidth=1.5,
+            fillstyle="none",
+            linestyle="",
+            label=label(row["subject"]),
+        )
+    ax.axhline(errors(0.5), color=GREY, linestyle="--", linewidth=1, label="½ ULP: correct rounding")
+    errors.apply(ax, "error (ULP)")
+    times.apply(ax, "time (seconds)", vertical=False, margins=any(row["seconds"] == 0 for row in rows))
+    side_legend([ax])
+    return drawing
+
+
+def spread(record: Record, rows: list[Row]) -> Drawing:
+    varied = "orders of the input" if "shuffle" in rows[0]["params"] else "repeated runs"
+    title = f"Spread over {varied}: {_data(rows[0])}, n = {rows[0]['params']['n']:,}"
+    drawing, axes = canvas(record, "spread", title, (len(rows), 1), 1.5 + 1.1 * len(rows), sharex=True)
+    for index, (ax, row) in enumerate(zip(axes, rows, strict=True)):
+        runs = row["details"]["spread"]
+        colour = series(index)["color"]
+        seen = [(number(result["signed_ulp"]), result["runs"]) for result in runs["commonest"]]
+        finite = [(error, count) for error, count in seen if math.isfinite(error)]
+        ends = [
+            error for end in ("lowest", "highest") if math.isfinite(error := number(runs[end]["signed_ulp"]))
+        ]
+        if ends:
+            ax.axvspan(min(ends), max(ends), color=colour, alpha=0.12, linewidth=0)
+        ax.vlines(
+            [error for error, _ in finite], 0, [count for _, count in finite], color=colour, linewidth=2
+        )
+        ax.axvline(0, color=GREY, linestyle="--", linewidth=1)
+        notes = f"; the {len(seen)} commonest are drawn" if len(seen) < runs["distinct"] else ""
+        notes += f"; {len(seen) - len(finite)} not finite" if len(finite) < len(seen) else ""
+        ax.set_title(
+            printable(f"{row['subject']}: {runs['distinct']} distinct in {runs['runs']} runs{notes}"),
+            loc="left",
+        )
+        ax.set(ylabel="runs", ylim=(0, None))
+        ax.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
+    axes[-1].set_xlabel(
+        "signed error (ULP). Dashed: the exact result. Shaded: from the lowest result to the highest."
+    )
+    return drawing
+
+
+def draw(record: Record) -> Iterator[Drawing]:
+    rows = [row for row in record.measured if row["worst"] is not None]
+    sweeps = (
+        ("n", "cond", "n, the number of values", lambda row: float(row["params"]["n"])),
+        ("cond", "n", "the condition number", lambda row: number(row["details"]["condition"])),
+    )
+    for varied, fixed, axis, position in sweeps:
+        groups = grouped(rows, lambda row, fixed=fixed: (_data(row), row["params"].get(fixed)))  # type: ignore[misc]
+        swept = [
+            members for members in groups.values() if len({row["params"].get(varied) for row in members}) > 1
+        ]
+        for members in swept[:MOST_CURVES]:
+            yield curves(record, f"against-{varied}", members, axis, position)
+    inputs = list(grouped(rows, lambda row: (row["params"]["n"], row["params"]["hash"])).values())
+    if inputs:
+        yield error_against_time(record, inputs[-1])
+        if repeated := [row for row in inputs[-1] if "spread" in row["details"]]:
+            yield spread(record, repeated)
