@@ -12,9 +12,9 @@ class LuCommand final : public Experiment {
   [[nodiscard]] Help help() const override {
     return {"lu", "Measure Gaussian elimination, with each pivoting strategy, against the true solution",
             "  ulplab lu '[[1e-8, 1], [1, 1]]' --rhs '[1, 2]' --trace --pivot none,partial\n"
-            "  ulplab lu west0067.mtx --format f64\n"
+            "  ulplab lu matrix.mtx --format f64\n"
             "  ulplab lu a.npy --rhs b.npy --refine 3\n"
-            "  ulplab lu --gen wilkinson --n 60 --format f64\n"
+            "  ulplab lu --gen wilkinson --n 60 --format f64  # exits 1\n"
             "  ulplab lu --gen random --n 16:512 --trials 10\n"
             "  ulplab lu --cond 1:1e10:100"};
   }

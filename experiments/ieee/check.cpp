@@ -62,7 +62,9 @@ double run_cases(const Check& check, const Settings& settings, Row& row) {
   };
   row.worst = worst_by(Measure::ulp);
   row.max_ulp = row.max_ulp_upper = row.worst->outcome.ulp;
-  row.max_abs = worst_by(Measure::absolute).outcome.absolute;
+  const Witness worst_abs = worst_by(Measure::absolute);
+  row.max_abs = worst_abs.outcome.absolute;
+  row.details["worst_abs"] = as_json(worst_abs);
   const Witness farthest = witness(tally.peaks[Measure::steps].index, Depth::figures);
   if ((farthest.outcome.steps > 0) != (tally.misrounded > 0))
     throw MachineError("the reference contradicts itself, so no figure is given");
@@ -80,7 +82,7 @@ void run_sweep(const math::Function& function, const Gpu& gpu, const Settings& s
   swept.params = row.params;
   Json examples = swept.details["examples"];
   examples["misrounded"] = swept.misrounded > 0 ? swept.bounds.at(0).details["witness"] : Json();
-  swept.details = {{"examples", examples}};
+  swept.details = {{"examples", examples}, {"worst_abs", swept.details["worst_abs"]}};
   row = std::move(swept);
 }
 

@@ -11,8 +11,7 @@ namespace {
 void check_totals(const Json& row, const Function& function, Audit& audit) {
   const Json& details = row["details"];
   const Json& params = row["params"];
-  if (const Json worst = details.value("worst_abs", Json()); !worst.is_null())
-    audit.expect_same("max_abs", row["max_abs"], worst.at("abs"));
+
   if (params.contains("at")) audit.expect_same("count", row["count"], 1);
   audit.expect_same("exhaustive", row["exhaustive"], !params.contains("at") && !params.contains("samples"));
   if (const int bits = function.format.bits() * arity(function.meaning);

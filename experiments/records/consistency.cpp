@@ -52,6 +52,8 @@ void check_maxima(const Json& row, Audit& audit) {
   if (worst.contains("ulp") && is_nan(most))
     audit.expect(worst["ulp"].is_null() || row["flushed"] != 0,
                  "max_ulp is missing, though its witness has an error");
+  if (const Json farthest = row["details"].value("worst_abs", Json()); !farthest.is_null())
+    audit.expect_same("max_abs", row["max_abs"], farthest.at("abs"));
   audit.expect(!exceeds(most, field_of(row, "max_ulp_upper")), "max_ulp is above its ceiling");
   // A result that is documented to be flushed stays out of the maxima.
   for_each_witness(row, [&](const std::string& field, const Json& witness) {

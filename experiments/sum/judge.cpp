@@ -18,6 +18,27 @@ Witness witness_of(const reference::Exact& truth, double got, Format format, std
   return {{}, index, got, decision.rounded, std::move(decision.exact), decision.outcome};
 }
 
+// Of ascending errors with their runs. A few are each a bin; many are cut into equal parts of their range.
+Json histogram_of(const std::vector<std::pair<double, u64>>& errors) {
+  constexpr size_t parts = 32;
+  Json bins = Json::array();
+  for (const auto& [error, runs] : errors) {
+    double from = error;
+    double to = error;
+    if (const double width = (errors.back().first / parts) - (errors.front().first / parts);
+        errors.size() > parts && width > 0) {
+      const double index =
+          std::min(std::floor((error / width) - (errors.front().first / width)), parts - 1.0);
+      from = errors.front().first + (index * width);
+      to = from + width;
+    }
+    if (bins.empty() || bins.back()["from"] != figure(from))
+      bins.push_back({{"from", figure(from)}, {"to", figure(to)}, {"runs", 0U}});
+    bins.back()["runs"] = bins.back()["runs"].get<u64>() + runs;
+  }
+  return bins;
+}
+
 }  // namespace
 
 Judge::Judge(const Problem& problem, const Algorithm& algorithm, Format accumulator)
@@ -149,6 +170,11 @@ Json Judge::spread() const {
               {"distinct", results.size()},
               {"lowest", described(results.front())},
               {"highest", described(results.back())}};
+  std::vector<std::pair<double, u64>> errors;
+  for (const Seen& seen : results) {
+    if (is_finite(seen.value) && is_finite(seen.signed_ulp)) errors.emplace_back(seen.signed_ulp, seen.runs);
+  }
+  spread["histogram"] = histogram_of(errors);
   std::ranges::stable_sort(results, std::greater(), &Seen::runs);
   results.resize(std::min(results.size(), listed_results));
   for (const Seen& seen : results) spread["commonest"].push_back(described(seen));

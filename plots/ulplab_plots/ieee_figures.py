@@ -33,7 +33,7 @@ def formats(record: Record, rows: list[Row]) -> Drawing:
             linewidth=0,
             label="subnormal",
         )
-        text = f"{least:.3g} to {number(details['max']):.5g}, {details['precision']} bits"
+        text = f"{least:.3g} to {number(details['max']):.5g}, precision {details['precision']}"
         if high > 100:
             ranges.text(
                 0,
@@ -46,7 +46,7 @@ def formats(record: Record, rows: list[Row]) -> Drawing:
             )
         else:
             ranges.text(high + 3, line, text, va="center", fontsize=8)
-        if details["bits"] < 8 or row["format"].endswith(("fnuz", "m0")) and len(rows) > 1:
+        if details["bits"] < 8 or (row["format"].endswith(("fnuz", "m0")) and len(rows) > 1):
             continue
         places = [place / 8 for place in range(-240, 241) if low <= place / 8 <= high]
         gaps = [
@@ -68,7 +68,7 @@ def formats(record: Record, rows: list[Row]) -> Drawing:
 
 def approximations(record: Record, rows: list[Row]) -> Drawing:
     drawing, axes = canvas(
-        record, "approximations", "Every result has 24 bits; more work makes more of them right", (1, 2)
+        record, "approximations", "Error against polynomial terms and Newton steps, in f32", (1, 2)
     )
     panels = (
         ("terms", "terms of the polynomial", "absolute error"),

@@ -23,6 +23,7 @@ def _look(row: Row) -> dict[str, Any]:
     """Strategies often give the same figure, so their marks are hollow and nest."""
     return series(_rank(row)) | {
         "fillstyle": "none",
+        "zorder": 3 - _rank(row) / 10,
         "markersize": 4.5 + 0.6 * _rank(row),
         "label": label(row["subject"]),
     }

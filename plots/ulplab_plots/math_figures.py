@@ -52,7 +52,7 @@ def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int)
             [sum(pair) / 2 for pair in ends],
             errors,
             **series(index),
-            markersize=2.2,
+            markersize=4.5 if index == 0 and len(rows) > 1 else 1.8,
             linestyle="",
             label=label(_sampled(row)),
         )
@@ -234,7 +234,7 @@ def catalogue(record: Record, rows: list[Row]) -> Drawing:
 
 def draw(record: Record) -> Iterator[Drawing]:
     rows = record.measured
-    if len(rows) > FEW or any(row["bounds"] for row in rows) and len(rows) > 2:
+    if len(rows) > FEW or (any(row["bounds"] for row in rows) and len(rows) > 2):
         yield catalogue(record, rows)
     by_binade = [row for row in rows if row["details"].get("binades")]
     families = grouped(by_binade, lambda row: f"{row['subject'].lstrip('_')}-{row['format']}")

@@ -91,12 +91,17 @@ class Scale:
     """A logarithmic scale, with shaded margins for zero, for what is off the scale, and for infinity."""
 
     def __init__(
-        self, values: Iterable[float], floor: float = 0, ceiling: float = math.inf, top: str = "∞"
+        self,
+        values: Iterable[float],
+        floor: float = 0,
+        ceiling: float = math.inf,
+        top: str = "∞",
+        room: float = 1 / 12,
     ) -> None:
         finite = [value for value in values if 0 < value < math.inf] or [1.0]
         self.low = math.floor(math.log10(min(max(min(finite), floor), ceiling)))
         self.high = max(self.low + 1, math.ceil(math.log10(min(max(finite), ceiling))))
-        self.gap = (self.high - self.low) / 12
+        self.gap = (self.high - self.low) * room
         self.below = any(math.log10(value) < self.low for value in finite)
         self.above = any(math.log10(value) > self.high for value in finite)
         self.zero = self.low - self.gap * (1 + self.below)
@@ -109,9 +114,12 @@ class Scale:
         if value <= 0 or value == math.inf:
             return self.zero if value <= 0 else self.infinity
         place = math.log10(value)
+        # A curve that the scale was not made for, such as a growing bound, stops where it leaves it.
         if place < self.low:
-            return self.low - self.gap if self.below else self.low
-        return place if place <= self.high else self.high + self.gap * self.above
+            return self.low - self.gap if self.below else math.nan
+        if place > self.high:
+            return self.high + self.gap if self.above else math.nan
+        return place
 
     def each(self, values: Iterable[float]) -> list[float]:
         return [self(value) for value in values]
@@ -121,6 +129,10 @@ class Scale:
     ) -> None:
         steps = MaxNLocator(ticks, integer=True, min_n_ticks=1).tick_values(self.low, self.high)
         marks = {float(step): power(10, int(step)) for step in steps if self.low <= step <= self.high}
+        if self.high - self.low == 1:
+            marks |= {
+                self.low + math.log10(k): f"{k}·{power(10, self.low)}".removesuffix("·1") for k in (2, 5)
+            }
         limits = (self.low - self.gap / 2, self.high + self.gap / 2)
         if margins:
             marks |= {self.zero: "0", self.infinity: self.top}

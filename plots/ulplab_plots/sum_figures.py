@@ -40,6 +40,7 @@ def curves(
         [value for row in rows for value in _error_and_bound(row)],
         1e-22,
         1e10 if rows[0]["params"]["op"] != "scan" else math.inf,
+        room=1 / 7,
     )
     places = Scale(map(position, rows))
     for ax, (subject, members) in zip(axes, algorithms.items(), strict=False):
@@ -95,28 +96,28 @@ def spread(record: Record, rows: list[Row]) -> Drawing:
     for index, (ax, row) in enumerate(zip(axes, rows, strict=True)):
         runs = row["details"]["spread"]
         colour = series(index)["color"]
-        seen = [(number(result["signed_ulp"]), result["runs"]) for result in runs["commonest"]]
-        finite = [(error, count) for error, count in seen if math.isfinite(error)]
-        ends = [
-            error for end in ("lowest", "highest") if math.isfinite(error := number(runs[end]["signed_ulp"]))
-        ]
-        if ends:
-            ax.axvspan(min(ends), max(ends), color=colour, alpha=0.12, linewidth=0)
-        ax.vlines(
-            [error for error, _ in finite], 0, [count for _, count in finite], color=colour, linewidth=2
-        )
+        # A bar stands for the runs in one of the equal parts from the lowest result to the highest.
+        parts = runs.get("histogram", [])
+        for part in parts:
+            low, high = number(part["from"]), number(part["to"])
+            ax.bar(
+                low,
+                part["runs"],
+                high - low,
+                align="edge",
+                color=colour,
+                edgecolor=colour,
+                linewidth=2 * (low == high),
+            )
         ax.axvline(0, color=GREY, linestyle="--", linewidth=1)
-        notes = f"; the {len(seen)} commonest are drawn" if len(seen) < runs["distinct"] else ""
-        notes += f"; {len(seen) - len(finite)} not finite" if len(finite) < len(seen) else ""
+        hidden = runs["runs"] - sum(part["runs"] for part in parts)
+        title = f"{row['subject']}: {runs['distinct']} distinct in {runs['runs']} runs"
         ax.set_title(
-            printable(f"{row['subject']}: {runs['distinct']} distinct in {runs['runs']} runs{notes}"),
-            loc="left",
+            printable(title + (f"; {hidden} are off the scale, as not finite" if hidden else "")), loc="left"
         )
         ax.set(ylabel="runs", ylim=(0, None))
         ax.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
-    axes[-1].set_xlabel(
-        "signed error (ULP). Dashed: the exact result. Shaded: from the lowest result to the highest."
-    )
+    axes[-1].set_xlabel("signed error (ULP). Dashed: the exact result.")
     return drawing
 
 

@@ -1,0 +1,237 @@
+#!/usr/bin/env python3
+"""Rewrites the manual's tables and figures from results/. With --check, it only names what is stale."""
+
+import hashlib
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "plots"))
+
+from ulplab_plots.main import FIGURES, rendered  # noqa: E402
+from ulplab_plots.records import Record, Row, load, number  # noqa: E402
+
+RESULTS = ROOT / "results"
+SOURCES = ROOT / "docs/figures/sources.json"  # Each figure, with the hash of the record that it shows.
+
+
+def record(name: str) -> Record:
+    return load([RESULTS / f"{name}.json"])[0]
+
+
+def benchmark(name: str) -> Any:
+    return json.loads((RESULTS / f"bench-{name}.json").read_text())
+
+
+def table(headings: Sequence[str], lines: Iterable[Sequence[str]], source: Record | None = None) -> str:
+    text = "\n".join("| " + " | ".join(cells) + " |" for cells in (headings, ["---"] * len(headings), *lines))
+    return text + (f"\n\nMeasured on {source.origin}." if source else "")
+
+
+def amount(value: float, unit: str = "s") -> str:
+    if unit == "bytes":
+        return f"{value / 1e6:,.0f} MB"
+    if unit != "s":
+        return f"{value:.3g}"
+    return f"{value * 1e3:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
+
+
+def short(figure: float | str | None) -> str:
+    return "" if figure is None else f"{number(figure):.3g}"
+
+
+def benchmark_table(name: str) -> str:
+    def cells(row: Row) -> list[str]:
+        peer = f"{row['peer']}: {amount(row['peer_value'], row['unit'])}" if "peer" in row else ""
+        target = (
+            ""
+            if "target" not in row
+            else f"{row['target']:g}"
+            if peer
+            else amount(row["target"], row["unit"])
+        )
+        missed = ", **missed**" if row.get("met") is False else ""
+        return [
+            row["name"],
+            amount(row["value"], row["unit"]),
+            peer,
+            short(row.get("ratio")),
+            target + missed,
+        ]
+
+    lines = [
+        [device.upper(), *cells(row)]
+        for device in ("gpu", "cpu")
+        for row in benchmark(f"{name}-{device}")["rows"]
+    ]
+    headings = ["on", "what", "figure", "peer", "ratio", "target"]
+    used = [column for column in range(len(headings)) if any(line[column] for line in lines)]
+    return table([headings[column] for column in used], ([line[column] for column in used] for line in lines))
+
+
+def machine() -> str:
+    gpu, cpu = (benchmark(f"all-{device}")["environment"] for device in ("gpu", "cpu"))
+    return f"GPU: {gpu['device']}, with CUDA {gpu['cuda']}. {cpu['device']}, {cpu['threads']} cores, with {cpu['libm']}."
+
+
+def headlines() -> str:
+    def row(name: str, start: str) -> Row:
+        return next(row for row in benchmark(name)["rows"] if row["name"].startswith(start))
+
+    broken = sum(row["verdict"] == "fail" for row in record("math-catalogue").rows)
+    partial_lu = row("lu-gpu", "partial")
+    return f"""On {record("math-sine").origin}:
+
+- All 2^32 inputs of `sinf` take {amount(row("math-gpu", "sinf")["value"])}, and those of every one-argument f32 function \
+{amount(row("math-gpu", "every")["value"])}.
+- The exact sum of 2^28 values takes {row("sum-gpu", "exact, f32")["ratio"]:.2f} times as long as CUB's inexact one in f32, and \
+{row("sum-gpu", "exact, f64")["ratio"]:.2f} times in f64.
+- Partial pivoting at order 4,096 in f32, with the textbook loop's bits, takes {amount(partial_lu["value"])}; cuSOLVER takes \
+{amount(partial_lu["peer_value"])}.
+- {broken} functions [break a documented bound](docs/math.md#findings), and one conversion [loses NaNs](docs/ieee.md#findings)."""
+
+
+def sine() -> str:
+    heading, rows = (RESULTS / "math-sine.txt").read_text().split("\n\n")[:2]
+    return f"```text\n$ ulplab math sinf __sinf\n{heading}\n\n{rows}\n```"
+
+
+def findings() -> str:
+    def cells(row: Row, bound: Row) -> list[str]:
+        witness = bound.get("special_mismatch") or bound["witness"]
+        measured = (
+            f"{witness['got']} for {witness['rounded']}"
+            if "special_mismatch" in bound
+            else f"{bound['observed']:.6g}"
+        )
+        documented = f"{bound['measure']} {bound['limit']:.6g} on {bound['domain']}"
+        return [
+            f"`{row['subject']}` in {row['format']}",
+            documented,
+            measured,
+            f"`{','.join(witness['input'])}`",
+        ]
+
+    source = record("math-catalogue")
+    lines = (
+        cells(row, bound) for row in source.rows for bound in row["bounds"] if bound["verdict"] == "fail"
+    )
+    return table(["function", "documented", "measured", "witness for `--at`"], lines, source)
+
+
+def lost_nans() -> str:
+    source = record("ieee")
+    lines = (
+        [
+            f"`cvt.rna{'.satfinite' * row['params']['saturate']}.tf32.f32`",
+            f"{row['special_mismatches']:,}",
+            f"{lost['bits']} becomes {lost['got']}",
+        ]
+        for row in source.rows
+        if (lost := row["details"].get("lost_nan"))
+    )
+    return table(["instruction", "NaNs that are lost", "witness"], lines, source)
+
+
+def sum_cost() -> str:
+    source = record("sum-cost")
+    shown = ("sequential", "tree", "sorted-tree", "kahan", "kahan-parallel", "atomic", "cub", "exact")
+    lines = (
+        [f"`{row['subject']}`", f"{row['max_ulp']:,.1f}", amount(row["seconds"])]
+        for row in source.rows
+        if row["subject"] in shown
+    )
+    return table(["algorithm", "ULP error", "time"], lines, source)
+
+
+def lu_cost() -> str:
+    source = record("lu-cost")
+    keys = ("growth", "lapack_ratio", "forward_error")
+    lines = (
+        [f"`{row['subject']}`", *(short(row["details"][key]) for key in keys), amount(row["seconds"])]
+        for row in source.rows
+    )
+    return table(["strategy", "growth", "LAPACK ratio", "forward error", "time"], lines, source)
+
+
+def matrices() -> str:
+    def result(details: Row) -> str:
+        status = str(details["status"]).replace("_", " ")
+        if status == "solved":
+            return short(details["forward_error"])
+        return (
+            f"singular, of rank {details['rank']}"
+            if status == "singular"
+            else f"{status} at step {details['step']}"
+        )
+
+    def cells(source: Record) -> list[str]:
+        rows = {row["subject"]: row["details"] for row in source.rows}
+        results = (result(rows[name]) for name in ("none", "partial", "complete"))
+        return [
+            source.path.stem,
+            f"{source.rows[0]['params']['n']:,}",
+            short(rows["none"]["condition"]),
+            *results,
+        ]
+
+    sources = load([RESULTS / "matrices"])
+    return table(
+        ["matrix", "order", "condition", "forward error: `none`", "`partial`", "`complete`"],
+        map(cells, sources),
+        sources[0],
+    )
+
+
+BLOCKS: dict[str, Callable[[], str]] = {
+    make.__name__.replace("_", "-"): make
+    for make in (machine, headlines, sine, findings, lost_nans, sum_cost, lu_cost, matrices)
+} | {f"bench-{name}": partial(benchmark_table, name) for name in ("math", "sum", "lu", "ieee", "all")}
+
+
+def record_shown_by(figure: str) -> Path:
+    """A figure's name is its record's, and then its own."""
+    return max(
+        (path for path in RESULTS.glob("*.json") if figure.startswith(path.stem + "-")),
+        key=lambda path: len(path.stem),
+    )
+
+
+def main(check: bool) -> int:
+    wanted = {}
+    hashes = {}
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        pattern = r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)"
+        wanted[page] = re.sub(
+            pattern,
+            lambda found: f"{found[1]}{BLOCKS[found[2]]()}\n{found[3]}",
+            page.read_text(),
+            flags=re.DOTALL,
+        )
+        for figure in re.findall(r"figures/(\S+)\.png", wanted[page]):
+            hashes[figure] = hashlib.sha256(record_shown_by(figure).read_bytes()).hexdigest()[:16]
+    wanted[SOURCES] = json.dumps(hashes, indent=1) + "\n"
+    if check:
+        stale = [str(path.relative_to(ROOT)) for path, text in wanted.items() if path.read_text() != text]
+        print(f"Stale, so run docs/generate.py: {', '.join(stale)}" if stale else "The manual is up to date.")
+        return int(bool(stale))
+    for figure in hashes:
+        source = record(record_shown_by(figure).stem)
+        drawing = next(
+            drawing
+            for drawing in FIGURES[source.experiment](source)
+            if figure == f"{source.path.stem}-{drawing.name}"
+        )
+        SOURCES.with_name(f"{figure}.png").write_bytes(rendered(drawing, "png"))
+    for path, text in wanted.items():
+        path.write_text(text)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main("--check" in sys.argv))

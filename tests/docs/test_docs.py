@@ -1,0 +1,101 @@
+import json
+import os
+import re
+import shutil
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_tables_and_figures_are_those_of_the_kept_records():
+    subprocess.run([sys.executable, ROOT / "docs/generate.py", "--check"], check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
+        assert (page.parent / target).exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.fixture
+def shell(build, tmp_path):
+    """Runs a line in a folder that has the files which the examples name."""
+    draw = np.random.default_rng(1)
+    for name, shape in {"x": 50, "y": 50, "a": (9, 9), "b": 9}.items():
+        np.save(tmp_path / name, draw.normal(size=shape).astype(np.float32))
+    header = json.dumps({"conv1.weight": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}}).encode()
+    (tmp_path / "model.safetensors").write_bytes(
+        struct.pack("<Q", len(header)) + header + struct.pack("<2f", 0.1, 3)
+    )
+    (tmp_path / "data.csv").write_text("id,price\n1,0.1\n2,3\n")
+    (tmp_path / "matrix.mtx").write_text("%%MatrixMarket matrix array real general\n2 2\n0\n1\n2\n3\n")
+    for folder in ("kept", "records"):
+        (tmp_path / folder).mkdir()
+        subprocess.run(
+            [build / "ulplab", "sum", "[0.1, 3]", "--json", tmp_path / folder / "sum.json"], check=True
+        )
+    for name in ("old", "new", "record"):
+        shutil.copy(tmp_path / "kept/sum.json", tmp_path / f"{name}.json")
+    (tmp_path / "ulplab-plot").symlink_to(ROOT / "plots/plot.py")
+    path = os.pathsep.join(map(str, [build, tmp_path, Path(sys.executable).parent, os.environ["PATH"]]))
+    # The statuses that the manual gives are those without a GPU.
+    environment = os.environ | {"PATH": path, "CUDA_VISIBLE_DEVICES": ""}
+    return lambda line: subprocess.run(
+        line, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+    )
+
+
+def expect_to_run(shell, lines):
+    for line in lines:
+        finished = shell(line)
+        needs_gpu = finished.returncode == 4 and "GPU" in finished.stdout
+        assert needs_gpu or finished.returncode == int("# exits 1" in line), (
+            f"{line}\n{finished.stdout}{finished.stderr}"
+        )
+
+
+def commands_of(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
+    return [line for block in blocks for line in block.splitlines() if line.startswith("ulplab")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
+def test_the_manuals_commands_run(shell, page):
+    expect_to_run(shell, commands_of(page))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "program",
+    [
+        "ulplab",
+        "ulplab-plot",
+        *(f"ulplab {name}" for name in ("math", "sum", "ieee", "lu", "all", "verify", "diff")),
+    ],
+)
+def test_the_examples_in_the_help_run(shell, program):
+    examples = re.findall(r"^  (ulplab.*)", shell(f"{program} --help").stdout, re.MULTILINE)
+    assert examples
+    expect_to_run(shell, examples)
+
+
+@pytest.mark.slow
+def test_one_command_gives_the_report_with_the_recorded_results_marked():
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    printed = subprocess.run(
+        [ROOT / "scripts/run"], env=environment, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+    assert len(printed.splitlines()) <= 32
+    assert re.search(r"RECORDED on NVIDIA.*\n  __sinf ", printed)
+    assert "RECORDED on NVIDIA" in Path(printed.split(" is ")[-1].strip()).read_text()
