@@ -76,24 +76,26 @@ def benchmark_table(name: str) -> str:
 
 def machine() -> str:
     gpu, cpu = (benchmark(f"all-{device}")["environment"] for device in ("gpu", "cpu"))
-    return f"GPU: {gpu['device']}, with CUDA {gpu['cuda']}. {cpu['device']}, {cpu['threads']} cores, with {cpu['libm']}."
+    host = f"{cpu['device']}, {cpu['threads']} cores, with {cpu['libm']}"
+    return f"GPU: {gpu['device']}, with CUDA {gpu['cuda']}. {host}."
 
 
 def headlines() -> str:
-    def row(name: str, start: str) -> Row:
+    def row(name: str, start: str) -> Any:
         return next(row for row in benchmark(name)["rows"] if row["name"].startswith(start))
 
     broken = sum(row["verdict"] == "fail" for row in record("math-catalogue").rows)
-    partial_lu = row("lu-gpu", "partial")
+    one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
+    single, double = (row("sum-gpu", f"exact, {name}")["ratio"] for name in ("f32", "f64"))
+    own, peer = (amount(row("lu-gpu", "partial")[key]) for key in ("value", "peer_value"))
     return f"""On {record("math-sine").origin}:
 
-- All 2^32 inputs of `sinf` take {amount(row("math-gpu", "sinf")["value"])}, and those of every one-argument f32 function \
-{amount(row("math-gpu", "every")["value"])}.
-- The exact sum of 2^28 values takes {row("sum-gpu", "exact, f32")["ratio"]:.2f} times as long as CUB's inexact one in f32, and \
-{row("sum-gpu", "exact, f64")["ratio"]:.2f} times in f64.
-- Partial pivoting at order 4,096 in f32, with the textbook loop's bits, takes {amount(partial_lu["value"])}; cuSOLVER takes \
-{amount(partial_lu["peer_value"])}.
-- {broken} functions [break a documented bound](docs/math.md#findings), and one conversion [loses NaNs](docs/ieee.md#findings)."""
+- All 2^32 inputs of `sinf` take {one}, and those of every one-argument f32 function {every}.
+- The exact sum of 2^28 values takes {single:.2f} times as long as CUB's inexact one in f32, and
+  {double:.2f} times in f64.
+- Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
+- {broken} functions [break a documented bound](docs/math.md#findings), and one conversion
+  [loses NaNs](docs/ieee.md#findings)."""
 
 
 def sine() -> str:

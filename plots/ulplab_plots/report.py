@@ -10,7 +10,8 @@ from html import escape
 from ulplab_plots.records import Record, Row, number, outcome, printable
 
 STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; max-width: 1040px; margin: 2em auto; padding: 0 1em; }
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: white; }
+body { max-width: 1040px; margin: 2em auto; padding: 0 1em; }
 h2 { border-top: 1px solid #ccc; margin-top: 2em; padding-top: 1em; }
 img { display: block; max-width: 100%; margin: 1.5em 0; }
 .scroll { overflow-x: auto; }
@@ -105,16 +106,20 @@ def section_html(section: Section) -> str:
         "verdict",
         "note",
     ]
+    sources = [
+        f"data:{image.kind};base64,{base64.b64encode(image.data).decode()}" for image in section.images
+    ]
     images = [
-        f'<img alt="{_text(image.title)}" src="data:{image.kind};base64,{base64.b64encode(image.data).decode()}">'
-        for image in section.images
+        f'<img alt="{_text(image.title)}" src="{source}">'
+        for image, source in zip(section.images, sources, strict=True)
     ]
     unfolded = " open" if not images or any(outcome(row) == "fail" for row in record.rows) else ""
     return f"""<h2 id="{section.name}">{_text(section.name)}</h2>
 <p><span class="{"recorded" if record.recorded else ""}">{_text(record.origin)}</span> ({_text(facts)})<br>
 <code>{_text(shlex.join(["ulplab", *record.command]), 500)}</code></p>
 {"".join(images)}
-<details{unfolded}><summary>The rows ({len(record.rows):,})</summary>{_table(headings, list(map(_row, record.rows)))}</details>
+<details{unfolded}><summary>The rows ({len(record.rows):,})</summary>
+{_table(headings, list(map(_row, record.rows)))}</details>
 """
 
 
@@ -129,12 +134,13 @@ def report_html(sections: list[Section], bodies: list[str]) -> str:
         )
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>ulplab report</title><style>{STYLE}</style></head><body>
 <h1>ulplab report</h1>
-<p>A ULP error is the distance from the exact result, in units of the last place: a correctly rounded result has at
-most 0.5. The table counts each record's rows by verdict. An expected failure is a known finding, or a breakdown that
-the run set out to show.</p>
+<p>A ULP error is the distance from the exact result, in units of the last place: a correctly rounded result
+has at most 0.5. The table counts each record's rows by verdict. An expected failure is a known finding, or a
+breakdown that the run set out to show.</p>
 {_table(["record", "device", *(key.replace("_", " ") for key in OUTCOMES)], lines)}
 {"".join(bodies)}</body></html>
 """

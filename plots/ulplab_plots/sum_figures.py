@@ -18,7 +18,7 @@ def _data(row: Row) -> str:
 
 def _error_and_bound(row: Row) -> tuple[float, float]:
     """Both relative to the exact result; for a scan, absolute, at the prefix that is nearest its bound."""
-    bound = next((bound for bound in row["bounds"] if bound["measure"] == "abs"), {})
+    bound: Row = next((bound for bound in row["bounds"] if bound["measure"] == "abs"), {})
     error, limit = number(bound.get("observed", row["max_abs"])), number(bound.get("limit"))
     if row["special_mismatches"]:
         return math.inf, math.nan
