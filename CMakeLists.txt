@@ -33,7 +33,7 @@ function(add_layer layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp ${layer}/*.cu)
   list(FILTER sources EXCLUDE REGEX "${left_out}|/main\\.cpp$")
   add_library(ulplab_${layer} STATIC ${sources})
-    target_link_libraries(ulplab_${layer} PUBLIC ${ARGN})
+  target_link_libraries(ulplab_${layer} PUBLIC ${ARGN})
 endfunction()
 
 # Compiles each folder of these layers as one file: most of their time goes to the same few library headers.
@@ -70,16 +70,19 @@ add_custom_target(source_commit BYPRODUCTS source_commit.cpp
           -P "${PROJECT_SOURCE_DIR}/cmake/source_commit.cmake")
 target_sources(ulplab_experiments PRIVATE "${PROJECT_BINARY_DIR}/source_commit.cpp")
 
+# For code that is compiled at run time.
+set(embedded_headers
+  lab/portable.hpp lab/format.hpp lab/rounding.hpp lab/error.hpp lab/enclosure.hpp lab/tally.hpp
+  lab/random.hpp lab/patch.hpp lab/real.hpp lab/formula/ball.hpp lab/formula/shape.hpp kernels/gpu/block.cuh
+  kernels/math/scan.hpp kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh
+  kernels/math/range.hpp kernels/math/ball_arithmetic.hpp kernels/math/ball_functions.hpp
+  kernels/ieee/approximations.hpp kernels/user/host_prelude.hpp)
+add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${embedded_headers} VERBATIM
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DHEADERS=${embedded_headers}"
+          -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake")
+target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
+
 if(ULPLAB_CUDA)
-  set(nvrtc_headers
-    lab/portable.hpp lab/format.hpp lab/rounding.hpp lab/error.hpp lab/enclosure.hpp lab/tally.hpp
-    lab/random.hpp lab/patch.hpp lab/real.hpp kernels/gpu/block.cuh kernels/math/scan.hpp
-    kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh
-    kernels/ieee/approximations.hpp)
-  add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${nvrtc_headers} VERBATIM
-    COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DHEADERS=${nvrtc_headers}"
-            -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake")
-  target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
   # The static runtime looks for a driver when it is called, so the binaries start without one.
   target_link_libraries(ulplab_kernels PUBLIC CUDA::cudart_static ${CUDA_nvrtc_LIBRARY})
 endif()

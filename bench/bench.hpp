@@ -30,6 +30,8 @@ Cost run_ulplab(std::vector<std::string> arguments);
 
 Measurements math_on_gpu(const Settings& settings);
 Measurements math_on_cpu(const Settings& settings);
+Measurements expr_on_gpu(const Settings& settings);
+Measurements expr_on_cpu(const Settings& settings);
 Measurements ieee_whole(const Settings& settings);
 Measurements all_whole(const Settings& settings);
 Measurements lu_on_gpu(const Settings& settings);

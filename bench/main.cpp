@@ -4,20 +4,21 @@
 #include <filesystem>
 
 #include "bench/bench.hpp"
-#include "cli/process.hpp"
 #include "cli/record_text.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
+#include "lab/process.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::bench {
 
 Cost run_ulplab(std::vector<std::string> arguments) {
   const std::string program = std::filesystem::canonical("/proc/self/exe").replace_filename("ulplab");
-  if (arguments[0] != "all") arguments.insert(arguments.end(), {"--json", "/dev/null"});
+  if (arguments[0] != "all" && std::ranges::count(arguments, "--json") == 0)
+    arguments.insert(arguments.end(), {"--json", "/dev/null"});
   arguments.insert(arguments.begin(), "ulplab");
   const Stopwatch watch;
-  const cli::Ended ended = cli::run_process(program, arguments, "/dev/null");
+  const Ended ended = run_process(program, arguments, "/dev/null");
   // Exit status 1 is a finding, and the run was whole.
   if (ended.status > 1) throw MachineError("ulplab {} failed", arguments[1]);
   return {watch.seconds(), ended.peak_bytes};
@@ -33,6 +34,7 @@ struct Benchmark {
 
 constexpr std::array benchmarks{
     Benchmark{"math-gpu", "gpu", math_on_gpu}, Benchmark{"math-cpu", "cpu", math_on_cpu},
+    Benchmark{"expr-gpu", "gpu", expr_on_gpu}, Benchmark{"expr-cpu", "cpu", expr_on_cpu},
     Benchmark{"ieee-gpu", "gpu", ieee_whole},  Benchmark{"ieee-cpu", "cpu", ieee_whole},
     Benchmark{"sum-gpu", "gpu", sum_on_gpu},   Benchmark{"sum-cpu", "cpu", sum_on_cpu},
     Benchmark{"lu-gpu", "gpu", lu_on_gpu},     Benchmark{"lu-cpu", "cpu", lu_on_cpu},

@@ -2,13 +2,13 @@
 
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
-#include "cli/process.hpp"
 #include "cli/record_text.hpp"
 #include "cli/table.hpp"
 #include "cli/tour.hpp"
 #include "kernels/device.hpp"
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
+#include "lab/process.hpp"
 #include "lab/record_file.hpp"
 #include "lab/stopwatch.hpp"
 

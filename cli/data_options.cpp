@@ -63,6 +63,22 @@ read::Options ReadingOptions::parsed() const {
   return options;
 }
 
+read::Options ReadingOptions::in_command(const std::vector<std::string>& words) {
+  ReadingOptions found;
+  for (const Option& option : found.after({})) {
+    for (size_t i = 0; i < words.size(); ++i) {
+      const auto parts = split(words[i], '=');
+      if (parts[0] != option.name) continue;
+      if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+        **flag = true;
+      } else if (parts.size() > 1 || i + 1 < words.size()) {
+        *std::get<std::optional<std::string>*>(option.target) = parts.size() > 1 ? parts[1] : words[i + 1];
+      }
+    }
+  }
+  return found.parsed();
+}
+
 std::vector<std::string> given(std::initializer_list<std::optional<std::string>> arguments) {
   std::vector<std::string> present;
   for (const auto& argument : arguments) {

@@ -14,6 +14,9 @@ class ReadingOptions {
 
   [[nodiscard]] read::Options parsed() const;
 
+  // Those of a record's command line.
+  static read::Options in_command(const std::vector<std::string>& words);
+
  private:
   read::Options flags_;
   std::optional<std::string> skip_lines_, skip_footer_, delimiter_;

@@ -30,7 +30,8 @@ std::string row_change_text(const Json& row) {
   std::vector<std::string> directed;
   std::vector<std::string> others;
   for (const Json& measure : row.value("measures", Json::array())) {
-    (measure["direction"] != 0 || measure["field"] == "verdict" ? directed : others)
+    (measure["direction"] != 0 || measure["field"] == "verdict" || measure["field"] == "bounds" ? directed
+                                                                                                : others)
         .push_back(change_text(measure));
   }
   if (directed.empty()) directed = others;

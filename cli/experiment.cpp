@@ -53,7 +53,8 @@ int Experiment::execute(const std::vector<std::string>& arguments) const {
   if (json_) json.emplace(*json_, taken);
   if (json_) taken.push_back(*json_);
   if (csv_) csv.emplace(*csv_, taken);
-  settings.device = select_device(device_.value_or("auto"));
+  settings.device =
+      select_device(host_only() && device_.value_or("auto") == "auto" ? "cpu" : device_.value_or("auto"));
 
   Record record = [&] {
     ProgressLine line;

@@ -25,6 +25,9 @@ class Experiment : public Command {
   // The files that a run reads, which no output may replace.
   [[nodiscard]] virtual std::vector<std::string> input_files() const { return {}; }
 
+  // Whether --device auto means the CPU.
+  [[nodiscard]] virtual bool host_only() const { return false; }
+
   [[nodiscard]] virtual Record run(const Settings& settings) const = 0;
   [[nodiscard]] virtual std::string view(const Json& record) const = 0;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/data_options.hpp"
 #include "cli/experiment.hpp"
 #include "cli/math_view.hpp"
 #include "cli/table.hpp"
@@ -27,25 +28,39 @@ std::string documented(const math::Bound& bound) {
 class MathCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
-    return {"math", "Measure math functions and intrinsics against MPFR",
+    return {"math", "Measure math functions, intrinsics and your own code against MPFR",
             "  ulplab math sinf __sinf\n"
             "  ulplab math __sinf --range 0:1000 --max-abs 1e-5 --details\n"
             "  ulplab math powf --at 1.5,-7\n"
             "  ulplab math expf x/y --flags=--use_fast_math\n"
-            "  ulplab math --all --format f16 --json half.json"};
+            "  ulplab math --all --format f16 --json half.json\n"
+            "  ulplab math --expr 'logf(1+expf(x))' --expr 'log1pf(expf(x))' --range -20:20\n"
+            "  ulplab math --expr 'x/(1+expf(-x))' --ref 'x/(1+exp(-x))' --compare-flags --at -3"};
   }
 
   std::vector<Option> own_options() override {
     return {
-        {"function", "NAME", "Functions of the catalogue", &functions_},
+        {"name", "NAME", "Functions of the catalogue", &functions_},
         {"--list", "", "Show the catalogue and its documented bounds", &list_},
         {"--all", "", "Run the whole catalogue, or all of one --format", &options_.all},
         {"--arguments", "1|2", "With --all or --list: only functions of this many arguments", &arguments_},
+        {"--expr", "TEXT", "Your own CUDA expression in x, or x and y; it is run with your rights",
+         &options_.expressions},
+        {"--ref", "TEXT", "The function that it should compute (default: its own meaning)",
+         &options_.reference},
+        {"--native", "", "In f16 and bf16, x has that type, and is not a float", &options_.native},
+        {"--source", "FILE", "A CUDA file, for --function or --expr to call into", &options_.source},
+        {"--function", "NAME", "A function of --source or --library", &options_.symbols},
+        {"-I", "DIR", "A folder of headers for --source", &includes_},
+        {"-D", "NAME[=VALUE]", "A macro for --source", &macros_},
+        {"--library", "FILE.so", "Take the functions from this host library", &options_.library},
+        {"--compare-flags", "", "Also build each subject under each flag that changes arithmetic",
+         &options_.compare_flags},
         {"--range", "LO:HI[,LO:HI]", "Only these inputs, ends included", &options_.range},
         {"--at", "X[,Y]", "Only this input", &options_.at},
         {"--samples", "N", "Try N inputs, such as 1e6 or 2^20", &samples_},
         {"--exhaustive", "", "Try every input, on the CPU too", &options_.exhaustive},
-        {"--flags", "OPTIONS", "NVRTC options for the subject, such as --use_fast_math", &flags_},
+        {"--flags", "OPTIONS", "Compiler options for the subject, such as --use_fast_math", &flags_},
         {"--confirm-limit", "N", "The most open inputs that MPFR decides in a row (default 2^25)",
          &confirm_limit_},
         {"--details", "", "Also show the histogram and the error by input range", &details_},
@@ -68,6 +83,11 @@ class MathCommand final : public Experiment {
     return table.text();
   }
 
+  [[nodiscard]] std::vector<std::string> input_files() const override {
+    return given({options_.source, options_.library});
+  }
+  [[nodiscard]] bool host_only() const override { return options_.library.has_value(); }
+
   [[nodiscard]] Record run(const Settings& settings) const override { return math::run(parsed(), settings); }
   [[nodiscard]] std::string view(const Json& record) const override { return math_view(record, details_); }
 
@@ -79,6 +99,12 @@ class MathCommand final : public Experiment {
       std::istringstream words(list);
       for (std::string flag; words >> flag;) options.flags.push_back(flag);
     }
+    for (const auto& [option, values] : {std::pair("-I", &includes_), {"-D", &macros_}}) {
+      for (const std::string& value : *values) {
+        if (value.empty()) throw InputError("{} is empty", option);
+        options.preprocessor.push_back(option + value);
+      }
+    }
     if (arguments_)
       options.arguments =
           1 + choose("number of arguments", *arguments_, std::array<std::string, 2>{"1", "2"});
@@ -89,7 +115,7 @@ class MathCommand final : public Experiment {
   }
 
   math::Options options_;
-  std::vector<std::string> functions_, flags_;
+  std::vector<std::string> functions_, flags_, includes_, macros_;
   std::optional<std::string> arguments_, samples_, confirm_limit_;
   bool list_ = false;
   bool details_ = false;

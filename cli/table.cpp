@@ -118,13 +118,25 @@ std::string verdict_text(const Json& judged) {
   return fresh ? "FAIL" : "FAIL (known)";
 }
 
+std::string shortened(std::string text, size_t most) {
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  if (text.size() > most) text.replace(most / 2, text.size() - most + 3, "...");
+  return printable(text);
+}
+
 std::string shell_word(std::string_view text) {
   const auto plain = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
            std::string_view("_+-=.,:/@").find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
-  return fmt::format("'{}'", fmt::join(split(printable(text), '\''), "'\\''"));
+  if (printable(text) != text) {
+    // Only this kind of quotation can spell a line break.
+    std::string escaped;
+    for (const char c : text) escaped += c == '\'' || c == '\\' ? std::string{'\\', c} : printable({&c, 1});
+    return "$'" + escaped + "'";
+  }
+  return fmt::format("'{}'", fmt::join(split(text, '\''), "'\\''"));
 }
 
 }  // namespace ulplab::cli

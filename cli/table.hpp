@@ -47,6 +47,9 @@ std::string reading_notes(const Json& row);
 
 std::string verdict_text(const Json& judged);
 
+// Printable, on one line, and with its middle left out if it is longer than `most`.
+std::string shortened(std::string text, size_t most);
+
 // As one word of a shell command.
 std::string shell_word(std::string_view text);
 

@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/data_options.hpp"
 #include "cli/output_file.hpp"
 #include "cli/progress_line.hpp"
 #include "experiments/records/verify.hpp"
@@ -47,10 +48,11 @@ class VerifyCommand final : public Command {
     const RecordFiles files = read_records(paths_);
     const OutputFile out("-", {});
     size_t altered = 0;
-    u64 recomputed = 0;
+    size_t unchecked = 0;
     for (const RecordFile& file : files.records) {
       Audit audit;
       audit.limit = limit;
+      audit.reading = reading(file.name, [&] { return ReadingOptions::in_command(file.record["command"]); });
       {
         ProgressLine line;
         audit.progress = std::ref(line);
@@ -58,15 +60,16 @@ class VerifyCommand final : public Command {
       }
       out.write(audit_text(file, audit));
       altered += static_cast<size_t>(!audit.problems.empty());
-      recomputed += audit.witnesses + audit.reruns;
+      unchecked += static_cast<size_t>(audit.witnesses + audit.reruns == 0 && audit.problems.empty());
     }
     if (!files.passed_over.empty())
       out.write(
           fmt::format("Passed over, as not records of an experiment: {}.\n", listed(files.passed_over, 3)));
-    out.write(fmt::format("{} of {} altered. Times and the environment are never checked.\n", altered,
-                          counted(files.records.size(), "record")));
+    out.write(fmt::format("{} of {} altered{}. Times and the environment are never checked.\n", altered,
+                          counted(files.records.size(), "record"),
+                          unchecked > 0 ? fmt::format(", and {} not checked", unchecked) : ""));
     if (altered > 0) return 1;
-    return recomputed > 0 ? 0 : 4;
+    return unchecked < files.records.size() ? 0 : 4;
   }
 
  private:

@@ -23,6 +23,10 @@ std::unique_ptr<math::Engine> math::gpu_engine(const GpuSubject& /*subject*/, co
   refuse();
 }
 
+std::vector<user::Part> math::gpu_trace(const GpuSubject& /*subject*/, const Gpu& /*gpu*/, Point /*point*/) {
+  refuse();
+}
+
 std::unique_ptr<sum::Reducer> sum::gpu_reducer(const Array& /*x*/, const Array* /*y*/, const Gpu& /*gpu*/) {
   refuse();
 }

@@ -7,7 +7,7 @@ namespace ulplab {
 
 // The truth lies within `radius` of `mid`. A non-zero `side` is the sign of (truth - mid): it settles
 // cos(1e-30), which is below 1 by less than any double can show. An infinite `mid` stands for anything
-// beyond 2^1000, and an infinite radius for no knowledge at all.
+// beyond 2^200, and an infinite radius for no knowledge at all or, with a side, for some number.
 struct Enclosure {
   double mid = 0;
   double radius = 0;
@@ -44,7 +44,9 @@ ULPLAB_HD Assessment nothing_known() {
 // Rounds both ends of the enclosure. An end computed in binary64 is nudged outward, which covers its own
 // rounding because every boundary of a narrower format is a binary64 value.
 ULPLAB_HD Assessment assess_by_ends(Format format, Rule rule, double got, Enclosure truth, bool relative) {
-  if (truth.radius == infinity() && is_finite(truth.mid)) return detail::nothing_known();
+  constexpr Assessment mismatch{{.special_mismatch = true}, true};
+  if (truth.radius == infinity() && is_finite(truth.mid))
+    return truth.side != 0 && is_nan(got) && format.has_infinity() ? mismatch : detail::nothing_known();
   if (truth.radius == 0 || !is_finite(truth.mid)) {
     Outcome outcome = classify(format, got, round_to(format, truth.mid, rule));
     const double per_ulp = power_of_two(-ulp_exponent(format, exponent_field(truth.mid)));
@@ -63,6 +65,7 @@ ULPLAB_HD Assessment assess_by_ends(Format format, Rule rule, double got, Enclos
   Outcome outcome = classify(format, got, from);
   const bool same = bits_of(from.value) == bits_of(to.value) && from.overflow == to.overflow;
   if (same && !outcome.measured) return {outcome, true};
+  if (!is_finite(got) && is_finite(from.value) && is_finite(to.value)) return mismatch;
   if (!is_finite(got) || !is_finite(from.value) || !is_finite(to.value)) return detail::nothing_known();
   detail::fill_errors(outcome, format, got, truth, power_of_two(-place), relative);
   outcome.steps = larger(outcome.steps, steps_between(format, got, to.value));

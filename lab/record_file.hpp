@@ -37,7 +37,8 @@ auto reading(const std::string& name, const Work& work) {
   try {
     return work();
   } catch (const Json::exception& error) {
-    throw InputError("{}: the record is damaged: {}", name, std::string_view(error.what()).substr(0, 200));
+    const std::string_view cause = error.what();  // After the library's own code, in brackets.
+    throw InputError("{}: the record is damaged: {}", name, cause.substr(cause.find(']') + 2, 200));
   } catch (const InputError& error) {
     throw InputError("{}: the record is damaged: {}", name, error.what());
   }

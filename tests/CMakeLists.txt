@@ -12,8 +12,8 @@ target_compile_options(ulplab-tests PRIVATE -O0)
 set_target_properties(ulplab-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 add_dependencies(ulplab-tests ${programs})
 
-# The suites whose names start with Gpu need one.
-gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*" NO_PRETTY_VALUES)
+# The suites whose names start with Gpu need one. The others share the cores, so their idle threads must not spin.
+gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*" NO_PRETTY_VALUES PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 gtest_discover_tests(ulplab-tests TEST_FILTER "Gpu*" NO_PRETTY_VALUES PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
 
 execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/find-python" OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE)

@@ -16,6 +16,11 @@ def build(root):
     return Path(os.environ.get("ULPLAB_BUILD", root / "build"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(build):
+    os.environ["ULPLAB_CACHE"] = str(build / "cache")
+
+
 @pytest.fixture
 def record(build, tmp_path):
     """Runs an experiment on the CPU, lets `change` alter its record, and gives the record's path."""

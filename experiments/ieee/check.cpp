@@ -74,7 +74,7 @@ double run_cases(const Check& check, const Settings& settings, Row& row) {
 }
 
 void run_sweep(const math::Function& function, const Gpu& gpu, const Settings& settings, Row& row) {
-  math::Options options{.exhaustive = true, .binades = false, .throughput = false};
+  math::Options options{.exhaustive = true, .binades = false, .throughput = false, .ranges = false};
   if (!function.format.has_nan()) options.range = "-inf:inf";
   const auto engine = math::gpu_engine({math::criteria_of(function), function.expression}, gpu);
   Row swept = math::measure(*engine, function, options, {.device = settings.device, .seed = settings.seed});

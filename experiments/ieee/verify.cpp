@@ -33,7 +33,8 @@ void verify(const Json& record, Audit& audit) {
       ++audit.unchecked["the truth of a check that this version does not have"];
       continue;
     }
-    ++audit.unchecked["that the device gave these results, the counts, and that no other input is worse"];
+    ++audit.unchecked
+          ["that the device gave these results and no worse; the counts, and what follows from them"];
     if (!check->truth) continue;
     audit.expect_witnesses(row, [&](const Json& witness, double got) {
       std::array<double, 3> values{};

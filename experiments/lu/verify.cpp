@@ -7,9 +7,10 @@
 namespace ulplab::lu {
 namespace {
 
-Options options_of(const Json& row) {
+Options options_of(const Json& row, const Audit& audit) {
   const Json& params = row["params"];
-  Options options{.strategies = {row["subject"]},
+  Options options{.reading = audit.reading,
+                  .strategies = {row["subject"]},
                   .trials = params.value("trial", u64{1}),
                   .refine = params.value("refine", u64{0}),
                   .trace = row["details"].contains("trace")};
@@ -24,7 +25,7 @@ Options options_of(const Json& row) {
 }
 
 void verify_row(const Json& record, const Json& row, const System& system, const Judge& judge, Audit& audit) {
-  const Options options = options_of(row);
+  const Options options = options_of(row, audit);
   const Strategy& strategy = choose_from("strategy", options.strategies[0], strategies);
   if (options.refine > refinement_limit || (options.trace && system.n() > trace_limit))
     throw InputError("a row has more refinements or a longer trace than lu makes");
@@ -36,7 +37,7 @@ void verify_row(const Json& record, const Json& row, const System& system, const
     audit.expect_rerun(row, fresh);
     return;
   }
-  ++audit.unchecked["the bits and residuals of cusolver, whose order is its own"];
+  ++audit.unchecked["the bits, growth, pivots and normwise errors of cusolver, whose order is its own"];
   audit.expect_same("details", row["details"], judge.facts());
   audit.expect((row["details"].at("status") == "singular") == judge.singular(),
                "its status and the rank disagree");
@@ -53,7 +54,7 @@ void verify_row(const Json& record, const Json& row, const System& system, const
 void verify(const Json& record, Audit& audit) {
   const auto remake = [&](const Json& first) -> Remade {
     const Settings settings = settings_of(record, first);
-    const auto system = std::make_shared<System>(last_system(options_of(first), settings));
+    const auto system = std::make_shared<System>(last_system(options_of(first, audit), settings));
     Json params = system->provenance.params;
     params["n"] = system->n();
     // The truth waits until the input is known to be the same.

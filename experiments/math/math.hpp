@@ -26,6 +26,16 @@ struct Options {
   u64 confirm_limit = 1U << 25;
   bool binades = true;
   bool throughput = true;
+  bool ranges = true;
+
+  std::vector<std::string> expressions;
+  std::optional<std::string> reference;
+  bool native = false;
+  std::optional<std::string> source;
+  std::vector<std::string> preprocessor;  // Such as -Iinclude and -DN=4.
+  std::optional<std::string> library;
+  std::vector<std::string> symbols;  // Functions of the source or the library.
+  bool compare_flags = false;
 };
 
 Record run(const Options& options, const Settings& settings);

@@ -26,9 +26,11 @@ std::vector<Point> patch_ends(const Sweep& sweep, std::span<const size_t> tiles)
   return points;
 }
 
-void consider(const Sweep& sweep, std::span<const Point> points, Measure measure, Maximum& result) {
-  for (const Finding& finding : sweep.examine(points))
-    keep_worse(result.worst, finding, measure, sweep.criteria());
+// Returns whether MPFR could decide them all.
+bool consider(const Sweep& sweep, std::span<const Point> points, Measure measure, Maximum& result) {
+  const std::vector<Finding> findings = sweep.examine(points);
+  for (const Finding& finding : findings) keep_worse(result.worst, finding, measure, sweep.criteria());
+  return std::ranges::all_of(findings, &Finding::decided);
 }
 
 double open_ceiling(const Sweep& sweep, const Selection& tiles, Measure measure) {
@@ -71,6 +73,7 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
   };
   const auto best = [&] { return result.value(measure).value_or(infinity()); };
   consider_peak(order[0]);
+  if (!result.worst) return {.ceiling = std::max(result.ceiling, peak(order[0]).value)};
   if (best() > std::max(peak(order[0]).value * (1 + 0x1p-40), peak(order[0]).value)) {
     throw MachineError("MPFR contradicts the screen at the worst input, so no figure is given");
   }
@@ -83,8 +86,9 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
     Selection group;
     for (auto tile = next; contends(tile) && group.size() < group_size; ++tile) group.push_back(*tile);
     const auto points = sweep.contenders(group, measure, best(), budget);
-    consider(sweep, points ? *points : patch_ends(sweep, {next, order.end()}), measure, result);
-    if (!points) break;
+    const bool decided =
+        consider(sweep, points ? *points : patch_ends(sweep, {next, order.end()}), measure, result);
+    if (!points || !decided) break;
     budget -= points->size();
     next += std::ssize(group);
   }
@@ -103,7 +107,7 @@ Maximum maximum_against(const Sweep& sweep, const Selection& tiles, Measure meas
     if (sweep.scan(tile).tally.peaks[measure].value <= limit) break;
     const auto points = sweep.contenders({tile}, measure, limit, budget);
     if (!points) return result;
-    consider(sweep, *points, measure, result);
+    if (!consider(sweep, *points, measure, result)) return result;
     budget -= points->size();
   }
   result.ceiling = std::max(limit, result.value(measure).value_or(limit));
@@ -125,7 +129,8 @@ std::optional<Finding> first_occurrence(const Sweep& sweep, const Selection& til
       first = sweep.point(tile, seen.first);
   }
   if (!first) return std::nullopt;
-  return sweep.examine(std::array{*first})[0];
+  const Finding found = sweep.examine(std::array{*first})[0];
+  return found.decided ? std::optional(found) : std::nullopt;
 }
 
 }  // namespace ulplab::math

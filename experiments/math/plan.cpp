@@ -8,6 +8,7 @@
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
+#include "lab/text.hpp"
 
 namespace ulplab::math {
 namespace {
@@ -28,7 +29,7 @@ std::optional<Domain> landmark_of(const Function& function) {
 u64 default_samples(const Function& function, bool on_gpu) {
   if (function.format == f64) return on_gpu ? 1U << 18 : 1U << 16;
   if (!on_gpu) return 1U << 22;
-  return arity(function.meaning) == 1 ? 1ULL << 32 : 1U << 28;
+  return arity(function.meaning) == 1 || function.format.bits() == 16 ? 1ULL << 32 : 1U << 28;
 }
 
 }  // namespace
@@ -62,7 +63,7 @@ Plan::Plan(const Function& function, const Options& options, const Settings& set
   const u64 size = space.emplace(format, arguments, range, domains).size();
   if (options.exhaustive && size > input_limit) {
     throw InputError("--exhaustive takes at most 2^36 inputs, and {} in {} has more; narrow it with --range",
-                     function.name, name_of(format));
+                     printable(function.name), name_of(format));
   }
   const u64 wanted = options.samples.value_or(default_samples(function, settings.device.gpu.has_value()));
   if (!options.exhaustive && wanted < size) {

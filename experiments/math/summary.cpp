@@ -12,10 +12,6 @@
 namespace ulplab::math {
 namespace {
 
-Selection every_tile(const Sweep& sweep) {
-  return sweep.select([](double /*x*/, double /*y*/) { return true; });
-}
-
 u64 count_inputs(const Sweep& sweep, const Selection& tiles) {
   u64 count = 0;
   for (const size_t tile : tiles) count += sweep.tiles()[tile].count;
@@ -67,7 +63,7 @@ std::vector<Region> regions_of(const Sweep& sweep, const std::optional<Domain>& 
     if (!inside.empty() && !outside.empty())
       return {{landmark->text, std::move(inside)}, {"elsewhere", std::move(outside)}};
   }
-  return {{"all", every_tile(sweep)}};
+  return {{"all", sweep.every_tile()}};
 }
 
 void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
@@ -95,7 +91,7 @@ void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
 
   ulp.worst = sweep.worst_examined(Measure::ulp);
   absolute.worst = sweep.worst_examined(Measure::absolute);
-  const Selection all = every_tile(sweep);
+  const Selection all = sweep.every_tile();
   const Scan sum = total(sweep, all);
   row.count = count_inputs(sweep, all);
   row.take_counts(sum.tally);
@@ -104,7 +100,10 @@ void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
   if (ulp.ceiling >= 0) row.max_ulp_upper = std::max(ulp.ceiling, row.max_ulp.value_or(0));
   row.max_abs = absolute.value(Measure::absolute);
   if (ulp.worst) row.worst = ulp.worst->witness;
-  if (row.count == 1) row.worst = sweep.examine(std::array{sweep.point(0, 0)})[0].witness;
+  if (row.count == 1) {
+    const Finding only = sweep.examine(std::array{sweep.point(0, 0)})[0];
+    if (only.decided) row.worst = only.witness;
+  }
 
   row.details["mean_signed_ulp"] = mean_signed_ulp(sweep, all, ulp.ceiling);
   row.details["max_abs_upper"] =
@@ -155,6 +154,7 @@ Json worst_by_binade(const Sweep& sweep) {
       return findings[(2 * i) +
                       (findings[(2 * i) + 1].errors[measure] > findings[2 * i].errors[measure] ? 1 : 0)];
     };
+    if (!worse(Measure::ulp).decided) continue;
     Json input = Json::array();
     for (const double x : worse(Measure::ulp).witness.input) input.push_back(hex_text(x));
     binades.push_back({{"from", hex_text(decode(format, spans[i].first))},

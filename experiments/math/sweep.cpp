@@ -1,6 +1,7 @@
 #include "experiments/math/sweep.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "experiments/math/inputs.hpp"
 #include "lab/failure.hpp"
@@ -22,23 +23,32 @@ void on_mpfr(size_t count, const Body& body) {
 
 void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure measure,
                 const Criteria& criteria) {
-  if (!Tally().add(other.witness.outcome, 0, criteria.flushes)) return;
+  if (!other.decided || !Tally().add(other.witness.outcome, 0, criteria.flushes)) return;
   if (!worst || other.errors[measure] > worst->errors[measure] ||
       (other.errors[measure] == worst->errors[measure] && other.point < worst->point)) {
     worst = other;
   }
 }
 
-Sweep::Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit,
-             std::function<void(double)> progress)
-    : engine_(&engine), criteria_(criteria), confirm_limit_(confirm_limit), progress_(std::move(progress)) {}
+Sweep::Sweep(Engine& engine, Truth truth, u64 confirm_limit, std::function<void(double)> progress)
+    : engine_(&engine),
+      truth_(std::move(truth)),
+      confirm_limit_(confirm_limit),
+      progress_(std::move(progress)) {}
 
-reference::Call Sweep::call(Point point) const {
-  return {criteria_.meaning, decode(criteria_.argument, point.x), decode(criteria_.argument, point.y)};
+std::array<double, 2> Sweep::arguments(Point point) const {
+  return {decode(criteria().argument, point.x), decode(criteria().argument, point.y)};
 }
 
-void Sweep::add(std::span<const Patch> patches, u64 key) {
-  const std::vector<Tile> tiles = cut_into_tiles(patches, key);
+void Sweep::add(std::span<const Patch> patches, u64 key) { screen(cut_into_tiles(patches, key), true); }
+
+Sweep Sweep::again(std::span<const Tile> tiles) const {
+  Sweep other(*engine_, truth_, std::min<u64>(confirm_limit_, 1 << 17), [](double /*fraction*/) {});
+  other.screen(tiles, false);
+  return other;
+}
+
+void Sweep::screen(std::span<const Tile> tiles, bool audited) {
   if (tiles.empty()) return;
   Screened screened = engine_->screen(tiles, {}, progress_);
   const size_t first = tiles_.size();
@@ -48,7 +58,7 @@ void Sweep::add(std::span<const Patch> patches, u64 key) {
   } else {
     reports_.insert(reports_.end(), screened.reports.begin(), screened.reports.end());
   }
-  audit(first);
+  if (audited) audit(first);
   if (screened.cases && screened.cases->size() <= confirmations_left()) {
     for (Case& open : *screened.cases) open.tile += first;
     confirm(std::move(*screened.cases));
@@ -58,18 +68,18 @@ void Sweep::add(std::span<const Patch> patches, u64 key) {
 }
 
 void Sweep::audit(size_t first_tile) {
-  if (criteria_.format == f64) return;
+  if (criteria().format == f64) return;
   const size_t available = tiles_.size() - first_tile;
   const size_t count = std::min(available, audits_per_pass);
   on_mpfr(count, [&](size_t i) {
     const size_t tile = first_tile + (i * available / count);
-    const reference::Call at = call(point(tile, tiles_[tile].audit));
+    const auto [x, y] = arguments(point(tile, tiles_[tile].audit));
     const Enclosure claim = reports_[tile].audited;
-    if (!reference::encloses(claim, at, criteria_.rounding)) {
+    if (truth_.refutes(claim, x, y)) {
       throw MachineError(
           "the screen failed its audit, so no figure is given: at ({:a}, {:a}) MPFR's value is not within "
           "{:a} of {:a}",
-          at.x, at.y, claim.radius, claim.mid);
+          x, y, claim.radius, claim.mid);
     }
   });
   audited_ += count;
@@ -84,10 +94,10 @@ void Sweep::confirm_in_groups(size_t first_tile) {
     total += scan(tile).open;
   }
   std::ranges::stable_sort(waiting, {}, [&](size_t tile) { return scan(tile).open; });
-  const u64 before = confirmed_;
+  const u64 before = spent_;
   total = std::min(total, confirmations_left());
-  for (auto next = waiting.begin(); next != waiting.end() && confirmed_ < confirm_limit_;) {
-    progress_(static_cast<double>(confirmed_ - before) / static_cast<double>(total));
+  for (auto next = waiting.begin(); next != waiting.end() && confirmations_left() > 0;) {
+    progress_(std::min(1.0, static_cast<double>(spent_ - before) / static_cast<double>(total)));
     Selection group;
     for (u64 open = 0;
          next != waiting.end() && open < confirmations_left() && open + scan(*next).open <= case_capacity;
@@ -101,25 +111,55 @@ void Sweep::confirm_in_groups(size_t first_tile) {
   }
 }
 
+std::vector<std::optional<Outcome>> Sweep::decide(std::span<const Case> cases) {
+  std::vector<std::optional<Outcome>> outcomes(cases.size());
+  std::vector<u64> costs(cases.size());
+  on_mpfr(cases.size(), [&](size_t i) {
+    const auto [x, y] = arguments(point(cases[i].tile, cases[i].offset));
+    const double got = decode(criteria().format, cases[i].got);
+    if (const auto decision = truth_.decide(x, y, got, reference::Depth::rounding, &costs[i]))
+      outcomes[i] = decision->outcome;
+  });
+  spent_ += std::reduce(costs.begin(), costs.end());
+  return outcomes;
+}
+
+// What no precision settles costs the most, and comes in long runs. So a tile with many open inputs is left
+// open if its first and its last both resist.
+void Sweep::drop_hopeless(std::vector<Case>& cases) {
+  std::vector<Case> probes;
+  for (auto first = cases.begin(); first != cases.end();) {
+    const auto end = std::ranges::upper_bound(first, cases.end(), first->tile, {}, &Case::tile);
+    if (end - first > 8) probes.insert(probes.end(), {*first, *(end - 1)});
+    first = end;
+  }
+  const u64 before = spent_;
+  const auto outcomes = decide(probes);
+  std::vector<bool> hopeless(tiles_.size());
+  for (size_t i = 0; i < probes.size(); i += 2) hopeless[probes[i].tile] = !outcomes[i] && !outcomes[i + 1];
+  spent_ = before + std::erase_if(cases, [&](const Case& open) { return hopeless[open.tile]; });
+}
+
 void Sweep::confirm(std::vector<Case> cases) {
   std::ranges::sort(cases, {}, [](const Case& open) { return std::pair(open.tile, open.offset); });
-  cases.resize(std::min<u64>(cases.size(), confirmations_left()));
-  confirmed_ += cases.size();
-  std::vector<Outcome> outcomes(cases.size());
-  on_mpfr(cases.size(), [&](size_t i) {
-    outcomes[i] =
-        reference::decide(call(point(cases[i].tile, cases[i].offset)), decode(criteria_.format, cases[i].got),
-                          criteria_.format, criteria_.rule(), reference::Depth::rounding)
-            .outcome;
-  });
-  for (size_t i = 0; i < cases.size(); ++i) {
-    TileReport& report = reports_[cases[i].tile];
-    Scan decided;
-    if (decided.add(criteria_, call(point(cases[i].tile, cases[i].offset)).x, outcomes[i], cases[i].offset)) {
-      ++report.histogram[histogram_bin(outcomes[i].ulp)];
+  if (truth_.formula && confirmations_left() > 0) drop_hopeless(cases);
+  for (std::span<const Case> rest = cases; !rest.empty() && confirmations_left() > 0;) {
+    const auto batch = rest.first(
+        std::min<u64>({rest.size(), confirmations_left(), truth_.formula ? 1U << 15 : case_capacity}));
+    rest = rest.subspan(batch.size());
+    const auto outcomes = decide(batch);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      const std::optional<Outcome>& outcome = outcomes[i];
+      if (!outcome) continue;
+      ++confirmed_;
+      TileReport& report = reports_[batch[i].tile];
+      Scan decided;
+      if (decided.add(criteria(), arguments(point(batch[i].tile, batch[i].offset))[0], *outcome,
+                      batch[i].offset))
+        ++report.histogram[histogram_bin(outcome->ulp)];
+      report.scan.merge(decided);
+      if (--report.scan.open == 0) report.scan.open_ceilings = {};
     }
-    report.scan.merge(decided);
-    if (--report.scan.open == 0) report.scan.open_ceilings = {};
   }
 }
 
@@ -147,20 +187,21 @@ std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
   const std::vector<u64> results = engine_->evaluate(points);
   std::vector<Finding> findings(points.size());
   on_mpfr(points.size(), [&](size_t i) {
-    const reference::Call at = call(points[i]);
-    const double got = decode(criteria_.format, results[i]);
-    reference::Decision decision =
-        reference::decide(at, got, criteria_.format, criteria_.rule(), reference::Depth::figures);
-    std::vector<double> input{at.x, at.y};
-    input.resize(arity(at.function));
-    findings[i] = {
-        points[i],
-        {std::move(input), std::nullopt, got, decision.rounded, std::move(decision.exact), decision.outcome},
-        figures(decision.outcome, criteria_.allowance(at.x))};
+    const auto [x, y] = arguments(points[i]);
+    const double got = decode(criteria().format, results[i]);
+    auto decision = truth_.decide(x, y, got, reference::Depth::figures);
+    if (!decision) return;
+    std::vector<double> input{x, y};
+    input.resize(arity(criteria().meaning));
+    findings[i] = {points[i],
+                   {std::move(input), std::nullopt, got, decision->rounded, std::move(decision->exact),
+                    decision->outcome},
+                   figures(decision->outcome, criteria().allowance(x)),
+                   true};
   });
   for (const Finding& finding : findings) {
     for (const Measure measure : {Measure::ulp, Measure::absolute})
-      keep_worse(worst_examined_[measure], finding, measure, criteria_);
+      keep_worse(worst_examined_[measure], finding, measure, criteria());
   }
   return findings;
 }
@@ -168,8 +209,8 @@ std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
 Selection Sweep::select(const std::function<bool(double, double)>& wanted) const {
   Selection tiles;
   for (size_t tile = 0; tile < tiles_.size(); ++tile) {
-    const reference::Call at = call({tiles_[tile].patch.x.first, tiles_[tile].patch.y.first});
-    if (wanted(at.x, at.y)) tiles.push_back(tile);
+    const auto [x, y] = arguments({tiles_[tile].patch.x.first, tiles_[tile].patch.y.first});
+    if (wanted(x, y)) tiles.push_back(tile);
   }
   return tiles;
 }

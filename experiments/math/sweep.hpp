@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "experiments/math/truth.hpp"
 #include "kernels/math/engine.hpp"
 #include "lab/record.hpp"
-#include "reference/function.hpp"
 
 namespace ulplab::math {
 
@@ -19,6 +19,7 @@ struct Finding {
   Point point;
   Witness witness;
   ByMeasure<double> errors;
+  bool decided = false;  // If not, the witness and the errors mean nothing.
 };
 
 // Keeps the one with the larger error, or else the lower bit pattern. Not all results enter the maxima.
@@ -27,10 +28,13 @@ void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure mea
 
 class Sweep {
  public:
-  Sweep(Engine& engine, const Criteria& criteria, u64 confirm_limit, std::function<void(double)> progress);
+  Sweep(Engine& engine, Truth truth, u64 confirm_limit, std::function<void(double)> progress);
 
   // Screens the patches, audits the screen, and gives what it leaves open to MPFR while the limit lasts.
   void add(std::span<const Patch> patches, u64 key);
+
+  // A small sweep of the same subject, over parts of this one's tiles.
+  [[nodiscard]] Sweep again(std::span<const Tile> tiles) const;
 
   [[nodiscard]] std::vector<Finding> examine(std::span<const Point> points) const;
 
@@ -41,35 +45,43 @@ class Sweep {
   // The tiles whose first input has the property.
   [[nodiscard]] Selection select(const std::function<bool(double x, double y)>& wanted) const;
 
+  [[nodiscard]] Selection every_tile() const {
+    return select([](double /*x*/, double /*y*/) { return true; });
+  }
+
   [[nodiscard]] Point point(size_t tile, u64 offset) const {
     return tiles_[tile].patch[tiles_[tile].begin + offset];
   }
   [[nodiscard]] const Scan& scan(size_t tile) const { return reports_[tile].scan; }
   [[nodiscard]] const std::vector<Tile>& tiles() const { return tiles_; }
   [[nodiscard]] const std::vector<TileReport>& reports() const { return reports_; }
-  [[nodiscard]] const Criteria& criteria() const { return criteria_; }
+  [[nodiscard]] const Criteria& criteria() const { return truth_.criteria; }
   // The worst input that `examine` has seen in full, for whatever purpose.
   [[nodiscard]] const std::optional<Finding>& worst_examined(Measure measure) const {
     return worst_examined_[measure];
   }
-  [[nodiscard]] u64 confirmations_left() const { return confirm_limit_ - confirmed_; }
+  [[nodiscard]] u64 confirmations_left() const { return confirm_limit_ - std::min(spent_, confirm_limit_); }
   [[nodiscard]] u64 confirmed() const { return confirmed_; }
   [[nodiscard]] u64 audited() const { return audited_; }
 
  private:
-  [[nodiscard]] reference::Call call(Point point) const;
+  [[nodiscard]] std::array<double, 2> arguments(Point point) const;
+  void screen(std::span<const Tile> tiles, bool audited);
   [[nodiscard]] std::optional<std::vector<Case>> rescreen(const Selection& tiles, Focus focus) const;
   void audit(size_t first_tile);
   void confirm_in_groups(size_t first_tile);
   void confirm(std::vector<Case> cases);
+  void drop_hopeless(std::vector<Case>& cases);
+  std::vector<std::optional<Outcome>> decide(std::span<const Case> cases);
 
   Engine* engine_;
-  Criteria criteria_;
+  Truth truth_;
   u64 confirm_limit_;
   std::function<void(double)> progress_;
   std::vector<Tile> tiles_;
   std::vector<TileReport> reports_;
   u64 confirmed_ = 0;
+  u64 spent_ = 0;  // Of the limit. A decision that needs many bits counts as several.
   u64 audited_ = 0;
   mutable ByMeasure<std::optional<Finding>> worst_examined_;
 };

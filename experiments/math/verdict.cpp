@@ -4,39 +4,32 @@
 
 #include <fmt/format.h>
 
-#include "experiments/math/inputs.hpp"
 #include "experiments/math/maximum.hpp"
+#include "experiments/math/stretches.hpp"
 #include "lab/number_text.hpp"
 
 namespace ulplab::math {
 namespace {
 
-// Ranges of x that hold every break: runs of binades in which tiles break the bound, cut to those tiles.
 Json breaking_ranges(const Sweep& sweep, const Selection& tiles, const Bound& bound) {
-  const Format format = sweep.criteria().argument;
-  std::vector<std::pair<u64, u64>> ranges;
-  for (const size_t tile : tiles) {
-    const Tally& tally = sweep.scan(tile).tally;
-    if (tally.special_mismatches.count == 0 && tally.peaks[bound.measure].value <= bound.limit) continue;
-    ranges.emplace_back(sweep.point(tile, 0).x, sweep.point(tile, sweep.tiles()[tile].count - 1).x);
-  }
-  std::ranges::sort(ranges);
-  Json merged = Json::array();
-  for (size_t i = 0; i < ranges.size();) {
-    auto [first, last] = ranges[i];
-    const auto adjoins = [&](u64 next) {
-      return ((next ^ last) & format.sign_mask()) == 0 &&
-             is_nan(decode(format, next)) == is_nan(decode(format, last)) &&
-             binade_of(format, 1, next).first - 1 <= binade_of(format, 1, last).last();
-    };
-    for (++i; i < ranges.size() && adjoins(ranges[i].first); ++i) last = std::max(last, ranges[i].second);
-    if ((first & format.sign_mask()) != 0) std::swap(first, last);
-    merged.push_back({hex_text(decode(format, first)), hex_text(decode(format, last))});
-  }
-  return merged;
+  const auto breaks = [&](const Scan& scan) {
+    return scan.tally.special_mismatches.count > 0 || scan.tally.peaks[bound.measure].value > bound.limit;
+  };
+  Json ranges = Json::array();
+  for (const Stretch& run : stretches(sweep, tiles, breaks))
+    ranges.push_back(run.ends(sweep.criteria().argument));
+  return ranges;
 }
 
 }  // namespace
+
+Json spans_of(const Domain& domain) {
+  const bool by_x = domain.argument == 0 && !domain.spans.empty();
+  Json spans = Json::array();
+  for (const Span span : by_x ? domain.spans : std::vector<Span>{{-infinity(), infinity()}})
+    spans.push_back({hex_text(span.low), hex_text(span.high)});
+  return spans;
+}
 
 std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
   const Selection tiles = sweep.select([&](double x, double y) { return bound.domain.contains(x, y); });
@@ -55,10 +48,7 @@ std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
       check.observed = found.worst->errors[Measure::steps];
     }
   }
-  // Where the bound holds, for a plot against x. One that restricts y holds at every x.
-  const bool by_x = bound.domain.argument == 0 && !bound.domain.spans.empty();
-  for (const Span span : by_x ? bound.domain.spans : std::vector<Span>{{-infinity(), infinity()}})
-    check.details["spans"].push_back({hex_text(span.low), hex_text(span.high)});
+  check.details["spans"] = spans_of(bound.domain);
   check.details["witness"] = found.worst ? as_json(found.worst->witness) : Json();
   if (check.verdict != Verdict::fail) return check;
 

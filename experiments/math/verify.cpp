@@ -1,11 +1,31 @@
 #include "experiments/records/verify.hpp"
 
 #include "experiments/math/math.hpp"
+#include "experiments/math/verdict.hpp"
 #include "lab/text.hpp"
-#include "reference/function.hpp"
 
 namespace ulplab::math {
 namespace {
+
+void check_region(const Json& row, const Json& region, Audit& audit) {
+  const Json& worst = region.at("worst");
+  if (worst.is_null()) return;
+  audit.expect_same("a region's max_ulp", region.at("max_ulp"), worst.at("ulp"));
+  for (const std::string measure : {"abs", "steps"}) {
+    const double most = recorded_figure(region.at("max_" + measure));
+    // The screen cannot rank absolute errors that are next to nothing.
+    if (recorded_figure(worst["ulp"]) < 0x1p-10) continue;
+    audit.expect(most >= recorded_figure(worst.at(measure)) * (1 - 0x1p-10) &&
+                     most <= recorded_figure(row["max_" + measure]),
+                 fmt::format("a region's max_{} is not between its witness's and the row's", measure));
+    for (const Json& bound : row["bounds"]) {
+      if (bound["domain"] != region.at("domain") || bound["measure"] != measure || bound.contains("formula"))
+        continue;
+      audit.expect(!(magnitude(recorded_figure(bound["observed"]) - most) > most * 0x1p-10),
+                   fmt::format("a region's max_{} is not what the bound on that region observed", measure));
+    }
+  }
+}
 
 // The parts must add up to the whole, and each maximum be its witness's.
 void check_totals(const Json& row, const Function& function, Audit& audit) {
@@ -24,12 +44,18 @@ void check_totals(const Json& row, const Function& function, Audit& audit) {
     for (const Json& region : regions) total += region.at(key).get<u64>();
     if (!regions.empty()) audit.expect_same(key, row[key], total);
   }
-  for (const Json& region : regions) {
-    if (!region.at("worst").is_null())
-      audit.expect_same("a region's max_ulp", region.at("max_ulp"), region["worst"].at("ulp"));
-  }
+  for (const Json& region : regions) check_region(row, region, audit);
   u64 binned = 0;
-  for (const Json& bin : details.value("histogram", Json::array())) binned += bin.at("count").get<u64>();
+  for (const Json& bin : details.value("histogram", Json::array())) {
+    binned += bin.at("count").get<u64>();
+    const int place = histogram_bin(std::max(0.0, recorded_figure(bin.at("to"))));
+    audit.expect_same(
+        "a bin's edges", {bin.at("from"), bin["to"]},
+        {place == 0 ? 0 : histogram_upper_edge(place - 1), figure(histogram_upper_edge(place))});
+  }
+  audit.expect(
+      !(magnitude(recorded_figure(details.at("mean_signed_ulp"))) > recorded_figure(row["max_ulp_upper"])),
+      "mean_signed_ulp is above max_ulp");
   audit.expect(binned <= row["count"], "the histogram holds more than count");
   for (const Json& binade : details.value("binades", Json::array())) {
     audit.expect(!(recorded_figure(binade.at("max_ulp")) > recorded_figure(row["max_ulp_upper"])),
@@ -37,52 +63,87 @@ void check_totals(const Json& row, const Function& function, Audit& audit) {
   }
 }
 
-void check_limits(const Json& row, const Function& function, Audit& audit) {
-  for (const Json& recorded : row["bounds"]) {
-    if (recorded.value("source", "").starts_with("--")) continue;
-    const auto documented = std::ranges::find_if(function.bounds, [&](const Bound& bound) {
-      return recorded["source"] == bound.source && recorded["domain"] == bound.domain.text &&
-             recorded["measure"] == name_of(bound.measure);
+void check_bound(const Json& recorded, const Bound& bound, Audit& audit) {
+  if (bound.measure != Measure::excess) audit.expect_same("a bound's limit", recorded["limit"], bound.limit);
+  if (recorded.contains("spans"))
+    audit.expect_same("a bound's spans", recorded["spans"], spans_of(bound.domain));
+  audit.expect(!recorded.value("known", false) || bound.known, "a break is marked as known, and is not");
+}
+
+// The documented bounds are CUDA's, and the user's take their place.
+void check_limits(const Json& record, const Json& row, const Function& function, Audit& audit) {
+  if (!settings_of(record, row).user_bounds().empty()) return;
+  size_t met = 0;
+  const bool on_gpu = row["details"].value("implementation", "").starts_with("CUDA");
+  for (const Bound& bound : function.bounds) {
+    const auto recorded = std::ranges::find_if(row["bounds"], [&](const Json& other) {
+      return other["source"] == bound.source && other["domain"] == bound.domain.text &&
+             other["measure"] == name_of(bound.measure);
     });
-    if (documented == function.bounds.end()) {
-      ++audit.unchecked["a limit that this version's catalogue does not have"];
-    } else if (documented->measure != Measure::excess) {
-      audit.expect_same("a bound's limit", recorded["limit"], documented->limit);
+    if (recorded != row["bounds"].end()) {
+      ++met;
+      check_bound(*recorded, bound, audit);
+      continue;
     }
+    bool reached = row["exhaustive"] && !row["params"].contains("range");
+    for_each_witness(row, [&](const std::string& /*field*/, const Json& witness) {
+      const Json& input = witness.at("input");
+      reached |= bound.domain.contains(recorded_figure(input.at(0)),
+                                       input.size() > 1 ? recorded_figure(input[1]) : 0);
+    });
+    audit.expect(!on_gpu || !reached, "it lacks the documented bound on " + bound.domain.text);
   }
+  if (met < row["bounds"].size()) ++audit.unchecked["a limit that this version's catalogue does not have"];
+}
+
+// A formula is interpreted and a name looked up. Nothing is compiled.
+std::optional<Function> recorded_function(const Json& row) {
+  const Json& params = row["params"];
+  const Format format = format_of_row(row);
+  if (params.contains("ref") || params.contains("expr")) {
+    const std::string code = params.value("expr", "");
+    const Parsed parsed =
+        params.contains("ref") ? read_reference(params["ref"].get<std::string>()) : read_code(code);
+    return function_of(row["subject"], format, parsed.formula, mentions(code, "y") ? 2 : 1);
+  }
+  const auto found = std::ranges::find_if(catalogue(), [&](const Function& function) {
+    return row["subject"] == function.name && format == function.format;
+  });
+  if (found == catalogue().end()) return std::nullopt;
+  const std::string listed_flags = params.value("flags", "");
+  const auto flags = split(listed_flags, ' ');
+  return under_flags(*found, {flags.begin(), flags.end()});
 }
 
 }  // namespace
 
-// The subject is looked up in the catalogue by its name, and never compiled.
 void verify(const Json& record, Audit& audit) {
   for (const Json& row : record["rows"]) {
     if (row["verdict"] == "skipped") continue;
     audit.enter(row);
-    const auto found = std::ranges::find_if(catalogue(), [&](const Function& function) {
-      return row["subject"] == function.name && format_of_row(row) == function.format;
-    });
-    if (found == catalogue().end()) {
+    const std::optional<Function> found = recorded_function(row);
+    if (!found) {
       ++audit.unchecked["the truth of a function that is not in the catalogue"];
       continue;
     }
-    const std::string listed_flags = row["params"].value("flags", "");
-    const auto flags = split(listed_flags, ' ');
-    const Function function = under_flags(*found, {flags.begin(), flags.end()});
+    const Function& function = *found;
+    const Truth truth{criteria_of(function), function.truth};
     audit.expect_witnesses(row, [&](const Json& witness, double got) {
       const Json& input = witness.at("input");
-      const reference::Call call{function.meaning, recorded_figure(input.at(0)),
-                                 arity(function.meaning) == 2 ? recorded_figure(input.at(1)) : 0};
-      audit.expect(
-          std::ranges::all_of(std::array{call.x, call.y},
-                              [&](double x) { return is_nan(x) || round_to(function.format, x).value == x; }),
-          "a witness's input is no value of the format");
-      return reference::decide(call, got, function.format, {function.rounding, function.saturate},
-                               reference::Depth::figures);
+      const std::array at{recorded_figure(input.at(0)),
+                          arity(function.meaning) == 2 ? recorded_figure(input.at(1)) : 0};
+      audit.expect(std::ranges::all_of(
+                       at, [&](double x) { return is_nan(x) || round_to(function.format, x).value == x; }),
+                   "a witness's input is no value of the format");
+      const auto decision = truth.decide(at[0], at[1], got, reference::Depth::figures);
+      audit.expect(decision.has_value(), "the truth at a witness cannot be decided");
+      return decision.value_or(reference::Decision{});
     });
+    if (row["details"].contains("steps")) ++audit.unchecked["the steps of an expression"];
     check_totals(row, function, audit);
-    check_limits(row, function, audit);
-    ++audit.unchecked["that the device gave these results, the counts, and that no other input is worse"];
+    check_limits(record, row, function, audit);
+    ++audit
+          .unchecked["that the device gave these results and no worse; the counts, mean, binades and ranges"];
   }
 }
 

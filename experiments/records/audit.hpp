@@ -5,6 +5,7 @@
 #include <map>
 
 #include "experiments/settings.hpp"
+#include "lab/read/read.hpp"
 #include "lab/record_file.hpp"
 #include "reference/decision.hpp"
 
@@ -15,6 +16,7 @@ class Audit {
   // The most values that a rerun may process. A truth is recomputed for 16 times as many.
   u64 limit = 1 << 24;
   Progress progress = no_progress;
+  read::Options reading;  // With which the record's command read its text files.
 
   u64 witnesses = 0;  // Recomputed with MPFR.
   u64 reruns = 0;     // Rows computed again in full.
@@ -23,6 +25,8 @@ class Audit {
 
   // Problems from now on belong to this row.
   void enter(const Json& row) { row_ = row_name(row); }
+
+  [[nodiscard]] const std::string& row() const { return row_; }
 
   void expect(bool holds, std::string_view otherwise);
 

@@ -85,9 +85,9 @@ void check_verdicts(const Json& row, Audit& audit) {
         std::max<size_t>(verdict, std::ranges::find(verdict_names, bound["verdict"]) - verdict_names.begin());
     const bool over = field_of(bound, "observed") > field_of(bound, "limit");
     const bool mismatched = row["special_mismatches"] != 0 && bound["measure"] != "violations";
-    const bool excused = mismatched || row["wrong_zero_signs"] != 0 ||
-                         row["details"].value("status", "solved") != "solved" ||
-                         field_of(bound, "observed") == field_of(bound, "limit");
+    const bool excused =
+        mismatched || row["wrong_zero_signs"] != 0 || row["details"].value("status", "solved") != "solved" ||
+        (bound["measure"] == "lapack_ratio" && field_of(bound, "observed") == field_of(bound, "limit"));
     if (over || (mismatched && bound["domain"] == "all"))
       audit.expect_same(field + ".verdict", bound["verdict"], "fail");
     audit.expect(bound["verdict"] != "fail" || over || excused, field + " fails with nothing to break it");

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 namespace ulplab {
 namespace {
@@ -69,6 +70,7 @@ constexpr auto watched = std::to_array<Watched>({{"/verdict", verdict_change},
                                                  {"/wrong_zero_signs", figure_change},
                                                  {"/undecided", figure_change},
                                                  {"/details/lapack_ratio", figure_change},
+                                                 {"/details/forward_error", figure_change},
                                                  {"/count", no_direction},
                                                  {"/details/step", no_direction},
                                                  {"/details/growth", no_direction},
@@ -76,48 +78,85 @@ constexpr auto watched = std::to_array<Watched>({{"/verdict", verdict_change},
                                                  {"/worst/input", no_direction},
                                                  {"/worst/got", no_direction}});
 
+// What a row was held to. A documented or proven limit may vary with the witness; the user's cannot.
+std::vector<std::string> demands_of(const Json& row) {
+  std::vector<std::string> demands;
+  for (const Json& bound : row["bounds"]) {
+    const bool own = bound.value("source", "").starts_with("--");
+    demands.push_back(fmt::format("{}{} on {}", bound.value("measure", ""),
+                                  own ? " " + bound["limit"].dump() : "", bound.value("domain", "")));
+  }
+  return demands;
+}
+
+// A maximum over all inputs can hide a loss in the part that matters, so each part has its own figures.
+Json figures_by_domain(const Json& row) {
+  Json figures = Json::object();
+  for (const Json& bound : row["bounds"]) {
+    if (bound["domain"] != "all" && !bound.contains("formula"))
+      figures[fmt::format("max_{} on {}", bound.value("measure", ""), bound.value("domain", ""))] =
+          bound["observed"];
+  }
+  for (const Json& region : row["details"].value("regions", Json::array())) {
+    for (const char* key : {"max_ulp", "max_steps", "max_abs"})
+      figures[fmt::format("{} on {}", key, region.value("domain", ""))] = region.at(key);
+  }
+  return figures;
+}
+
 // Null if nothing differs. One measure that got worse makes the row worse.
 Json compare_rows(const Json& before, const Json& after, bool varies) {
   Json measures = Json::array();
-  bool worse = false;
-  bool better = false;
+  const auto note = [&](std::string_view field, const Json& was, const Json& is,
+                        int (*change)(const Json&, const Json&)) {
+    if (was != is)
+      measures.push_back(
+          {{"field", field}, {"old", was}, {"new", is}, {"direction", std::clamp(change(was, is), -1, 1)}});
+  };
   for (const auto& [path, change] : std::span(watched).first(varies ? 1 : watched.size())) {
-    const Json was = at_path(before, path);
-    const Json is = at_path(after, path);
-    if (was == is) continue;
-    const int direction = change(was, is);
-    worse |= direction > 0;
-    better |= direction < 0;
-    measures.push_back({{"field", std::string_view(path).substr(std::string_view(path).rfind('/') + 1)},
-                        {"old", was},
-                        {"new", is},
-                        {"direction", std::clamp(direction, -1, 1)}});
+    note(std::string_view(path).substr(std::string_view(path).rfind('/') + 1), at_path(before, path),
+         at_path(after, path), change);
+  }
+  if (demands_of(before) != demands_of(after)) {
+    // To pass a different test is no improvement.
+    if (before["verdict"] != after["verdict"] && measures[0]["direction"] < 0) measures[0]["direction"] = 0;
+    note("bounds", demands_of(before), demands_of(after), no_direction);
+  }
+  const Json parts = figures_by_domain(after);
+  const Json earlier_parts = figures_by_domain(before);
+  for (const auto& [field, was] : earlier_parts.items()) {
+    if (parts.contains(field)) note(field, was, parts[field], figure_change);
   }
   if (measures.empty()) return {};
-  const char* const otherwise = better ? "better" : "changed";
-  return {{"change", worse ? "worse" : otherwise}, {"measures", measures}};
+  const auto any = [&](int direction) {
+    return std::ranges::any_of(measures,
+                               [&](const Json& measure) { return measure["direction"] == direction; });
+  };
+  const char* const otherwise = any(-1) ? "better" : "changed";
+  return {{"change", any(1) ? "worse" : otherwise}, {"measures", measures}};
+}
+
+// The one value that a field has in all these records, or else its distinct values.
+Json values_of(const std::string& field, const std::vector<RecordFile>& files) {
+  std::set<Json> seen;
+  for (const RecordFile& file : files) {
+    if (file.record["environment"].contains(field)) seen.insert(file.record["environment"][field]);
+  }
+  if (seen.empty()) return {};
+  return seen.size() == 1 ? *seen.begin() : Json(seen);
 }
 
 Json environment_changes(const std::vector<RecordFile>& old_records,
                          const std::vector<RecordFile>& new_records) {
-  Json values = Json::object();  // For each field, the distinct values on each side.
-  for (const auto& [side, files] : {std::pair("old", &old_records), {"new", &new_records}}) {
-    for (const RecordFile& file : *files) {
-      for (const auto& [field, value] : file.record["environment"].items()) {
-        if (Json& seen = values[field][side]; std::find(seen.begin(), seen.end(), value) == seen.end())
-          seen.push_back(value);
-      }
-    }
+  Json fields = Json::object();
+  for (const auto* files : {&old_records, &new_records}) {
+    for (const RecordFile& file : *files) fields.update(file.record["environment"]);
   }
   Json changes = Json::array();
-  for (auto& [field, sides] : values.items()) {
-    const auto side = [&sides = sides](const char* name) {
-      Json seen = sides.value(name, Json::array({nullptr}));
-      std::sort(seen.begin(), seen.end());
-      return seen.size() == 1 ? seen[0] : seen;
-    };
-    if (side("old") != side("new"))
-      changes.push_back({{"field", field}, {"old", side("old")}, {"new", side("new")}});
+  for (const auto& entry : fields.items()) {
+    const Json before = values_of(entry.key(), old_records);
+    const Json after = values_of(entry.key(), new_records);
+    if (before != after) changes.push_back({{"field", entry.key()}, {"old", before}, {"new", after}});
   }
   return changes;
 }

@@ -39,21 +39,16 @@ bool is_plain_file(const std::string& path) {
   return path != "-" && std::filesystem::is_regular_file(path, ignored);
 }
 
-bool is_reading_option(const std::string& word) {
-  return word.starts_with("--skip-") || word.starts_with("--delimiter") || word == "--decimal-comma";
-}
-
 // Gives the reason why the rows cannot be verified, if there is one.
-const char* remake_input(const Json& record, const Json& row, int dimensions,
-                         const std::function<Remade(const Json&)>& remake, Remade& remade, Audit& audit) {
+const char* remake_input(const Json& row, int dimensions, const std::function<Remade(const Json&)>& remake,
+                         Remade& remade, Audit& audit) {
   const Json& params = row["params"];
   if (std::pow(params.at("n").get<double>(), dimensions) >
       static_cast<double>(audit.limit) * (dimensions == 1 ? 16 : 1))
     return "the truth of an input too large for --limit";
   const std::vector<std::string> files = input_files(params);
   if (!std::ranges::all_of(files, is_plain_file)) return "the truth, since the input file is not here";
-  // A file may have changed since, and text may have been read with options. Nothing else can differ.
-  const bool may_differ = !files.empty() || std::ranges::any_of(record["command"], is_reading_option);
+  const bool may_differ = !files.empty();  // A file may have changed since.
   try {
     remade = remake(row);
   } catch (const InputError&) {
@@ -75,7 +70,7 @@ void verify(const RecordFile& file, Audit& audit) {
   using Verify = void (*)(const Json&, Audit&);
   static const std::map<std::string, Verify> experiments{
       {"math", math::verify}, {"sum", sum::verify}, {"ieee", ieee::verify}, {"lu", lu::verify}};
-  reading(file.name, [&] {
+  const auto check = [&] {
     for (const Json& row : file.record["rows"]) {
       audit.enter(row);
       check_consistency(row, audit);
@@ -85,7 +80,12 @@ void verify(const RecordFile& file, Audit& audit) {
     } else {
       audit.unchecked["this version does not know the experiment"] = file.record["rows"].size();
     }
-  });
+  };
+  try {
+    reading(file.name, check);
+  } catch (const InputError& error) {
+    throw InputError("{} (in the row {})", error.what(), audit.row());
+  }
 }
 
 void verify_by_input(const Json& record, int dimensions, const std::function<Remade(const Json&)>& remake,
@@ -94,7 +94,7 @@ void verify_by_input(const Json& record, int dimensions, const std::function<Rem
   for (size_t g = 0; g < groups.size(); ++g) {
     Remade remade;
     audit.enter(groups[g][0]);
-    if (const char* reason = remake_input(record, groups[g][0], dimensions, remake, remade, audit)) {
+    if (const char* reason = remake_input(groups[g][0], dimensions, remake, remade, audit)) {
       audit.unchecked[reason] += groups[g].size();
       continue;
     }

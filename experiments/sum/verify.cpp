@@ -7,9 +7,10 @@
 namespace ulplab::sum {
 namespace {
 
-Options options_of(const Json& row) {
+Options options_of(const Json& row, const Audit& audit) {
   const Json& params = row["params"];
-  Options options{.operation = params.at("op"),
+  Options options{.reading = audit.reading,
+                  .operation = params.at("op"),
                   .algorithms = {row["subject"]},
                   .repeat = params.value("repeat", u64{1}),
                   .shuffle = params.value("shuffle", u64{0})};
@@ -27,7 +28,7 @@ Options options_of(const Json& row) {
 }
 
 void verify_row(const Json& record, const Json& row, const Problem& problem, Audit& audit) {
-  const Options options = options_of(row);
+  const Options options = options_of(row, audit);
   const Algorithm algorithm = chosen_algorithms(problem.operation, options.algorithms)[0];
   const auto work = static_cast<double>(std::max<size_t>(problem.x.size(), 16)) *
                     static_cast<double>(options.repeat) *
@@ -36,8 +37,9 @@ void verify_row(const Json& record, const Json& row, const Problem& problem, Aud
     audit.expect_rerun(row, measure(problem, options, settings_of(record, row))[0]);
     return;
   }
-  ++audit.unchecked[algorithm.gpu_only() ? "the bits of atomic and cub, whose order is the GPU's own"
-                                         : "the bits of a run past --limit"];
+  ++audit.unchecked[algorithm.gpu_only()
+                        ? "the bits and spread of atomic and cub, whose order is the GPU's own"
+                        : "the bits of a run past --limit"];
   audit.expect_witnesses(row, [&](const Json& witness, double got) {
     const u64 index = witness.value("index", u64{0});
     if (index >= problem.x.size() && witness.contains("index"))
@@ -47,6 +49,15 @@ void verify_row(const Json& record, const Json& row, const Problem& problem, Aud
     return truth.decide(got, problem.x.format(), reference::Depth::figures);
   });
   audit.expect_same("details.condition", row["details"].at("condition"), figure(problem.condition));
+  if (problem.operation != Operation::scan && !algorithm.is_exact() && problem.finite &&
+      settings_of(record, row).user_bounds().empty()) {
+    const Format format = problem.x.format();
+    const double limit = proven_bound(algorithm.method, problem.operation == Operation::mean, problem.facts,
+                                      accumulator_for(format, options.accumulate), format);
+    audit.expect(!row["bounds"].empty() || !is_finite(limit), "it lacks its proven bound");
+    if (!row["bounds"].empty() && !row["max_ulp"].is_null())
+      audit.expect_same("a bound's limit", row["bounds"][0]["limit"], figure(limit));
+  }
   if (row["count"] == 1 && !row["max_ulp"].is_null()) {
     audit.expect_same("max_abs", row["max_abs"], row["worst"].at("abs"));
     audit.expect_same("max_steps", row["max_steps"], row["worst"].at("steps"));
@@ -58,7 +69,7 @@ void verify_row(const Json& record, const Json& row, const Problem& problem, Aud
 void verify(const Json& record, Audit& audit) {
   const auto remake = [&](const Json& first) -> Remade {
     const auto problem =
-        std::make_shared<Problem>(first_problem(options_of(first), settings_of(record, first)));
+        std::make_shared<Problem>(first_problem(options_of(first, audit), settings_of(record, first)));
     Json params = problem->params;
     params["n"] = problem->x.size();
     return {params, [&, problem](const Json& row) { verify_row(record, row, *problem, audit); }};

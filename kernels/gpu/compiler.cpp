@@ -6,9 +6,12 @@
 #include <mutex>
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 #include <nvrtc.h>
 
-#include "lab/failure.hpp"
+#include "kernels/embedded.hpp"
+#include "kernels/user/cache.hpp"
+#include "kernels/user/toolchain.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::gpu {
@@ -18,11 +21,21 @@ void check(nvrtcResult status) {
   if (status != NVRTC_SUCCESS) throw MachineError("NVRTC failed: {}", nvrtcGetErrorString(status));
 }
 
-// The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed.
-std::string toolkit_includes() {
+// With its full version in its name.
+std::filesystem::path nvrtc_library() {
   Dl_info library{};
   dladdr(reinterpret_cast<void*>(&nvrtcVersion), &library);
-  return std::filesystem::canonical(library.dli_fname).parent_path().parent_path() / "include";
+  return std::filesystem::canonical(library.dli_fname);
+}
+
+// The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed.
+std::string toolkit_includes() { return nvrtc_library().parent_path().parent_path() / "include"; }
+
+std::string nvcc() {
+  for (auto folder = nvrtc_library(); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (std::filesystem::exists(folder / "bin/nvcc")) return folder / "bin/nvcc";
+  }
+  return "nvcc";
 }
 
 std::string log_of(nvrtcProgram program) {
@@ -33,7 +46,7 @@ std::string log_of(nvrtcProgram program) {
   return std::string(trimmed(log.data()));
 }
 
-std::vector<char> compile(const Source& source) {
+std::string by_nvrtc(const Source& source) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : embedded_headers()) {
@@ -52,6 +65,7 @@ std::vector<char> compile(const Source& source) {
   options.push_back("--no-cache");
   for (const std::string& flag : source.flags) options.push_back(flag.c_str());
   if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) != NVRTC_SUCCESS) {
+    if (source.origin == Origin::expression) user::refuse_code("NVRTC", log_of(program));
     if (!source.flags.empty())
       throw InputError("NVRTC cannot compile with these --flags: {}", log_of(program));
     throw MachineError("NVRTC could not compile a kernel: {}", log_of(program));
@@ -59,17 +73,40 @@ std::vector<char> compile(const Source& source) {
   size_t size = 0;
   check(nvrtcGetCUBINSize(program, &size));
   if (size == 0) throw InputError("with these --flags NVRTC makes no machine code");
-  std::vector<char> cubin(size);
+  std::string cubin(size, '\0');
   check(nvrtcGetCUBIN(program, cubin.data()));
   return cubin;
 }
 
+std::string compile(const Source& source) {
+  if (source.origin == Origin::file) {
+    user::Job job{
+        {nvcc()},
+        {"-std=c++20", fmt::format("-arch=sm_{}", source.architecture), "--expt-relaxed-constexpr", "-w"},
+        "-cubin",
+        "ulplab.cu",
+        source.text};
+    job.options.insert(job.options.end(), source.flags.begin(), source.flags.end());
+    return user::compile(job);
+  }
+  // NVRTC cannot say which files it read, so text that may read the user's is not kept.
+  const std::string flags = fmt::format("{}", fmt::join(source.flags, "\n"));
+  const bool reads_files = flags.find("-I") != std::string::npos ||
+                           flags.find("include") != std::string::npos ||
+                           source.text.find("#include", source.text.find("#line")) != std::string::npos;
+  if (source.origin == Origin::built_in || reads_files) return by_nvrtc(source);
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{}", nvrtc_library().string(), source.architecture, flags, source.text);
+  for (const Header& header : embedded_headers()) key += header.text;
+  return user::cached(key, [&] { return by_nvrtc(source); });
+}
+
 }  // namespace
 
-const std::vector<char>& compiled(const Source& source) {
+const std::string& compiled(const Source& source) {
   struct Entry {
     std::mutex busy;
-    std::vector<char> cubin;
+    std::string cubin;
   };
   static std::mutex guard;
   static std::map<Source, Entry> cache;

@@ -1,30 +1,29 @@
-// CUDA text to machine code, through NVRTC. This needs no GPU.
+// CUDA text to machine code, through NVRTC or nvcc. This needs no GPU.
 #pragma once
 
 #include <compare>
-#include <span>
 #include <string>
 #include <vector>
 
 namespace ulplab::gpu {
 
+enum class Origin : unsigned char {
+  built_in,
+  generated,   // Ours, from a user's formula. This and those below are kept on disk.
+  expression,  // A user's, so a failure is bad input.
+  file,        // The same, with a file that may have host code in it, which only nvcc accepts.
+};
+
 struct Source {
   std::string text;  // It may include the headers that CMakeLists.txt embeds, and the toolkit's.
   int architecture = 0;
   std::vector<std::string> flags;  // The user's.
+  Origin origin = Origin::built_in;
 
   auto operator<=>(const Source&) const = default;
 };
 
 // The cubin. Each source is compiled once in a process; any thread may ask.
-const std::vector<char>& compiled(const Source& source);
-
-struct Header {
-  const char* name;
-  const char* text;
-};
-
-// Defined in a file that the build generates.
-std::span<const Header> embedded_headers();
+const std::string& compiled(const Source& source);
 
 }  // namespace ulplab::gpu

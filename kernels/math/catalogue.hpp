@@ -1,11 +1,12 @@
 // The functions under test. Each is data: its CUDA text, its meaning and its documented bounds.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "kernels/math/bound.hpp"
-#include "lab/real.hpp"
+#include "lab/formula/formula.hpp"
 
 namespace ulplab::math {
 
@@ -19,12 +20,16 @@ struct Function {
   bool flushes = false;      // It is documented to flush subnormal arguments and results.
   int min_architecture = 0;  // 90 for sm_90.
   bool saturate = false;
-  std::optional<Format> argument;  // Of x, if the function is a conversion.
+  std::optional<Format> argument;        // Of x, if the function is a conversion.
+  std::shared_ptr<const Formula> truth;  // In place of the meaning, which then only counts the arguments.
 };
 
 const std::vector<Function>& catalogue();
 
 // The function with the bounds and the flushing that are documented under these NVRTC options.
 Function under_flags(Function function, const std::vector<std::string>& flags);
+
+// Whether the option is one of CUDA's that change arithmetic.
+bool is_cuda_flag(const std::string& flag);
 
 }  // namespace ulplab::math

@@ -10,6 +10,8 @@
 
 #include "kernels/device.hpp"
 #include "kernels/math/scan.hpp"
+#include "kernels/user/code.hpp"
+#include "lab/formula/formula.hpp"
 
 namespace ulplab::math {
 
@@ -37,19 +39,34 @@ class Engine {
 
 using HostSubject = std::function<void(std::span<const Point> points, std::span<u64> results)>;
 
-// For f32 and f64.
-std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject);
+using Tracer = std::function<std::vector<user::Part>(Point)>;
+
+// A subject that was loaded at run time.
+struct HostCode {
+  HostSubject subject;
+  bool flushes = false;
+  Tracer trace;
+};
+
+// A formula, if there is one, is the truth in place of the criteria's meaning.
+std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject,
+                                    std::shared_ptr<const Formula> truth = {});
 
 struct GpuSubject {
   Criteria criteria;
   std::string expression;  // CUDA text in x and y.
   std::vector<std::string> flags;
+  std::optional<user::Code> code;  // In place of the expression.
+  std::shared_ptr<const Formula> truth;
 };
 
 // Compiles subjects and screens on all cores, so that gpu_engine finds them ready.
 void precompile(std::span<const GpuSubject> subjects, int architecture);
 
 std::unique_ptr<Engine> gpu_engine(const GpuSubject& subject, const Gpu& gpu);
+
+// The values of the code's parts.
+std::vector<user::Part> gpu_trace(const GpuSubject& subject, const Gpu& gpu, Point point);
 
 // The host's screen of a function.
 using HostScreen = Enclosure (*)(double x, double y, Rounding rounding);

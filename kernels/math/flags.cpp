@@ -33,9 +33,21 @@ const Function* named(const std::string& name) {
 
 }  // namespace
 
+bool is_cuda_flag(const std::string& flag) {
+  const std::string_view name =
+      std::string_view(flag).substr(std::min(flag.size(), flag.find_first_not_of('-')));
+  return std::ranges::any_of(std::array{"use_fast_math", "ftz", "prec-div", "prec-sqrt", "fmad"},
+                             [&](const char* known) { return name.starts_with(known); });
+}
+
 Function under_flags(Function function, const std::vector<std::string>& flags) {
   const Effects effects = effects_of(flags);
   const std::string& name = function.name;
+  if (function.truth) {
+    // What is subnormal in f16 is normal in the float that holds it.
+    function.flushes = effects.flush && (function.format == f32 || function.format == bf16);
+    return function;
+  }
   if (function.format == f32) {
     if (effects.fast_division && name == "x/y") function.bounds[0].limit = 2;
     if (effects.fast_division && name == "1/x") function.bounds[0].limit = 1;

@@ -16,7 +16,7 @@ class GpuEngine final : public Engine {
   GpuEngine(const GpuSubject& subject, int architecture)
       : run_(subject_source(subject, architecture), "run_subject"),
         time_(subject_source(subject, architecture), "time_subject"),
-        screen_(screen_source(subject.criteria, architecture), "screen_outputs") {}
+        screen_(screen_source(subject, architecture), "screen_outputs") {}
 
   Screened screen(std::span<const Tile> tiles, Focus focus,
                   const std::function<void(double)>& progress) override {
@@ -84,6 +84,13 @@ std::unique_ptr<Engine> gpu_engine(const GpuSubject& subject, const Gpu& gpu) {
   start_gpu(gpu);
   if (subject.criteria.format == f64) return std::make_unique<GpuEngine<u64>>(subject, gpu.architecture);
   return std::make_unique<GpuEngine<u32>>(subject, gpu.architecture);
+}
+
+std::vector<user::Part> gpu_trace(const GpuSubject& subject, const Gpu& gpu, Point point) {
+  const gpu::Buffer<u64> words(subject.code ? 2 * subject.code->parts.size() : 0);
+  const gpu::Kernel kernel(subject_source(subject, gpu.architecture), "trace_subject");
+  kernel.launch(1, 1, point.x, point.y, words.data());
+  return user::parts_of(words.first(words.size()));
 }
 
 }  // namespace ulplab::math

@@ -10,6 +10,6 @@ namespace ulplab::math {
 gpu::Source subject_source(const GpuSubject& subject, int architecture);
 
 // Defines screen_outputs.
-gpu::Source screen_source(const Criteria& criteria, int architecture);
+gpu::Source screen_source(const GpuSubject& subject, int architecture);
 
 }  // namespace ulplab::math

@@ -6,7 +6,9 @@
 
 #include <omp.h>
 
+#include "kernels/math/ball_arithmetic.hpp"
 #include "kernels/math/engine.hpp"
+#include "kernels/math/formula_screen.hpp"
 #include "kernels/math/screen.hpp"
 #include "lab/parallel.hpp"
 #include "lab/stopwatch.hpp"
@@ -21,8 +23,13 @@ Enclosure outlined_screen(double x, double y, Rounding rounding) {
 
 class HostEngine final : public Engine {
  public:
-  HostEngine(const Criteria& criteria, HostSubject subject)
-      : criteria_(criteria), subject_(std::move(subject)), screen_(host_screen(criteria.meaning)) {}
+  HostEngine(const Criteria& criteria, HostSubject subject, std::shared_ptr<const Formula> truth)
+      : criteria_(criteria),
+        subject_(std::move(subject)),
+        screen_(host_screen(criteria.meaning)),
+        truth_(std::move(truth)) {
+    if (truth_) balls_ = host_balls(*truth_);
+  }
 
   Screened screen(std::span<const Tile> tiles, Focus focus,
                   const std::function<void(double)>& progress) override {
@@ -31,8 +38,7 @@ class HostEngine final : public Engine {
     std::atomic<size_t> done = 0;
     parallel_for(tiles.size(), 1, [&](size_t t) {
       std::vector<Case> cases;
-      screened.reports[t] = criteria_.format == f64 ? scan_tile<f64>(tiles[t], t, focus, cases)
-                                                    : scan_tile<f32>(tiles[t], t, focus, cases);
+      screened.reports[t] = (this->*scanner())(tiles[t], t, focus, cases);
       ++done;
       if (omp_get_thread_num() == 0) progress(static_cast<double>(done) / static_cast<double>(tiles.size()));
       const std::scoped_lock lock(guard);
@@ -60,6 +66,14 @@ class HostEngine final : public Engine {
   }
 
  private:
+  using Scanner = TileReport (HostEngine::*)(const Tile&, u32, Focus, std::vector<Case>&) const;
+
+  [[nodiscard]] Scanner scanner() const {
+    if (criteria_.format == f64) return &HostEngine::scan_tile<f64>;
+    if (criteria_.format == f32) return &HostEngine::scan_tile<f32>;
+    return criteria_.format == f16 ? &HostEngine::scan_tile<f16> : &HostEngine::scan_tile<bf16>;
+  }
+
   // The three steps take turns over a chunk that stays in the cache. The last calls no function, so its
   // statistics stay in registers.
   template <const Format& F>
@@ -79,7 +93,9 @@ class HostEngine final : public Engine {
       for (u32 i = 0; i < count; ++i) points[i] = tile.patch[tile.begin + begin + i];
       subject_(std::span(points).first(count), results);
       for (u32 i = 0; i < count && F != f64; ++i) {
-        truths[i] = screen_(decode(F, points[i].x), decode(F, points[i].y), criteria.rounding);
+        const double x = decode(F, points[i].x);
+        const double y = decode(F, points[i].y);
+        truths[i] = truth_ ? balls::enclosure_of(balls_(x, y)) : screen_(x, y, criteria.rounding);
       }
       if (tile.audit - begin < count) report.audited = truths[tile.audit - begin];
       u32 found = 0;
@@ -98,6 +114,8 @@ class HostEngine final : public Engine {
   Criteria criteria_;
   HostSubject subject_;
   HostScreen screen_;
+  std::shared_ptr<const Formula> truth_;
+  std::function<Ball(double, double)> balls_;
 };
 
 }  // namespace
@@ -109,8 +127,9 @@ HostScreen host_screen(Real function) {
   return table.at(static_cast<size_t>(function));
 }
 
-std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject) {
-  return std::make_unique<HostEngine>(criteria, std::move(subject));
+std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject,
+                                    std::shared_ptr<const Formula> truth) {
+  return std::make_unique<HostEngine>(criteria, std::move(subject), std::move(truth));
 }
 
 }  // namespace ulplab::math

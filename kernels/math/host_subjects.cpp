@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cmath>
-#include <map>
 #include <type_traits>
 
 #include <dlfcn.h>
@@ -24,62 +23,78 @@ HostSubject over_points(Function function) {
   };
 }
 
-// Looked up by name, so that the compiler cannot put its own version in the library's place.
-template <class Signature>
-Signature* from_libm(const std::string& name) {
-  static void* const libm = dlopen(LIBM_SO, RTLD_NOW);
-  return reinterpret_cast<Signature*>(dlsym(libm, name.c_str()));
+// Functions are looked up by name, so that the compiler cannot put its own version in the library's place.
+using Lookup = std::function<void*(const std::string& name)>;
+
+template <class T>
+std::optional<HostSubject> operator_in(const std::string& name) {
+  if (name == "x+y") return over_points<T>(std::plus<T>());
+  if (name == "x*y") return over_points<T>(std::multiplies<T>());
+  if (name == "x/y") return over_points<T>(std::divides<T>());
+  if (name == "1/x") return over_points<T>([](T x, T) { return 1 / x; });
+  return std::nullopt;
 }
 
-// The operators, and the functions that also return something through a pointer.
+// Some also return something through a pointer.
 template <class T>
-std::map<std::string, HostSubject> irregular_subjects() {
-  const std::string f = sizeof(T) == 4 ? "f" : "";
-  const auto part_of_sincos = [sincos = from_libm<void(T, T*, T*)>("sincos" + f)](bool sine) {
+std::optional<HostSubject> subject_in(const std::string& name, int arguments, const Lookup& lookup) {
+  const auto is = [&](const std::string& stem) { return name == stem + (sizeof(T) == 4 ? "f" : ""); };
+  // lgamma itself writes a global, which threads would share.
+  void* const reentrant = is("lgamma") ? lookup(name + "_r") : nullptr;
+  const bool pair = name.starts_with("sincos") && name.find('.') != std::string::npos;
+  void* const address =
+      reentrant != nullptr ? reentrant : lookup(pair ? name.substr(0, name.find('.')) : name);
+  if (address == nullptr) return std::nullopt;
+  const auto with_second_result = [address]<class Second>(Second second) {
     return over_points<T>([=](T x, T) {
+      Second ignored = second;
+      return reinterpret_cast<T (*)(T, Second*)>(address)(x, &ignored);
+    });
+  };
+  if (is("modf")) return with_second_result(T{});
+  if (is("frexp") || reentrant != nullptr) return with_second_result(0);
+  if (is("remquo")) {
+    return over_points<T>([=](T x, T y) {
+      int quotient = 0;
+      return reinterpret_cast<T (*)(T, T, int*)>(address)(x, y, &quotient);
+    });
+  }
+  if (pair) {
+    return over_points<T>([=, sine = name.ends_with(".sin")](T x, T) {
       T s = 0;
       T c = 0;
-      sincos(x, &s, &c);
+      reinterpret_cast<void (*)(T, T*, T*)>(address)(x, &s, &c);
       return sine ? s : c;
     });
-  };
-  const auto without_second_result = [](auto* function, auto second) {
-    return over_points<T>([=](T x, T) {
-      auto ignored = second;
-      return function(x, &ignored);
-    });
-  };
-  return {{"x+y", over_points<T>(std::plus<T>())},
-          {"x*y", over_points<T>(std::multiplies<T>())},
-          {"x/y", over_points<T>(std::divides<T>())},
-          {"1/x", over_points<T>([](T x, T) { return 1 / x; })},
-          {"sincos" + f + ".sin", part_of_sincos(true)},
-          {"sincos" + f + ".cos", part_of_sincos(false)},
-          {"modf" + f, without_second_result(from_libm<T(T, T*)>("modf" + f), T{})},
-          {"frexp" + f, without_second_result(from_libm<T(T, int*)>("frexp" + f), 0)},
-          // lgamma itself writes a global, which threads would share.
-          {"lgamma" + f, without_second_result(from_libm<T(T, int*)>("lgamma" + f + "_r"), 0)},
-          {"remquo" + f, over_points<T>([remquo = from_libm<T(T, T, int*)>("remquo" + f)](T x, T y) {
-             int quotient = 0;
-             return remquo(x, y, &quotient);
-           })}};
+  }
+  if (arguments == 2) return over_points<T>(reinterpret_cast<T (*)(T, T)>(address));
+  return over_points<T>([=](T x, T) { return reinterpret_cast<T (*)(T)>(address)(x); });
 }
 
-template <class T>
-std::optional<HostSubject> subject_in(const std::string& name, int arguments) {
-  static const auto irregular = irregular_subjects<T>();
-  if (const auto found = irregular.find(name); found != irregular.end()) return found->second;
-  if (name.starts_with("__") || from_libm<void()>(name) == nullptr) return std::nullopt;
-  if (arguments == 2) return over_points<T>(from_libm<T(T, T)>(name));
-  return over_points<T>([function = from_libm<T(T)>(name)](T x, T) { return function(x); });
+std::optional<HostSubject> subject_from(const Lookup& lookup, const std::string& name, Format format,
+                                        int arguments) {
+  if (format == f64) return subject_in<double>(name, arguments, lookup);
+  return format == f32 ? subject_in<float>(name, arguments, lookup) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<HostSubject> host_subject(const std::string& name, Format format, int arguments) {
-  if (format == f64) return subject_in<double>(name, arguments);
-  if (format == f32) return subject_in<float>(name, arguments);
-  return std::nullopt;
+  static void* const libm = dlopen(LIBM_SO, RTLD_NOW);
+  if (auto found = format == f64 ? operator_in<double>(name) : operator_in<float>(name)) return found;
+  if (name.starts_with("__")) return std::nullopt;
+  return subject_from([](const std::string& symbol) { return dlsym(libm, symbol.c_str()); }, name, format,
+                      arguments);
+}
+
+std::optional<HostSubject> library_subject(const user::Library& library, const std::string& name,
+                                           Format format, int arguments) {
+  const auto found = subject_from([&](const std::string& symbol) { return library.symbol(symbol); }, name,
+                                  format, arguments);
+  if (!found) return std::nullopt;
+  return [library, subject = *found](std::span<const Point> points, std::span<u64> results) {
+    library.guarded([&] { subject(points, results); });
+  };
 }
 
 std::string host_libm() { return std::string("glibc ") + gnu_get_libc_version(); }

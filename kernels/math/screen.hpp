@@ -106,7 +106,7 @@ ULPLAB_HD Phase phase(double x) {
 ULPLAB_HD double sin_pi(double x) {
   const double turn = x - (2 * rint(x / 2));
   const double angle = magnitude(turn) > 0.5 ? sign_of(turn) - turn : turn;
-  return angle == 0 ? with_sign(x < 0, 0) : sin(pi * angle);
+  return angle == 0 ? with_sign(is_negative(x), 0) : sin(pi * angle);
 }
 
 ULPLAB_HD Enclosure cos_pi(double x) {

@@ -9,7 +9,7 @@
 namespace ulplab::math {
 
 // One block scans one tile. `case_count` keeps counting when `cases` is full.
-template <Real F, class Word>
+template <auto Truth, class Word>
 __device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus focus, const Tile& tile,
                                           u32 tile_index, const Word* outputs, TileReport& report,
                                           Case* cases, u64* case_count) {
@@ -28,9 +28,8 @@ __device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus f
     next = outputs[smaller(offset + tile_threads, size - 1)];  // Loads while this one is screened.
     const Point point = consecutive ? Point{first.x + offset, first.y} : tile.patch[tile.begin + offset];
     const double x = decode(criteria.argument, point.x);
-    const Enclosure truth = criteria.format.bits() == 64
-                                ? screens::unknown()
-                                : screen<F>(x, decode(criteria.argument, point.y), criteria.rounding);
+    const Enclosure truth =
+        criteria.format.bits() == 64 ? screens::unknown() : Truth(x, decode(criteria.argument, point.y));
     if (offset == audit) report.audited = truth;
     const auto count = [&](int bin) { atomicAdd(&histogram[bin], 1U); };
     if (examine(criteria, focus, x, decode(criteria.format, got), truth, offset, scan, count)) {

@@ -50,7 +50,7 @@ def _mark_failures(ax: Axes, places: list[float], heights: list[float], rows: li
             markersize=11,
             markeredgewidth=0.8,
             linestyle="",
-            label="breaks its bound",
+            label="breaks its bound, or is singular",
         )
 
 

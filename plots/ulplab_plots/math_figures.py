@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ulplab_plots.records import Record, Row, grouped, number, printable
 from ulplab_plots.style import ALARM, COLOURS, GREY, Drawing, Scale, canvas, label, power, series, side_legend
@@ -15,7 +16,8 @@ PRECISION = {"f64": 53, "f32": 24, "f16": 11, "bf16": 8}
 
 
 def _name(row: Row) -> str:
-    parts = [row["subject"], "" if row["format"] == "f32" else row["format"], row["params"].get("flags", "")]
+    known = row["format"] == "f32" or row["subject"].endswith("." + row["format"])
+    parts = [row["subject"], "" if known else row["format"], row["params"].get("flags", "")]
     return " ".join(filter(None, parts))
 
 
@@ -62,14 +64,17 @@ def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int)
             low, high = min(map(min, ends)), max(map(max, ends))
             places = [low + (high - low) * step / 2000 for step in range(2001)]
             limits = scale.each(_limit(bound, row, sign * 2 ** min(place, 1023.9)) for place in places)
-            ax.plot(
-                places, limits, color=colour, linestyle="--", linewidth=1, label=label(_bound_text(bound), 44)
-            )
+            text = label(_bound_text(bound), 44)
+            outline = [withStroke(linewidth=2.5, foreground="white")]  # It may run through the marks.
+            ax.plot(places, limits, "--", color=colour, linewidth=1, zorder=3, path_effects=outline, label=text)
 
 
 def error_by_input(record: Record, family: str, rows: list[Row]) -> Drawing:
     title = f"Worst error in each binade of x: {', '.join(map(_name, rows))}"
-    drawing, axes = canvas(record, f"input-{family}", title, (2, 2), 6.4, sharex="col", sharey="row")
+    starts = [number(binade["from"]) for row in rows for binade in row["details"]["binades"]]
+    signs = sorted({1 if start > 0 else -1 for start in starts})
+    width = len(signs)
+    drawing, axes = canvas(record, f"input-{family}", title, (2, width), 6.4, sharex="col", sharey="row")
     panels = (("max_ulp", "error (ULP)", 1e-3, 1e15), ("max_abs", "absolute error", 1e-20, 1e4))
     for line, (measure, unit, floor, ceiling) in enumerate(panels):
         values = [number(binade[measure]) for row in rows for binade in row["details"]["binades"]]
@@ -81,18 +86,20 @@ def error_by_input(record: Record, family: str, rows: list[Row]) -> Drawing:
         ]
         values += [_limit(bound | {"spans": [(0, 0)]}, row, 0) for bound, row in bounds]
         scale = Scale(values, floor * (1e-9 if line == 1 and rows[0]["format"] == "f64" else 1), ceiling)
-        for column, sign in enumerate((-1, 1)):
-            ax = axes[2 * line + column]
+        for column, sign in enumerate(signs):
+            ax = axes[width * line + column]
             _draw_side(ax, scale, rows, measure, sign)
             scale.apply(ax, unit if column == 0 else "")
-        side_legend(axes[2 * line : 2 * line + 2])
-    for ax, minus in zip(axes[2:], ("-", ""), strict=True):
+        side_legend(axes[width * line : width * (line + 1)])
+    for ax, sign in zip(axes[width:], signs, strict=True):
+        minus = "-" * (sign < 0)
+        low, high = ax.get_xlim()
+        ax.set_xlim(*sorted((math.floor(low), math.ceil(high)), reverse=sign < 0))
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         ax.xaxis.set_major_formatter(
             FuncFormatter(lambda place, _, minus=minus: minus + power(2, round(place)))
         )
-        ax.xaxis.get_major_locator().set_params(integer=True, nbins=6)  # type: ignore[call-arg]
         ax.set_xlabel("x < 0" if minus else "x > 0")
-    axes[2].invert_xaxis()
     return drawing
 
 
@@ -132,6 +139,14 @@ def _kind(row: Row) -> str:
     return f"{row['format']} {'intrinsic' if fast else 'library'}"
 
 
+def _speed(row: Row) -> float:
+    return number(row["details"]["calls_per_second"]) / 1e9
+
+
+def _error(row: Row) -> float:
+    return number(row["max_ulp"])
+
+
 def accuracy_against_speed(record: Record, rows: list[Row]) -> Drawing:
     drawing, (ax,) = canvas(record, "speed", "Accuracy against speed")
     few = len(rows) <= FEW
@@ -140,10 +155,10 @@ def accuracy_against_speed(record: Record, rows: list[Row]) -> Drawing:
     errors = Scale([number(part["max_ulp"]) for part in rows + regions], 1e-2, 1e15)
     speeds = Scale(number(part.get("details", part).get("calls_per_second")) / 1e9 for part in rows + regions)
     for index, (name, members) in enumerate(grouped(rows, _sampled if few else _kind).items()):
-        places = speeds.each(number(row["details"]["calls_per_second"]) / 1e9 for row in members)
+        places = speeds.each(map(_speed, members))
         ax.plot(
             places,
-            errors.each(number(row["max_ulp"]) for row in members),
+            errors.each(map(_error, members)),
             **series(index),
             markersize=8 if few else 5,
             linestyle="",
@@ -161,6 +176,11 @@ def accuracy_against_speed(record: Record, rows: list[Row]) -> Drawing:
                 linestyle="",
                 label=label(f"{members[0]['subject']} on {part['domain']}"),
             )
+    extremes = [] if few else [min(rows, key=_speed), max(rows, key=_speed), max(rows, key=_error)]
+    for row in extremes:
+        place = speeds(_speed(row))
+        side = "left" if place < (speeds.low + speeds.high) / 2 else "right"
+        ax.text(place, errors(_error(row)), f" {printable(_name(row), 30)} ", fontsize=8, ha=side, va="bottom")
     errors.apply(ax, "largest error (ULP)")
     speeds.apply(ax, "speed (10⁹ calls a second)", vertical=False, margins=False)
     side_legend([ax])
@@ -225,7 +245,7 @@ def catalogue(record: Record, rows: list[Row]) -> Drawing:
             ylim=(length - 0.3, -0.7),
             xlabel="measured / bound" if bounded else "error (ULP)",
         )
-    dashed = "the bound; a cross breaks it" if bounded else "correct rounding"
+    dashed = "the bound; a cross breaks it. At 0: never misrounded" if bounded else "correct rounding"
     drawing.figure.supxlabel(
         f"Filled: every input. Hollow: a sample. Shaded: off the scale. Dashed: {dashed}.", fontsize=9
     )

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "lab/record_file.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::cli {
@@ -90,6 +91,34 @@ TEST(Verify, NoticesAnyAlteredFigure) {
   }
 }
 
+TEST(Verify, HoldsAGpusRowToItsDocumentedBoundsAndItsRegions) {
+  const Json record = read_record(ULPLAB_SOURCE_DIR "/results/math-sine.json").record;
+  ASSERT_EQ(record["rows"][1]["subject"], "__sinf");
+  EXPECT_EQ(verified(record).status, 0);
+  EXPECT_EQ(verified(changed(changed(record, "/rows/1/bounds", Json::array()), "/rows/1/verdict", "no_bound"))
+                .status,
+            1);
+  for (const auto& [path, value] :
+       std::vector<std::pair<std::string, Json>>{{"bounds/0/spans/0/0", "-0x1p+9"},
+                                                 {"details/regions/0/max_abs", 2e-7},
+                                                 {"details/regions/1/max_steps", 1U},
+                                                 {"details/histogram/1/to", 0.2},
+                                                 {"details/mean_signed_ulp", 1e99}}) {
+    EXPECT_EQ(verified(changed(record, "/rows/1/" + path, value)).status, 1) << path;
+  }
+  EXPECT_EQ(diffed(record, changed(record, "/rows/1/details/regions/0/max_abs", 1e-3)).status, 1);
+}
+
+TEST(Verify, ReadsAFileWithTheOptionsThatItWasReadWith) {
+  const Scratch scratch;
+  const Json record = recorded("sum " + scratch.write("x.txt", "7\n0,1\n0,2\n9\n") +
+                               " --skip-lines=1 --skip-footer 1 --decimal-comma");
+  EXPECT_THAT(verified(record).out, HasSubstr("14 rows rerun"));
+  EXPECT_EQ(verified(changed(recorded("sum --gen normal --n 999 --algo tree"), "/rows/0/bounds/0/limit", 1.0))
+                .status,
+            1);
+}
+
 TEST(Verify, SaysWhatItCouldNotCheck) {
   const Scratch scratch;
   const Json record = recorded("sum " + scratch.write("x.txt", "0.1\n0.2\n"));
@@ -154,6 +183,9 @@ TEST(Diff, ListsEachKindOfChangeAndFailsOnlyOnARegression) {
   EXPECT_EQ(diffed(record, recorded("sum --gen normal --n 998")).status, 4);
   const Json atomic = changed(record, "/rows/0/subject", "atomic");
   EXPECT_EQ(diffed(atomic, changed(atomic, "/rows/0/max_ulp", 1e9)).status, 0);
+  EXPECT_THAT(
+      diffed(recorded("math sinf --at 1 --max-ulp 0.01"), recorded("math sinf --at 1 --max-ulp 1")).out,
+      HasSubstr("1 changed"));
   const Json solve = recorded("lu '[[1, 2], [3, 4]]'");
   EXPECT_EQ(diffed(solve, changed(solve, "/rows/0/details/status", "zero_pivot")).status, 1);
 }

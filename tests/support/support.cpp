@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 
 #include <sys/wait.h>
 
@@ -11,6 +10,22 @@
 #include "lab/text.hpp"
 
 namespace ulplab {
+
+namespace {
+
+std::filesystem::path programs_folder() { return std::filesystem::canonical("/proc/self/exe").parent_path(); }
+
+// The tests leave the user's own cache alone.
+struct OwnCache : testing::EmptyTestEventListener {
+  void OnTestProgramStart(const testing::UnitTest& /*all*/) override {
+    setenv("ULPLAB_CACHE", (programs_folder() / "cache").c_str(), 1);
+  }
+};
+
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): it is how GoogleTest registers its tests too.
+const bool own_cache = (testing::UnitTest::GetInstance()->listeners().Append(new OwnCache), true);
+
+}  // namespace
 
 void GpuTest::SetUp() {
   const GpuCensus census = count_gpus();
@@ -61,30 +76,9 @@ std::vector<double> values_of(const Array& array) {
   return values;
 }
 
-Scratch::Scratch() {
-  std::string pattern = std::filesystem::temp_directory_path() / "ulplab-XXXXXX";
-  folder_ = mkdtemp(pattern.data());
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-std::string Scratch::write(const std::string& name, const std::string& bytes) const {
-  std::ofstream(path(name), std::ios::binary) << bytes;
-  return path(name);
-}
-
-std::string Scratch::read(const std::string& name) const {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path(name), std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
 Finished shell(const std::string& command) {
   const Scratch scratch;
-  const std::string programs = std::filesystem::canonical("/proc/self/exe").parent_path();
+  const std::string programs = programs_folder();
   const std::string line = fmt::format("PATH='{}':$PATH; ({}) >'{}' 2>'{}'", programs, command,
                                        scratch.path("out"), scratch.path("err"));
   const int status =

@@ -11,6 +11,7 @@
 #include "experiments/settings.hpp"
 #include "lab/array.hpp"
 #include "lab/failure.hpp"
+#include "lab/files.hpp"
 
 namespace ulplab {
 
@@ -55,24 +56,6 @@ std::string refusal(const Action& action) {
   }
   return "(accepted)";
 }
-
-// A folder that is removed with its files.
-class Scratch {
- public:
-  Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  [[nodiscard]] std::string path(const std::string& name) const { return folder_ / name; }
-  // Returns the path.
-  // NOLINTNEXTLINE(modernize-use-nodiscard)
-  std::string write(const std::string& name, const std::string& bytes) const;
-  [[nodiscard]] std::string read(const std::string& name) const;
-
- private:
-  std::filesystem::path folder_;
-};
 
 struct Finished {
   int status;

@@ -212,7 +212,7 @@ TEST(Tournament, ChoosesOtherPivotsThanPartialOnceThereAreTwoMatches) {
 TEST(Butterfly, IsOrthogonalAndMendsEveryPermutationMatrix) {
   for (size_t n = 1; n < 40; ++n) {
     std::vector<double> entries(n * n);
-    for (size_t i = 0; i < n; ++i) entries[(i * n) + ((2 * n - 1 - i + (n % 3)) % n)] = 1;
+    for (size_t i = 0; i < n; ++i) entries[(i * n) + (((2 * n) - 1 - i + (n % 3)) % n)] = 1;
     const System system = complete_system(Array::of(f64, entries), n, {}, std::nullopt, {});
     const Array mixed = butterflied(system.a, n, n);
     for (size_t i = 0; i < n * n; ++i) {

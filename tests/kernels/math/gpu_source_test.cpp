@@ -1,7 +1,7 @@
 #include "kernels/math/gpu_source.hpp"
 
 #include "experiments/ieee/ieee.hpp"
-#include "experiments/math/math.hpp"
+#include "experiments/math/subjects.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::math {
@@ -21,6 +21,28 @@ TEST_P(Nvrtc, CompilesEverySubjectAndScreenOfTheCatalogue) {
 
 INSTANTIATE_TEST_SUITE_P(Formats, Nvrtc, testing::Values(f64, f32, f16, bf16));
 
+TEST_P(Nvrtc, CompilesAUsersCodeItsStepsAndItsScreen) {
+  const Options options{.at = "1",
+                        .expressions = {"x<0?__expf(x)-1:std::pow(x,M_PI)/erfcxf(x)+fmax(j0f(x),0)*sqrt(2)"}};
+  const Subject subject = chosen_subjects(options, {.format = GetParam()})[0];
+  const std::array built{
+      GpuSubject{criteria_of(subject.function), "", {}, subject.code, subject.function.truth}};
+  EXPECT_NO_THROW(precompile(built, 90));
+}
+
+TEST(Nvcc, CompilesAFileThatHasHostCode) {
+  const Scratch scratch;
+  const Options options{.reference = "x",
+                        .source = scratch.write("k.cu",
+                                                "#include <vector>\n__device__ float f(float x) { return x; "
+                                                "}\n__global__ void k() {}\nint main() { k<<<1, 1>>>(); }\n"),
+                        .symbols = {"f"}};
+  GpuSubject subject{.criteria = {f32, Real::identity}, .code = chosen_subjects(options, {})[0].code};
+  EXPECT_EQ(gpu::compiled(subject_source(subject, 90)).substr(1, 3), "ELF");
+  subject.code.value().expression = "f(x) + g(x)";
+  EXPECT_THAT(refusal([&] { gpu::compiled(subject_source(subject, 90)); }), HasSubstr("f(x) + g(x)"));
+}
+
 TEST(NvrtcIeee, CompilesEveryCheck) {
   EXPECT_NO_THROW(ieee::precompile(ieee::chosen_checks({}, {}), {Gpu{.architecture = 90}}));
 }
@@ -29,7 +51,7 @@ TEST(NvrtcFlags, ReachTheSubjectAndNotTheScreen) {
   const GpuSubject plain{{f32, Real::sin}, "sinf(x)"};
   const GpuSubject fast{plain.criteria, plain.expression, {"--use_fast_math"}};
   EXPECT_LT(gpu::compiled(subject_source(fast, 90)).size(), gpu::compiled(subject_source(plain, 90)).size());
-  EXPECT_TRUE(screen_source(fast.criteria, 90).flags.empty());
+  EXPECT_TRUE(screen_source(fast, 90).flags.empty());
 }
 
 TEST(NvrtcFlags, AnUnknownOneIsBadInput) {

@@ -1,0 +1,87 @@
+#include "experiments/math/prepare.hpp"
+
+#include <filesystem>
+#include <future>
+
+#include "kernels/math/host_subjects.hpp"
+#include "kernels/user/host_code.hpp"
+#include "lab/failure.hpp"
+#include "lab/parallel.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::math {
+namespace {
+
+std::vector<Prepared> prepare_for_gpu(std::span<const Subject> subjects, const Gpu& gpu) {
+  std::vector<Prepared> prepared;
+  std::vector<GpuSubject> compiled;
+  for (const auto& [function, flags, code, parsed, params] : subjects) {
+    if (gpu.architecture < function.min_architecture) {
+      prepared.push_back({fmt::format("it needs sm_{} or later", function.min_architecture)});
+      continue;
+    }
+    const GpuSubject& subject = compiled.emplace_back(
+        GpuSubject{criteria_of(function), function.expression, flags, code, function.truth});
+    prepared.push_back({.implementation = "CUDA " + gpu.runtime + (code && code->file ? ", nvcc" : ""),
+                        .engine = [=](const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
+                        .trace = [=](Point point) { return gpu_trace(subject, gpu, point); }});
+  }
+  auto started = std::async(std::launch::async, [&] { start_gpu(gpu); });
+  precompile(compiled, gpu.architecture);
+  started.get();
+  return prepared;
+}
+
+Prepared on_host(const Function& function, HostCode code, std::string implementation) {
+  return {.implementation = std::move(implementation),
+          .flushes = code.flushes && function.format != f16,
+          .engine = [subject = code.subject, truth = function.truth](
+                        const Criteria& criteria) { return host_engine(criteria, subject, truth); },
+          .trace = std::move(code.trace)};
+}
+
+Prepared prepare_for_host(const Subject& subject) {
+  const Function& function = subject.function;
+  if (subject.code) {
+    user::HostBuild built = user::build_on_host(*subject.code, subject.flags);
+    if (const auto* reason = std::get_if<std::string>(&built)) return {*reason};
+    return on_host(function, std::get<HostCode>(std::move(built)),
+                   fmt::format("host compiler, {}, {}", user::host_compiler(), host_libm()));
+  }
+  if (!subject.flags.empty())
+    return {"flags apply to the catalogue only on a GPU; here they apply to --expr"};
+  const auto found = host_subject(function.name, function.format, arity(function.meaning));
+  if (!found) return {"it needs a GPU: the host's libm has no such function"};
+  return on_host(function, {*found}, "host libm, " + host_libm());
+}
+
+std::vector<Prepared> prepare_library(std::span<const Subject> subjects, const std::string& path) {
+  // The loader would not look in this folder for a bare name.
+  const user::Library library(std::filesystem::exists(path) ? std::filesystem::absolute(path).string() : path,
+                              true);
+  std::vector<Prepared> prepared;
+  for (const Subject& subject : subjects) {
+    const Function& function = subject.function;
+    const auto found = library_subject(library, function.name, function.format, arity(function.meaning));
+    if (!found && function.truth)
+      throw InputError("'{}' has no function {}; one from C++ needs extern \"C\"", printable(path),
+                       in_quotes(function.name));
+    prepared.push_back(found ? on_host(function, {*found, library.flushes()}, "host library, " + path)
+                             : Prepared{"the library has no such function"});
+  }
+  return prepared;
+}
+
+}  // namespace
+
+std::vector<Prepared> prepare(std::span<const Subject> subjects, const std::optional<std::string>& library,
+                              const Device& device) {
+  if (library && device.gpu) throw InputError("--library is the host's code, so it cannot run on a GPU");
+  if (library) return prepare_library(subjects, *library);
+  if (device.gpu) return prepare_for_gpu(subjects, *device.gpu);
+  std::vector<Prepared> prepared(subjects.size());
+  parallel_for(subjects.size(), 1, [&](size_t i) { prepared[i] = prepare_for_host(subjects[i]); });
+  return prepared;
+}
+
+}  // namespace ulplab::math

@@ -1,0 +1,18 @@
+// A formula's screen, on the host and as CUDA text. Its constants must have been found.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "lab/enclosure.hpp"
+#include "lab/formula/formula.hpp"
+
+namespace ulplab::math {
+
+// The formula must outlive it. Any thread may call it.
+std::function<Ball(double x, double y)> host_balls(const Formula& formula);
+
+// Statements that return the Enclosure at the doubles x and y.
+std::string screen_statements(const Formula& formula);
+
+}  // namespace ulplab::math

@@ -1,0 +1,18 @@
+// The functions that an expression may call.
+#pragma once
+
+#include <functional>
+
+#include "lab/formula/formula.hpp"
+
+namespace ulplab {
+
+struct Builtin {
+  size_t arguments;
+  std::function<int(Formula&, std::array<int, 3> operands)> build;
+};
+
+// `meaning` is that of the catalogue's function of this name, if it has one.
+std::optional<Builtin> builtin_named(std::string_view name, std::optional<Real> meaning);
+
+}  // namespace ulplab

@@ -1,0 +1,120 @@
+#include "kernels/math/formula_screen.hpp"
+
+#include "experiments/math/math.hpp"
+#include "experiments/math/truth.hpp"
+#include "kernels/math/ball_arithmetic.hpp"
+#include "reference/formula/truth.hpp"
+#include "tests/support/random_formula.hpp"
+#include "tests/support/support.hpp"
+
+namespace ulplab::math {
+namespace {
+
+// ULPLAB_FORMULAS asks for a longer run.
+u64 formula_count() {
+  const char* const wanted = std::getenv("ULPLAB_FORMULAS");
+  return wanted != nullptr ? std::stoull(wanted) : 500;
+}
+
+// Those that the plain evaluation lacks, in place of some that it has.
+std::string with_rare_functions(std::string text, u64 key) {
+  const std::array rare{"lgamma", "erfcx", "normcdf", "erfinv",        "erfcinv",       "normcdfinv", "j0",
+                        "j1",     "y0",    "y1",      "cyl_bessel_i0", "cyl_bessel_i1", "rsqrt",      "rcbrt",
+                        "rint",   "round", "trunc",   "ceil",          "logb"};
+  for (const std::string name : {"tgamma", "floor", "acosh"}) {
+    if (const size_t at = text.find(name); at != std::string::npos && key % 2 == 0)
+      text.replace(at, name.size(), rare[random_bits(key, at) % rare.size()]);
+  }
+  return text;
+}
+
+double moderate_input(u64 key, u64 index) {
+  int exponent = 0;
+  return std::ldexp(std::frexp(random_value(f32, key, index), &exponent),
+                    3 - static_cast<int>(index * index % 23));
+}
+
+}  // namespace
+
+TEST(FormulaScreen, AlwaysHoldsMpfrsValue) {
+  u64 narrow = 0;
+  u64 tried = 0;
+  for (u64 key = 0; key < formula_count(); ++key) {
+    const std::string text = with_rare_functions(random_formula(key, 4).text, key);
+    const Formula formula = read_reference(text).formula;
+    const auto screen = host_balls(formula);
+    std::vector<double> inputs{0.0,        -0.0,        1,           -1,       0.5, 2,
+                               infinity(), -infinity(), quiet_nan(), 0x1p-149, 800, -800};
+    for (u64 i = 0; i < 8; ++i)
+      inputs.insert(inputs.end(), {random_value(f32, key, i), moderate_input(key, i)});
+    for (const double x : inputs) {
+      const Ball ball = screen(x, 0);
+      const Enclosure enclosure = balls::enclosure_of(ball);
+      EXPECT_FALSE(reference::refutes(ball, {&formula, formula.root, x}))
+          << fmt::format("{} at {:a}", text, x);
+      EXPECT_FALSE(reference::refutes(enclosure, {&formula, formula.root, x}))
+          << fmt::format("{} at {:a}", text, x);
+      narrow +=
+          static_cast<u64>(!(enclosure.radius > std::max(magnitude(enclosure.mid) * 0x1p-36, 0x1p-200)));
+      ++tried;
+    }
+  }
+  EXPECT_GT(narrow, tried * 4 / 5) << "a screen that knows nothing is never wrong";
+}
+
+TEST(FormulaScreen, AndTheDecisionAgreeWithAPlainEvaluation) {
+  u64 compared = 0;
+  for (u64 key = 0; key < formula_count(); ++key) {
+    const RandomFormula drawn = random_formula(~key, 3);
+    const Formula formula = read_reference(drawn.text).formula;
+    for (u64 i = 0; i < 6; ++i) {
+      const double x = moderate_input(key, i);
+      Plain plain = 0;
+      try {
+        plain = drawn.value(x);
+      } catch (const std::range_error&) {
+        continue;
+      }
+      // Outside these the plain value may be its own rounding error.
+      if (!(abs(plain) > 1e-100 && abs(plain) < 1e100)) continue;
+      SCOPED_TRACE(fmt::format("{} at {:a}", drawn.text, x));
+      const Ball ball = host_balls(formula)(x, 0);
+      const Plain slack = abs(plain) * 1e-150;
+      EXPECT_FALSE(plain - ball.head < ball.tail.low - slack || plain - ball.head > ball.tail.high + slack ||
+                   is_nan(ball.head));
+      const auto decision =
+          reference::decide({&formula, formula.root, x}, 0, f64, reference::Depth::rounding);
+      if (!decision) continue;
+      EXPECT_LE(abs(plain - decision->rounded), ulp(f64, decision->rounded) / 2 + slack);
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, 3 * formula_count());
+}
+
+TEST(FormulaScreen, AFalseClaimIsRefuted) {
+  const Formula formula = read_reference("1+erf(x)").formula;
+  const reference::FormulaCall call{&formula, formula.root, -6};
+  EXPECT_TRUE(reference::refutes(Enclosure{0, 0}, call));
+  EXPECT_TRUE(reference::refutes(Enclosure{2.1519e-17, 1e-25}, call));
+  EXPECT_TRUE(reference::refutes(Enclosure{0, 1e-16, -1}, call));
+  EXPECT_TRUE(reference::refutes(Ball{quiet_nan()}, call));
+  const Enclosure found = balls::enclosure_of(host_balls(formula)(-6, 0));
+  EXPECT_NEAR(found.mid, 2.1519736712498913e-17, 1e-30);
+  EXPECT_LT(found.radius, 1e-30);
+}
+
+using GpuFormulaScreen = GpuTest;
+
+// A sweep audits thousands of the GPU's enclosures against MPFR, and throws if one misses.
+TEST_F(GpuFormulaScreen, HoldsMpfrsValueOnRandomFormulas) {
+  for (u64 key = 0; key < 10; ++key) {
+    const std::string text =
+        with_rare_functions(random_formula(key, 3).text + "+" + random_formula(~key, 3).text, key);
+    const Options options{
+        .samples = 1 << 20, .confirm_limit = 0, .binades = false, .expressions = {"x"}, .reference = text};
+    EXPECT_GE(run(options, on_gpu).rows[0].details["audited"], 4096) << text;
+  }
+}
+
+}  // namespace ulplab::math
