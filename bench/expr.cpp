@@ -51,6 +51,8 @@ Measurements expr_on_gpu(const Settings& settings) {
                      .value = sweep_seconds(activation, Scratch(), settings),
                      .target = activation.target});
   }
+  found.push_back({"the same", found.back().value, "s", "the catalogue's erff",
+                   run_ulplab({"math", "erff", "--device", "gpu"}).seconds});
   const Scratch cache;
   sweep_seconds(activations[0], cache, settings);
   found.push_back({"sigmoid again, from the cache", sweep_seconds(activations[0], cache, settings), "s",

@@ -17,6 +17,10 @@ struct Stop {
 inline constexpr auto tour = std::to_array<Stop>({
     {"math-sine", "math sinf __sinf", "", ""},
     {"math-pairs", "math expf __expf logf __logf tanhf __tanhf", "", ""},
+    {"math-gelu",
+     "math --expr 0.5f*x*(1+erff(x*0.70710678f)) --expr 0.5f*x*erfcf(-x*0.70710678f) --ref "
+     "x/2*erfc(-x/sqrt(2))",
+     "", ""},
     {"math-catalogue", "math --all --no-binades", "", "--samples 2^15"},
     {"sum-size", "sum --gen uniform", "--n 2^10:2^24:4", "--n 2^10:2^22:8"},
     {"sum-condition", "sum --cond 1:1e16:100", "", "--n 2^16"},

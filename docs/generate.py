@@ -86,11 +86,13 @@ def headlines() -> str:
 
     broken = sum(row["verdict"] == "fail" for row in record("math-catalogue").rows)
     one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
+    gelu = amount(row("expr-gpu", "GELU without")["value"])
     single, double = (row("sum-gpu", f"exact, {name}")["ratio"] for name in ("f32", "f64"))
     own, peer = (amount(row("lu-gpu", "partial")[key]) for key in ("value", "peer_value"))
     return f"""On {record("math-sine").origin}:
 
 - All 2^32 inputs of `sinf` take {one}, and those of every one-argument f32 function {every}.
+- Your own GELU, compiled and judged at all 2^32 inputs with none undecided, takes {gelu}.
 - The exact sum of 2^28 values takes {single:.2f} times as long as CUB's inexact one in f32, and
   {double:.2f} times in f64.
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
@@ -124,6 +126,21 @@ def findings() -> str:
         cells(row, bound) for row in source.rows for bound in row["bounds"] if bound["verdict"] == "fail"
     )
     return table(["function", "documented", "measured", "witness for `--at`"], lines, source)
+
+
+def gallery() -> str:
+    def lines(name: str) -> Iterable[list[str]]:
+        single, narrow = (record(f"gallery/{name}-{kind}").rows for kind in ("f32", "bf16"))
+        for row, other in zip(single, narrow, strict=True):
+            counts = (f"{row[key]:,}" for key in ("special_mismatches", "undecided"))
+            speed = f"{number(row['details']['calls_per_second']) / 1e9:,.0f}"
+            code = row["subject"].replace("1.5957691f*(x+0.044715f*x*x*x)", "u")
+            figures = map(short, (row["max_ulp"], row["max_abs"]))
+            yield [name if row is single[0] else "", f"`{code}`", *figures, *counts, speed, short(other["max_ulp"])]
+
+    names = ("sigmoid", "softplus", "silu", "gelu", "gelu-tanh")
+    headings = ["function", "code", "max ULP", "max abs", "special", "undecided", "Gcalls/s", "max ULP in bf16"]
+    return table(headings, (line for name in names for line in lines(name)), record("gallery/gelu-f32"))
 
 
 def lost_nans() -> str:
@@ -192,14 +209,14 @@ def matrices() -> str:
 
 BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
-    for make in (machine, headlines, sine, findings, lost_nans, sum_cost, lu_cost, matrices)
-} | {f"bench-{name}": partial(benchmark_table, name) for name in ("math", "sum", "lu", "ieee", "all")}
+    for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices)
+} | {f"bench-{name}": partial(benchmark_table, name) for name in ("math", "expr", "sum", "lu", "ieee", "all")}
 
 
 def record_shown_by(figure: str) -> Path:
     """A figure's name is its record's, and then its own."""
     return max(
-        (path for path in RESULTS.glob("*.json") if figure.startswith(path.stem + "-")),
+        (path for path in RESULTS.rglob("*.json") if figure.startswith(path.stem + "-")),
         key=lambda path: len(path.stem),
     )
 
@@ -223,7 +240,7 @@ def main(check: bool) -> int:
         print(f"Stale, so run docs/generate.py: {', '.join(stale)}" if stale else "The manual is up to date.")
         return int(bool(stale))
     for figure in hashes:
-        source = record(record_shown_by(figure).stem)
+        source = load([record_shown_by(figure)])[0]
         drawing = next(
             drawing
             for drawing in FIGURES[source.experiment](source)

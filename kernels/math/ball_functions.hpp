@@ -104,8 +104,9 @@ ULPLAB_HD Ball wave(Ball a, double slope) {
 
 // a + c a^k, where the rest of the series is below 2^-24 of that second term.
 ULPLAB_HD Ball first_terms(Ball a, double c, int k) {
-  const Ball square = multiply(a, a);
-  return add(a, multiply({c, {-0x1p-24, 0x1p-24}}, k == 2 ? square : multiply(square, a)));
+  const Ball share = multiply({c, {-0x1p-24, 0x1p-24}}, k == 2 ? a : multiply(a, a));
+  // As a product, an a that has underflowed to an interval from 0 keeps its sign.
+  return a.head == 0 ? multiply(a, add(exact(1), share)) : add(a, multiply(a, share));
 }
 
 template <Real F>

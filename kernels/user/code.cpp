@@ -69,8 +69,8 @@ std::string function_of(const Code& code, const std::string& name, const std::st
 std::string trace_text(const Code& code) {
   std::string text = R"(
 template <class T> __device__ T ulplab_keep(T v) { return v; }
-__device__ inline float ulplab_keep(float v) { volatile float w = v; return w; }
-__device__ inline double ulplab_keep(double v) { volatile double w = v; return w; }
+__device__ __attribute__((noinline)) float ulplab_keep(float v) { volatile float w = v; return w; }
+__device__ __attribute__((noinline)) double ulplab_keep(double v) { volatile double w = v; return w; }
 template <class T> __device__ void ulplab_store(T v, ulplab::u64* w) { w[0] = 0; w[1] = __double_as_longlong(double(v)); }
 )";
   for (size_t k = 1; k < traced_formats.size(); ++k) {

@@ -19,6 +19,7 @@ FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
     "ieee": ieee_figures.draw,
     "lu": lu_figures.draw,
 }
+VERSION = "0.1.0"  # A test holds it to the build's.
 MEDIA = {"png": "image/png", "svg": "image/svg+xml"}
 EXAMPLES = """examples:
   ulplab-plot records --out report
@@ -32,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action="version", version=f"ulplab-plot {VERSION}")
     parser.add_argument("records", nargs="+", type=Path, metavar="RECORD_OR_DIR")
     parser.add_argument(
         "--out", required=True, type=Path, metavar="DIR", help="where the figures and the report go"

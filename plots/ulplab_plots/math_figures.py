@@ -13,16 +13,23 @@ from ulplab_plots.style import ALARM, COLOURS, GREY, Drawing, Scale, canvas, lab
 
 FEW = 12  # The most rows that are told apart in one figure, and the most figures of error against input.
 PRECISION = {"f64": 53, "f32": 24, "f16": 11, "bf16": 8}
+LARGEST = {"f64": 2.0**1023, "f32": 2.0**128, "f16": 2.0**16, "bf16": 2.0**128}
 
 
 def _name(row: Row) -> str:
     known = row["format"] == "f32" or row["subject"].endswith("." + row["format"])
-    parts = [row["subject"], "" if known else row["format"], row["params"].get("flags", "")]
+    parts = [printable(row["subject"], 34), "" if known else row["format"], row["params"].get("flags", "")]
     return " ".join(filter(None, parts))
 
 
 def _sampled(row: Row) -> str:
     return _name(row) + ("" if row["exhaustive"] else " (sampled)")
+
+
+def _family(row: Row) -> str:
+    """Rows that share a figure: a function and its intrinsic, or all of the user's own code."""
+    own = "expr" in row["params"] or "function" in row["params"]
+    return f"{'own' if own else row['subject'].lstrip('_')}-{row['format']}"
 
 
 def _limit(bound: Row, row: Row, x: float) -> float:
@@ -44,6 +51,17 @@ def _bound_text(bound: Row) -> str:
     return f"bound: {text.get(bound['measure'], bound['measure'] + ' ' + limit)}; {bound['domain']}"
 
 
+def _draw_ranges(ax: Axes, height: float, row: Row, sign: int, colour: str) -> None:
+    """Inputs that have no finite error are a bar in the margin for infinity."""
+    for kind, style, text in (("special_mismatch", "-", "wrongly ∞ or NaN"), ("undecided", ":", "undecided")):
+        for part in row["details"].get("ranges", {}).get(kind, []):
+            sizes = [number(end) * sign for end in part["range"]]
+            largest = LARGEST[row["format"]]
+            if all(size > 0 for size in sizes) and min(sizes) < math.inf:
+                places = [math.log2(min(size, largest)) for size in sizes]
+                ax.plot(places, [height] * 2, style, color=colour, linewidth=3, marker="|", label=text)
+
+
 def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int) -> None:
     for index, row in enumerate(rows):
         colour = series(index)["color"]
@@ -58,6 +76,7 @@ def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int)
             linestyle="",
             label=label(_sampled(row)),
         )
+        _draw_ranges(ax, scale.infinity - index * scale.gap / 5, row, sign, colour)
         for bound in row["bounds"] if side else []:
             if (bound["measure"] == "abs") != (measure == "max_abs"):
                 continue
@@ -70,7 +89,10 @@ def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int)
 
 
 def error_by_input(record: Record, family: str, rows: list[Row]) -> Drawing:
-    title = f"Worst error in each binade of x: {', '.join(map(_name, rows))}"
+    truth = rows[0]["params"].get("ref")
+    title = "Worst error in each binade of x" + (
+        f", against {truth}, in {rows[0]['format']}" if truth else f": {', '.join(map(_name, rows))}"
+    )
     starts = [number(binade["from"]) for row in rows for binade in row["details"]["binades"]]
     signs = sorted({1 if start > 0 else -1 for start in starts})
     width = len(signs)
@@ -257,7 +279,7 @@ def draw(record: Record) -> Iterator[Drawing]:
     if len(rows) > FEW or (any(row["bounds"] for row in rows) and len(rows) > 2):
         yield catalogue(record, rows)
     by_binade = [row for row in rows if row["details"].get("binades")]
-    families = grouped(by_binade, lambda row: f"{row['subject'].lstrip('_')}-{row['format']}")
+    families = grouped(by_binade, _family)
     for family, members in list(families.items())[:FEW]:
         yield error_by_input(record, family, members)
     if 0 < len(binned := [row for row in rows if row["details"].get("histogram")]) <= FEW:

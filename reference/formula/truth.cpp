@@ -135,8 +135,12 @@ std::optional<Decision> decide(const FormulaCall& call, double got, Format forma
     const bool narrow =
         !rough->outcome.measured || width_exponent(*truth) < exponent_field(ulp(format, rough->rounded)) - 42;
     if (depth == Depth::rounding && narrow) break;
-    if (auto decision = try_decide(*truth, got, format, {}, depth); decision && depth == Depth::figures)
-      return decision;
+    if (depth == Depth::rounding) continue;
+    if (auto decision = try_decide(*truth, got, format, {}, depth)) {
+      rough = std::move(decision);
+      // After a cancellation its 40 digits take more bits still.
+      if (rough->exact || mpfr_regular_p(truth->low) == 0 || mpfr_regular_p(truth->high) == 0) break;
+    }
   }
   return rough;
 }

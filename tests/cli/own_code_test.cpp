@@ -41,6 +41,7 @@ TEST_P(OwnCode, TheTruthOfGeluSurvivesItsCancellation) {
   EXPECT_EQ(value_at(far, "/worst/got"), 0);
   EXPECT_NEAR(value_at(far, "/worst/exact"), -5.9195e-9, 1e-13);
   EXPECT_GT(far["max_ulp"], 1e7);
+  EXPECT_NEAR(value_at(rows(gelu + " --at -11.929917")[0], "/worst/exact"), -4.93038e-32, 1e-37);
   EXPECT_EQ(far["details"]["steps"][3]["text"], "1+erff(x*0.70710678f)");
   EXPECT_EQ(far["details"]["steps"][3]["culprit"], true);
   EXPECT_EQ(far["details"]["better"]["text"], "0.5f*x*(erfcf(-(x*0.70710678f)))");
@@ -99,7 +100,7 @@ TEST_P(OwnCode, ContractionExplainsADifferenceOfSquares) {
   const Json table = rows("--expr 'x*x-y*y' --format f64 --at 0x1.0000002p0,0x1.0000002p0 --compare-flags");
   const Json& fused = gpu() ? table[0] : table[2];
   EXPECT_EQ(magnitude(value_at(fused, "/worst/got")), 0x1p-54);
-  EXPECT_EQ(fused["details"]["steps"][2]["unfused"], "0x0p+0");
+  EXPECT_EQ(fused["details"]["steps"][2].value("unfused", ""), "0x0p+0");
   EXPECT_EQ((gpu() ? table[5] : table[0])["max_ulp"], 0);
 }
 

@@ -46,6 +46,7 @@ def shell(build, tmp_path):
         )
     for name in ("old", "new", "record"):
         shutil.copy(tmp_path / "kept/sum.json", tmp_path / f"{name}.json")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "ulplab-plot").symlink_to(ROOT / "plots/plot.py")
     path = os.pathsep.join(map(str, [build, tmp_path, Path(sys.executable).parent, os.environ["PATH"]]))
     # The statuses that the manual gives are those without a GPU.

@@ -2,6 +2,7 @@ import base64
 import dataclasses
 import math
 import random
+import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -77,6 +78,19 @@ def test_an_intrinsic_is_drawn_beside_its_function_with_its_bound_on_its_domain(
     drawn = [(x, y) for x, y in bound.get_xydata() if not math.isnan(y)]
     assert 2 ** drawn[-1][0] == pytest.approx(math.pi, rel=0.1)
     assert 10 ** drawn[-1][1] == pytest.approx(2**-21.41)
+
+
+def test_a_users_expressions_share_a_figure_that_shows_their_overflow(record):
+    path = record("math", "--expr", "logf(1+expf(x))", "--expr", "x /* $a$ */", "--ref", "log1p(exp(x))", "--format", "bf16")
+    shown = texts(drawings(path)["input-own-bf16"])
+    assert all(part in shown for part in ("against log1p(exp(x))", "logf(1+expf(x))", "$a$", "wrongly ∞"))
+
+
+def test_the_version_is_the_builds(build, capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    built = subprocess.run([build / "ulplab", "--version"], capture_output=True, text=True, check=True)
+    assert capsys.readouterr().out.split()[1] == built.stdout.split()[1]
 
 
 def test_every_error_has_a_place_in_order_and_on_the_axis():

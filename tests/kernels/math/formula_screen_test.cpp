@@ -1,6 +1,7 @@
 #include "kernels/math/formula_screen.hpp"
 
-#include "experiments/math/math.hpp"
+#include "experiments/math/prepare.hpp"
+#include "experiments/math/range.hpp"
 #include "experiments/math/truth.hpp"
 #include "kernels/math/ball_arithmetic.hpp"
 #include "reference/formula/truth.hpp"
@@ -104,7 +105,65 @@ TEST(FormulaScreen, AFalseClaimIsRefuted) {
   EXPECT_LT(found.radius, 1e-30);
 }
 
+TEST(FormulaScreen, SettlesTheActivationsWithoutMpfr) {
+  for (const char* truth :
+       {"1/(1+exp(-x))", "max(x,0)+log1p(exp(-abs(x)))", "log(1+exp(x))", "x/(1+exp(-x))",
+        "x/2*erfc(-x/sqrt(2))", "x/2*(1+erf(x/sqrt(2)))", "x/2*(1+tanh(0.8*(x+0.044715*x*x*x)))",
+        "x*tanh(log1p(exp(x)))", "x>0?x:expm1(x)"}) {
+    const Formula formula = read_reference(truth).formula;
+    const auto screen = host_balls(formula);
+    int open = 0;
+    for (u64 i = 0; i < 4000; ++i) {
+      const Enclosure found = balls::enclosure_of(screen(random_value(f32, 1, i), 0));
+      open += assess(f32, {}, round_to(f32, found.mid).value, found, false,
+                     [](const Assessment& a) { return a.settled ? 0 : 1; });
+    }
+    EXPECT_EQ(open, 0) << truth;
+  }
+}
+
+namespace {
+
+// Among the near-ties, in the cancellation, and where results underflow and e^x overflows.
+void expect_the_counts_of_mpfr(const Settings& settings) {
+  for (const char* range : {"0:3e-42", "-5.5005:-5.5", "-14.3:-14.299", "-88.73:-88.72"}) {
+    const Options options{.range = range,
+                          .expressions = {"0.5f*x*(1+erff(x*0.70710678f))", "x/(1+expf(-x))"}};
+    const std::vector<Subject> subjects = chosen_subjects(options, settings);
+    const std::vector<Prepared> prepared = prepare(subjects, {}, settings.device);
+    for (size_t i = 0; i < subjects.size(); ++i) {
+      const Function& function = subjects[i].function;
+      const Truth truth{criteria_of(function), function.truth};
+      const auto engine = prepared[i].engine(truth.criteria);
+      const Row row = measure(*engine, function, options, settings);
+      const Span span = parse_range(range, f32, 1)[0];
+      std::vector<Point> points;
+      for (u64 k = 0; k < row.count; ++k)
+        points.push_back({std::min(encode(f32, span.low), encode(f32, span.high)) + k});
+      const std::vector<u64> results = engine->evaluate(points);
+      Tally tally;
+      for (size_t k = 0; k < points.size(); ++k) {
+        const auto decision =
+            truth.decide(decode(f32, points[k].x), 0, decode(f32, results[k]), reference::Depth::rounding);
+        tally.add(decision.value_or(reference::Decision{{.special_mismatch = true}}).outcome, k);
+      }
+      SCOPED_TRACE(function.name + " on " + range);
+      EXPECT_GT(row.count, 1000);
+      EXPECT_EQ(row.misrounded, tally.misrounded);
+      EXPECT_EQ(row.flushed, tally.flushed.count);
+      EXPECT_EQ(row.special_mismatches, tally.special_mismatches.count);
+      EXPECT_NEAR(row.max_ulp.value_or(-1), tally.peaks[Measure::ulp].value, 1e-8);
+    }
+  }
+}
+
+}  // namespace
+
+TEST(FormulaScreen, GivesTheCountsOfMpfr) { expect_the_counts_of_mpfr({}); }
+
 using GpuFormulaScreen = GpuTest;
+
+TEST_F(GpuFormulaScreen, GivesTheCountsOfMpfr) { expect_the_counts_of_mpfr(on_gpu); }
 
 // A sweep audits thousands of the GPU's enclosures against MPFR, and throws if one misses.
 TEST_F(GpuFormulaScreen, HoldsMpfrsValueOnRandomFormulas) {
