@@ -10,15 +10,13 @@
 namespace ulplab::cli {
 namespace {
 
-double parse_size(std::string_view text) { return static_cast<double>(parse_count("--n", text)); }
-
 double parse_condition(std::string_view text) {
   const auto parsed = parse_number(text, f64);
   return parsed ? parsed->value : static_cast<double>(parse_count("--cond", text));
 }
 
 std::vector<double> parse_series(const char* option, const std::vector<std::string>& lists,
-                                 double (*parse)(std::string_view), double usual_factor) {
+                                 const std::function<double(std::string_view)>& parse, double usual_factor) {
   std::vector<double> values;
   const auto add = [&](double value) {
     if (std::ranges::count(values, value) == 0) values.push_back(value);
@@ -92,9 +90,12 @@ std::vector<std::string> paths_of(std::vector<std::string> arguments) {
   return arguments;
 }
 
-std::vector<u64> parse_sizes(const std::vector<std::string>& lists, double factor) {
+std::vector<u64> parse_sizes(const std::vector<std::string>& lists, double factor, const char* option) {
+  const auto parse_size = [&](std::string_view text) {
+    return static_cast<double>(parse_count(option, text));
+  };
   std::vector<u64> sizes;
-  for (const double size : parse_series("--n", lists, parse_size, factor)) {
+  for (const double size : parse_series(option, lists, parse_size, factor)) {
     const auto n = static_cast<u64>(std::min(std::round(size), 0x1p63));
     if (std::ranges::count(sizes, n) == 0) sizes.push_back(n);
   }

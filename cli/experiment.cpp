@@ -18,6 +18,22 @@ std::optional<double> parse_limit(std::string_view option, const std::optional<s
   return parsed->value;
 }
 
+// While it lives, what a user's code prints goes to standard error, and so stays out of a record.
+class Diversion {
+ public:
+  Diversion() { dup2(STDERR_FILENO, STDOUT_FILENO); }
+  Diversion(const Diversion&) = delete;
+  Diversion& operator=(const Diversion&) = delete;
+  ~Diversion() {
+    std::fflush(stdout);
+    if (dup2(kept_, STDOUT_FILENO) < 0) close(STDOUT_FILENO);
+    close(kept_);
+  }
+
+ private:
+  int kept_ = dup(STDOUT_FILENO);
+};
+
 }  // namespace
 
 std::vector<Option> Experiment::options() {
@@ -57,6 +73,7 @@ int Experiment::execute(const std::vector<std::string>& arguments) const {
       select_device(host_only() && device_.value_or("auto") == "auto" ? "cpu" : device_.value_or("auto"));
 
   Record record = [&] {
+    const Diversion diversion;
     ProgressLine line;
     settings.progress = std::ref(line);
     return this->run(settings);

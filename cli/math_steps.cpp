@@ -30,9 +30,10 @@ std::string steps_text(const Json& row) {
   if (!details.contains("steps")) return "";
   Table table({"step", "type", ">value", ">exact", ">ULP", ">abs", ""});
   for (const Json& step : details["steps"]) {
-    table.add({shortened(step.value("text", ""), 60), step["format"], value_text(step["value"], step),
-               exact_text(step["exact"], step["format"] == "f64" ? 19 : 10), figure_text(step["ulp"], 3),
-               figure_text(step["abs"], 3), step_notes(step)});
+    table.add({shortened(step.value("text", ""), 60), step.contains("integer") ? "int" : step["format"],
+               value_text(step["value"], step), exact_text(step["exact"], step["format"] == "f64" ? 19 : 10),
+               step.contains("integer") ? "-" : figure_text(step["ulp"], 3), figure_text(step["abs"], 3),
+               step_notes(step)});
   }
   std::string text = "\n" + table.text("  ");
   if (row["params"].contains("ref"))

@@ -79,7 +79,9 @@ std::string overview(const Json& rows, bool with_regions, bool by_flags) {
     }
     const bool lower_bound = is_sample(row) || is_bracketed(row);
     add({name, row["format"], inputs_text(row)}, figure_cells(row, row["details"], lower_bound),
-        verdict_text(row));
+        verdict_text(row) + (row["undecided"] == 0
+                                 ? ""
+                                 : fmt::format("; leaves out {} undecided", figure_text(row["undecided"]))));
     for (const Json& region : with_regions ? row["details"]["regions"] : Json::array()) {
       add({"", "", region["domain"]}, figure_cells(region, region, lower_bound), "");
     }
@@ -104,7 +106,7 @@ std::string replay_command(const Json& row, const Json& environment) {
 }
 
 std::string witness_text(const Json& witness, const Json& row, const Json& environment) {
-  if (witness.is_null()) return "the truth there is a number, which MPFR cannot narrow down\n";
+  if (witness.is_null()) return "it gives NaN, and the truth is a number, which MPFR cannot narrow down\n";
   std::vector<std::string> decimals;
   for (const Json& input : witness["input"]) decimals.push_back(value_text(input, row));
   const std::string replay = replay_command(row, environment);
@@ -142,6 +144,8 @@ std::string ranges_text(const Json& row, const char* kind) {
 }
 
 const char* advice(const Json& row) {
+  if (row["count"] == 1 && row["subject"] == row["params"].value("expr", ""))
+    return "give a better-conditioned --ref, without cancellation or overflow there";
   return row["params"].contains("expr") || row["params"].contains("ref")
              ? "give a better-conditioned --ref, without cancellation or overflow there, or raise "
                "--confirm-limit"
@@ -170,7 +174,7 @@ std::string bound_text(const Json& bound, const Json& row, const Json& environme
   }
   return ranges.empty() || row["count"] == 1
              ? text
-             : text + fmt::format("    every break found lies in {}\n", listed(ranges, 6));
+             : text + fmt::format("    every break found has x in {}\n", listed(ranges, 6));
 }
 
 std::string histogram_text(const Json& row) {
@@ -223,7 +227,9 @@ std::string explanation(const Json& row, const Json& environment, bool details) 
         {"wrong_zero_signs", "wrong_zero_sign", "zeros of the wrong sign"}}) {
     if (row[count] == 0) continue;
     if (row["count"] == 1) {
-      text += fmt::format("  {}: 1\n", label);
+      text +=
+          fmt::format("  {}: 1{}", label,
+                      row["worst"].is_null() ? "; " + witness_text(row["worst"], row, environment) : "\n");
       continue;
     }
     text += fmt::format("  {}: {}; {}", label, figure_text(row[count]),

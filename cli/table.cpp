@@ -95,7 +95,8 @@ std::string reading_notes(const Json& row) {
   std::string text;
   const Json& inputs = row["details"]["inputs"];
   for (const Json& input : inputs) {
-    const char* const ordinal = &input == &inputs[0] ? "first array: " : "second array: ";
+    const char* const ordinal =
+        std::array{"first array: ", "second array: ", "third array: "}.at(&input - &inputs[0]);
     const char* const which = inputs.size() > 1 ? ordinal : "";
     for (const Json& note : input["notes"]) text += fmt::format("  {}{}\n", which, note.get<std::string>());
     if (input["changed"] == 0) continue;

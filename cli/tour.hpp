@@ -36,6 +36,9 @@ inline constexpr auto tour = std::to_array<Stop>({
      "lu --gen dominant,random,hilbert,tiny-pivot,zero-pivot,wilkinson,foster --n 60 --format f64", "", ""},
     {"lu-refine", "lu --cond 1e4 --n 500 --refine 4", "", ""},
     {"lu-cost", "lu --gen random", "--n 4096", "--n 1000"},
+    {"matmul-length", "matmul --gen uniform --m 64 --n 64 --k 16:16384:4", "", ""},
+    {"matmul-cost", "matmul --gen normal", "--m 4096 --n 4096 --k 4096", ""},
+    {"matmul-probe", "matmul --probe", "", "--mode h100-tf32,h100-f16,h100-bf16,h100-e4m3,h100-e5m2"},
 });
 
 // Why the tour sets out to show this failing row, or null if the failure is news.

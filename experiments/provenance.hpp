@@ -11,6 +11,14 @@ namespace ulplab {
 
 inline std::string hash_text(const Array& array) { return fmt::format("{:016x}", array.hash()); }
 
+// NaN's bits differ from device to device, so it first makes them all alike.
+inline std::string result_hash(Array& results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (is_nan(results[i])) results.set(i, quiet_nan());
+  }
+  return hash_text(results);
+}
+
 struct Provenance {
   Json params = Json::object();
   Json inputs = Json::array();  // What the reader has to say of each.

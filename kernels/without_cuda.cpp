@@ -3,6 +3,7 @@
 #include "kernels/ieee/probe.hpp"
 #include "kernels/lu/solver.hpp"
 #include "kernels/math/engine.hpp"
+#include "kernels/matmul/product.hpp"
 #include "kernels/sum/reducer.hpp"
 #include "lab/failure.hpp"
 
@@ -28,6 +29,13 @@ std::vector<user::Part> math::gpu_trace(const GpuSubject& /*subject*/, const Gpu
 }
 
 std::unique_ptr<sum::Reducer> sum::gpu_reducer(const Array& /*x*/, const Array* /*y*/, const Gpu& /*gpu*/) {
+  refuse();
+}
+
+matmul::Product matmul::gpu_multiply(const Mode& /*mode*/, const Operands& /*operands*/, const Gpu& /*gpu*/) {
+  refuse();
+}
+matmul::Estimates matmul::gpu_screen(Screen /*steps*/, const Operands& /*operands*/, const Gpu& /*gpu*/) {
   refuse();
 }
 

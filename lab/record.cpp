@@ -17,7 +17,7 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json in_measure(Measure measure, std::optional<double> value) {
-  return measure >= Measure::steps && measure != Measure::residual && value && *value < 0x1p64
+  return measure >= Measure::steps && measure < Measure::residual && value && *value < 0x1p64
              ? Json(static_cast<u64>(*value))
              : figure(value);
 }
@@ -37,7 +37,7 @@ Json as_json(const BoundCheck& bound) {
 
 // A bound that grows with the input is recorded in steps, at its witness.
 const char* name_of(Measure measure) {
-  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations", "lapack_ratio"}.at(
+  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations", "lapack_ratio", "accumulation"}.at(
       static_cast<size_t>(measure));
 }
 

@@ -8,8 +8,18 @@ namespace ulplab {
 
 // `excess` is the steps beyond what a bound that grows with the input allows there.
 // `violations` counts the exceptions to a claim that is not about errors, and `residual` is LAPACK's
-// ratio for a linear system. Neither is tallied.
-enum class Measure : unsigned char { ulp, absolute, relative, steps, excess, violations, residual };
+// ratio for a linear system, and `accumulation` a matrix product's share of sum |a| |b|. These are not
+// tallied.
+enum class Measure : unsigned char {
+  ulp,
+  absolute,
+  relative,
+  steps,
+  excess,
+  violations,
+  residual,
+  accumulation
+};
 inline constexpr int measure_count = 5;
 
 // One value for each measure.

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "lab/exact_sum.hpp"
 #include "lab/parallel.hpp"
 #include "reference/ziv.hpp"
 
@@ -120,6 +121,21 @@ Total total(const Array& x, const Array* y, size_t begin, size_t end) {
       bins.flush(result);
     });
   });
+  return result;
+}
+
+Exact dot(std::span<const double> a, std::span<const double> b, double c) {
+  ExactSum sum;
+  Exact result;
+  double special = -0.0;  // The sum of the zeros, infinities and NaNs.
+  for (size_t i = 0; i < a.size(); ++i) {
+    const bool regular = a[i] != 0 && b[i] != 0 && is_finite(a[i]) && is_finite(b[i]);
+    if (regular) sum.add_product(a[i], b[i]);
+    special += regular ? 0 : a[i] * b[i];
+  }
+  result.add(special);
+  result.add(c);
+  sum.for_each_part([&](i64 whole, int scale) { result.add_scaled(whole < 0, std::abs(whole), scale); });
   return result;
 }
 

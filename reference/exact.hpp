@@ -1,5 +1,5 @@
-// The true sums, dot products, means and variances of arrays. None of this is shared with the `exact`
-// algorithm, which it judges.
+// The true sums, dot products, means and variances of arrays. Those share nothing with the `exact`
+// algorithm, which they judge.
 #pragma once
 
 #include <memory>
@@ -45,5 +45,8 @@ struct Total {
 
 // Of x[i], or of x[i] y[i], for i in [begin, end).
 Total total(const Array& x, const Array* y, size_t begin, size_t end);
+
+// c + the sum of a[i] b[i], for many short vectors.
+Exact dot(std::span<const double> a, std::span<const double> b, double c);
 
 }  // namespace ulplab::reference

@@ -60,7 +60,7 @@ std::optional<Decision> try_decide(const Interval& truth, double got, Format for
   if (!point) {
     const Placed high = place(truth.high, -1, format, rule);
     if (bits_of(low.rounded.value) != bits_of(high.rounded.value) ||
-        low.rounded.overflow != high.rounded.overflow || low.place != high.place) {
+        low.rounded.overflow != high.rounded.overflow || (low.place != high.place && is_finite(got))) {
       return std::nullopt;
     }
   }

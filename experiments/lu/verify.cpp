@@ -64,7 +64,8 @@ void verify(const Json& record, Audit& audit) {
               verify_row(record, row, *system, *judge, audit);
             }};
   };
-  verify_by_input(record, 2, remake, audit);
+  verify_by_input(
+      record, [](const Json& params) { return std::pow(params.at("n").get<double>(), 2); }, remake, audit);
 }
 
 }  // namespace ulplab::lu

@@ -84,7 +84,12 @@ Record run(const Options& options, const Settings& settings) {
                            .format = function.format,
                            .params = subjects[i].params,
                            .named = !options.all});
-    record.rows[i].params.update(Plan(function, own_options[i], settings).params);
+    try {
+      record.rows[i].params.update(Plan(function, own_options[i], settings).params);
+    } catch (const InputError& error) {
+      if (subjects.size() == 1) throw;
+      throw InputError("for {}: {}", in_quotes(function.name), error.what());
+    }
   }
   settings.progress("compiling", 0);
   const std::vector<Prepared> prepared = prepare(subjects, options.library, settings.device);

@@ -66,7 +66,11 @@ std::vector<Prepared> prepare_library(std::span<const Subject> subjects, const s
     if (!found && function.truth)
       throw InputError("'{}' has no function {}; one from C++ needs extern \"C\"", printable(path),
                        in_quotes(function.name));
-    prepared.push_back(found ? on_host(function, {*found, library.flushes()}, "host library, " + path)
+    const std::string signature = fmt::format(
+        fmt::runtime(arity(function.meaning) == 1 ? ", called as {0}({0})" : ", called as {0}({0}, {0})"),
+        function.format == f64 ? "double" : "float");
+    prepared.push_back(found ? on_host(function, {*found, library.flushes()},
+                                       "host library, " + path + (function.truth ? signature : ""))
                              : Prepared{"the library has no such function"});
   }
   return prepared;

@@ -49,6 +49,17 @@ std::string source_path(const std::string& path) {
   return whole;
 }
 
+// A library does not say what its functions take, but a standard name does.
+void check_signature(const Function& asked) {
+  const auto known = std::ranges::find(catalogue(), asked.name, &Function::name);
+  if (known == catalogue().end() ||
+      (known->format == asked.format && arity(known->meaning) == arity(asked.meaning)))
+    return;
+  throw InputError("{} takes {} in {}, and --ref and --format would call it with {} in {}", asked.name,
+                   counted(arity(known->meaning), "argument"), name_of(known->format), arity(asked.meaning),
+                   name_of(asked.format));
+}
+
 // With --ref the compiler is the judge of the text, and the grammar only serves to show its steps.
 std::optional<Parsed> own_meaning(const std::string& text, bool needed) {
   check_expression(text, "--expr");
@@ -95,6 +106,7 @@ std::vector<Subject> users_subjects(const Options& options, Format format) {
     code.option = "--function";
     code.expression = name + (intended && intended->formula.arity() == 2 ? "(x, y)" : "(x)");
     add(name, "function", std::nullopt);
+    if (options.library) check_signature(subjects.back().function);
   }
   for (const std::string& text : options.expressions) {
     code.option = "--expr";

@@ -92,6 +92,7 @@ Json trace_details(const Subject& subject, double x, double y, double got,
     if (!taken[k]) continue;
     const auto decision = judge(formula, steps[k].node, values[k]);
     list.push_back(described(steps[k].text, values[k], decision));
+    if (steps[k].integer) list.back()["integer"] = true;
     if (hex_text(unfused.value) != hex_text(values[k].value))
       list.back()["unfused"] = hex_text(unfused.value);
     // An overflow is correctly rounded, and leaves nothing for the steps after it to lose.

@@ -56,7 +56,7 @@ std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
   if (const auto mismatch = first_occurrence(sweep, tiles, &Tally::special_mismatches)) {
     check.details["special_mismatch"] = as_json(mismatch->witness);
   }
-  if (arity(sweep.criteria().meaning) == 1) check.details["breaks_in"] = breaking_ranges(sweep, tiles, bound);
+  check.details["breaks_in"] = breaking_ranges(sweep, tiles, bound);
   check.details["known"] =
       bound.known && worst <= bound.known->observed && (mismatches == 0 || bound.known->special_mismatches);
   return check;

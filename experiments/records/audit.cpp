@@ -28,7 +28,7 @@ void Audit::expect_same(const std::string& field, const Json& recorded, const Js
       (recorded.is_object() || recorded.size() == right.size())) {
     // A field that only one release knows is no alteration.
     for (size_t i = 0; const auto& [key, value] : recorded.items()) {
-      if (key.ends_with("seconds") || key == "inputs" || key == "reference") continue;
+      if (key.ends_with("seconds") || key == "tflops" || key == "inputs" || key == "reference") continue;
       const std::string inner = field.empty() ? key : fmt::format("{}.{}", field, key);
       if (right.is_array() || right.contains(key))
         expect_same(inner, value, right.is_array() ? right[i++] : right[key]);

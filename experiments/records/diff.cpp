@@ -21,7 +21,7 @@ std::vector<Keyed> measured_rows(const std::vector<RecordFile>& files) {
       // The order of the params does not matter, nor the name of an input that has the same values.
       nlohmann::json params = row["params"];
       for (const auto& [name, hash] :
-           {std::pair("input", "hash"), {"input2", "hash2"}, {"rhs", "rhs_hash"}}) {
+           {std::pair("input", "hash"), {"input2", "hash2"}, {"rhs", "rhs_hash"}, {"c", "c_hash"}}) {
         if (params.contains(hash)) params.erase(name);
       }
       const std::string key = fmt::format("{} {} {} {}", file.record["experiment"].dump(),
@@ -71,6 +71,9 @@ constexpr auto watched = std::to_array<Watched>({{"/verdict", verdict_change},
                                                  {"/undecided", figure_change},
                                                  {"/details/lapack_ratio", figure_change},
                                                  {"/details/forward_error", figure_change},
+                                                 {"/details/total/rms_relative", figure_change},
+                                                 {"/details/unexplained", figure_change},
+                                                 {"/details/result_hash", no_direction},
                                                  {"/count", no_direction},
                                                  {"/details/step", no_direction},
                                                  {"/details/growth", no_direction},

@@ -21,6 +21,10 @@ namespace lu {
 void verify(const Json& record, Audit& audit);
 }
 
+namespace matmul {
+void verify(const Json& record, Audit& audit);
+}
+
 // An input, made or read again. `params` are those that its rows would have now.
 struct Remade {
   Json params;
@@ -28,8 +32,9 @@ struct Remade {
 };
 
 // For each run of rows that share an input, calls remake(first row) and verifies them with the result, unless
-// the input is gone, has changed, or has more values than the limit allows. It has n^`dimensions` values.
-void verify_by_input(const Json& record, int dimensions, const std::function<Remade(const Json&)>& remake,
+// the input is gone, has changed, or has a `size`, given its params, above the limit.
+using InputSize = double (*)(const Json& params);
+void verify_by_input(const Json& record, InputSize size, const std::function<Remade(const Json&)>& remake,
                      Audit& audit);
 
 }  // namespace ulplab

@@ -74,7 +74,8 @@ void verify(const Json& record, Audit& audit) {
     params["n"] = problem->x.size();
     return {params, [&, problem](const Json& row) { verify_row(record, row, *problem, audit); }};
   };
-  verify_by_input(record, 1, remake, audit);
+  verify_by_input(
+      record, [](const Json& params) { return params.at("n").get<double>() / 16; }, remake, audit);
 }
 
 }  // namespace ulplab::sum

@@ -58,7 +58,8 @@ std::string by_nvrtc(const Source& source) {
                            texts.data(), names.data()));
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
 
-  const std::string architecture = fmt::format("--gpu-architecture=sm_{}", source.architecture);
+  const std::string architecture =
+      fmt::format("--gpu-architecture=sm_{}{}", source.architecture, source.specific ? "a" : "");
   const std::string includes = "--include-path=" + toolkit_includes();
   std::vector<const char*> options{"--std=c++20", architecture.c_str(), includes.c_str()};
   // NVRTC 13.0's own cache answers -ftz=true with the code that the same text gave without it.

@@ -19,6 +19,7 @@ struct Source {
   int architecture = 0;
   std::vector<std::string> flags;  // The user's.
   Origin origin = Origin::built_in;
+  bool specific = false;  // It uses instructions that only this architecture has, as for sm_90a.
 
   auto operator<=>(const Source&) const = default;
 };

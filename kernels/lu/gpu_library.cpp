@@ -1,44 +1,21 @@
-// The library is loaded when it is first needed: linking it would add 0.16 s and 290 MB to every start.
 #include "kernels/lu/gpu_library.hpp"
 
 #include <cusolverDn.h>
-#include <dlfcn.h>
 
-#include "kernels/gpu/runtime.hpp"
-#include "lab/failure.hpp"
+#include "kernels/gpu/dynamic_library.hpp"
 
 namespace ulplab::lu {
 namespace {
 
-struct Library {
-  void* handle = dlopen(fmt::format("libcusolver.so.{}", CUSOLVER_VER_MAJOR).c_str(), RTLD_LAZY);
-  std::string failure = handle == nullptr ? dlerror() : "";
-};
-
-const Library& library() {
-  static const Library loaded;
+const gpu::DynamicLibrary& library() {
+  static const gpu::DynamicLibrary loaded("cusolver", CUSOLVER_VER_MAJOR);
   return loaded;
 }
 
-template <class Function, class... Arguments>
-void call(const char* name, Arguments... arguments) {
-  const auto function =
-      reinterpret_cast<Function*>(library().handle ? dlsym(library().handle, name) : nullptr);
-  if (function == nullptr) throw MachineError("cuSOLVER's {} is missing. {}", name, library().failure);
-  if (const cusolverStatus_t status = function(arguments...); status != CUSOLVER_STATUS_SUCCESS)
-    throw MachineError("{} failed with status {}", name, static_cast<int>(status));
-}
+#define CUSOLVER(function, ...) library().call<decltype(function)>(#function, __VA_ARGS__)
 
-#define CUSOLVER(function, ...) call<decltype(function)>(#function, __VA_ARGS__)
-
-// One for each GPU, kept to the end: making one costs more than a small solve.
 cusolverDnHandle_t context() {
-  thread_local std::vector<cusolverDnHandle_t> contexts;
-  int device = 0;
-  gpu::check(cudaGetDevice(&device), "asking for the device");
-  contexts.resize(std::max<size_t>(contexts.size(), device + 1));
-  if (contexts[device] == nullptr) CUSOLVER(cusolverDnCreate, &contexts[device]);
-  return contexts[device];
+  return gpu::context_of<cusolverDnHandle_t>([](auto* made) { CUSOLVER(cusolverDnCreate, made); });
 }
 
 template <class T>
@@ -90,9 +67,7 @@ class LibraryFactorizer final : public Factorizer<T> {
 
 }  // namespace
 
-std::optional<std::string> library_missing() {
-  return library().handle == nullptr ? std::optional(library().failure) : std::nullopt;
-}
+std::optional<std::string> library_missing() { return library().missing(); }
 
 template <class T>
 std::unique_ptr<Factorizer<T>> library_factorizer(u32 n) {

@@ -67,7 +67,9 @@ std::string function_of(const Code& code, const std::string& name, const std::st
 
 // Each part is compiled on its own, with nothing to share with the others.
 std::string trace_text(const Code& code) {
-  std::string text = R"(
+  std::string text = R"(#ifndef ULPLAB_ENTRY
+#define ULPLAB_ENTRY __global__
+#endif
 template <class T> __device__ T ulplab_keep(T v) { return v; }
 __device__ __attribute__((noinline)) float ulplab_keep(float v) { volatile float w = v; return w; }
 __device__ __attribute__((noinline)) double ulplab_keep(double v) { volatile double w = v; return w; }
@@ -87,7 +89,7 @@ template <class T> __device__ void ulplab_store(T v, ulplab::u64* w) { w[0] = 0;
                          math::spelling(code.format).from_bits, 2 * k);
   }
   return fmt::format(
-      "{}extern \"C\" __global__ void trace_subject(ulplab::u64 x, ulplab::u64 y, ulplab::u64* words) "
+      "{}extern \"C\" ULPLAB_ENTRY void trace_subject(ulplab::u64 x, ulplab::u64 y, ulplab::u64* words) "
       "{{\n{}}}\n",
       text, calls);
 }

@@ -19,7 +19,7 @@ namespace {
 // A call for each input keeps the loop scalar: vector versions of libm have other results.
 constexpr auto loop_text = R"(
 [[gnu::noipa]] static ulplab::u64 ulplab_call(ulplab::u64 x, ulplab::u64 y) { return ulplab_user::ulplab_subject(x, y); }
-extern "C" __global__ void run_subject(const ulplab::u64* points, ulplab::u64* results, size_t count) {
+extern "C" ULPLAB_ENTRY void run_subject(const ulplab::u64* points, ulplab::u64* results, size_t count) {
   for (size_t i = 0; i < count; ++i) results[i] = ulplab_call(points[2 * i], points[2 * i + 1]);
 }
 )";
@@ -101,7 +101,16 @@ std::string host_compiler() { return compiler_version(compiler_words()); }
 HostBuild build_on_host(const Code& code, const std::vector<std::string>& flags) {
   if (const auto cudas = std::ranges::find_if(flags, math::is_cuda_flag); cudas != flags.end())
     return fmt::format("{} is CUDA's option, which applies only on a GPU", *cudas);
-  const std::string bytes = compile(job_of(code, flags));
+  std::string bytes;
+  try {
+    bytes = compile(job_of(code, flags));
+  } catch (const InputError& error) {
+    if (!code.file) throw;
+    throw InputError(
+        "{}\nOn the CPU only part of CUDA is there: no launches, runtime calls, PTX or paired halves. Use a "
+        "GPU, or put the function in a header of its own.",
+        error.what());
+  }
   try {
     const Library library = load(bytes);
     const auto run = reinterpret_cast<void (*)(const Point*, u64*, size_t)>(library.symbol("run_subject"));

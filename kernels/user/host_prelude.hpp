@@ -13,7 +13,8 @@
 #define __host__
 #define __device__
 #define __constant__
-#define __global__ __attribute__((visibility("default")))
+#define __global__
+#define ULPLAB_ENTRY __attribute__((visibility("default")))
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 
@@ -88,7 +89,37 @@ struct UlplabNarrow {
 ULPLAB_NARROW(__half, half, half, f16)
 ULPLAB_NARROW(__nv_bfloat16, nv_bfloat16, bfloat16, bf16)
 
-// A kernel in the file may name these. It is never run.
-inline constexpr struct {
-  unsigned x, y, z;
-} threadIdx{}, blockIdx{}, blockDim{1, 1, 1}, gridDim{1, 1, 1};
+// A kernel in the file may name these. It is never run, so the functions need no bodies.
+#define __shared__
+#define __align__(n) alignas(n)
+struct dim3 {
+  unsigned x = 1, y = 1, z = 1;
+};
+inline constexpr dim3 threadIdx{0, 0, 0}, blockIdx{0, 0, 0}, blockDim, gridDim;
+inline constexpr int warpSize = 32;
+void __syncthreads();
+void __syncwarp(unsigned = 0);
+void __threadfence();
+template <class T>
+T __ldg(const T* p) {
+  return *p;
+}
+#define ULPLAB_ATOMIC(name)         \
+  template <class T, class... More> \
+  T atomic##name(T*, More...);
+ULPLAB_ATOMIC(Add)
+ULPLAB_ATOMIC(Min)
+ULPLAB_ATOMIC(Max)
+ULPLAB_ATOMIC(Exch)
+ULPLAB_ATOMIC(CAS)
+#define ULPLAB_SHUFFLE(name) \
+  template <class T>         \
+  T __shfl##name##sync(unsigned, T, int, int = 0);
+    ULPLAB_SHUFFLE(_) ULPLAB_SHUFFLE(_up_) ULPLAB_SHUFFLE(_down_) ULPLAB_SHUFFLE(_xor_)
+#define ULPLAB_VECTORS(name, T)                              \
+  struct name##2 { T x, y; };                                \
+  struct name##4 { T x, y, z, w; };                          \
+  inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
+  inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+        ULPLAB_VECTORS(float, float) ULPLAB_VECTORS(double, double) ULPLAB_VECTORS(int, int)
+            ULPLAB_VECTORS(uint, unsigned)

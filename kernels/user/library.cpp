@@ -17,19 +17,20 @@ namespace {
 
 thread_local volatile std::sig_atomic_t in_subject = 0;
 
-void on_fault(int signal) {
-  if (in_subject == 0) {
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-    return;
-  }
+[[noreturn]] void end_the_run(const char* cause) {
   // The first thread to fault speaks for all.
   static std::atomic_flag speaking;
   while (speaking.test_and_set()) pause();
-  for (const char* text : {"ulplab: the subject faulted on the CPU: ", sigdescr_np(signal), "\n"}) {
+  for (const char* text : {"ulplab: the subject faulted on the CPU: ", cause, "\n"}) {
     if (write(STDERR_FILENO, text, std::strlen(text)) < 0) break;
   }
   _exit(3);
+}
+
+void on_fault(int signal) {
+  if (in_subject != 0) end_the_run(sigdescr_np(signal));
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 // The handler has a stack of its own, for the fault may be that the thread's is full.
@@ -47,7 +48,9 @@ struct FaultWatch {
   }
   FaultWatch(const FaultWatch&) = delete;
   FaultWatch& operator=(const FaultWatch&) = delete;
+  // exit() destroys the calling thread's objects first.
   ~FaultWatch() {
+    if (in_subject != 0) end_the_run("it called exit");
     const stack_t none{nullptr, SS_DISABLE, 0};
     sigaltstack(&none, nullptr);
   }

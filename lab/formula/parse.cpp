@@ -93,8 +93,8 @@ class FormulaParser {
 
   Value step(size_t begin, int node, bool integer, std::span<const Value> operands,
              std::string_view operation) {
-    Step& made =
-        result_.steps.emplace_back(Step{std::string(since(begin)), begin, node, std::string(operation)});
+    Step& made = result_.steps.emplace_back(
+        Step{std::string(since(begin)), begin, node, integer, std::string(operation)});
     for (const Value& operand : operands) made.operands.push_back({std::string(operand.text), operand.step});
     return {node, integer, static_cast<int>(result_.steps.size()) - 1, since(begin)};
   }

@@ -39,6 +39,7 @@ struct Step {
   std::string text;
   size_t begin;
   int node;
+  bool integer;
   std::string operation;  // An operator, "?", a function's name, or nothing for a cast.
   std::vector<Operand> operands;
 };

@@ -83,18 +83,16 @@ long width_exponent(const Interval& x) {
   return mpfr_regular_p(width) != 0 ? mpfr_get_exp(width) : far_exponent;
 }
 
-// An identity such as sin^2 + cos^2 = 1 leaves an interval around its value at any precision. If that is 0 or
-// the result itself, every figure is the same whichever side the truth is on, once the interval is far below
-// what a double can show.
+// An identity such as sin^2 + cos^2 = 1 leaves an interval around its value at any precision. One that holds
+// a double, and is far narrower than the spacing of any, is taken for that double.
 std::optional<Decision> decide_identity(const Interval& truth, double got, Format format, Depth depth) {
-  if (width_exponent(truth) > -2200) return std::nullopt;
-  for (const double value : {got, 0.0}) {
-    if (mpfr_cmp_d(truth.low, value) >= 0 || mpfr_cmp_d(truth.high, value) <= 0) continue;
-    std::optional<Decision> decision = try_decide(Interval(53, value), got, format, {}, depth);
-    if (decision && value == 0) decision->exact.reset();
-    return decision;
-  }
-  return std::nullopt;
+  const double value = mpfr_get_d(truth.low, MPFR_RNDN) + 0.0;
+  if (width_exponent(truth) > -2200 || mpfr_cmp_d(truth.low, value) >= 0 ||
+      mpfr_cmp_d(truth.high, value) <= 0)
+    return std::nullopt;
+  std::optional<Decision> decision = try_decide(Interval(53, value), got, format, {}, depth);
+  if (decision && value == 0) decision->exact.reset();
+  return decision;
 }
 
 // Whether the truth is certainly not centre + t, for t at the point or in the open interval from low to high.

@@ -185,6 +185,26 @@ TEST(HostCode, WhatOnlyAGpuHasIsSkipped) {
               HasSubstr("The host compiler built your code"));
 }
 
+TEST(HostCode, AnIdentityOnAPowerOfTwoIsJudged) {
+  EXPECT_EQ(shell("ulplab math --device cpu --expr 'sqrtf(x)*sqrtf(x)' --at 2 --max-abs 1e-9").status, 1);
+  EXPECT_EQ(shell("ulplab math --device cpu --expr 'logf(2+expf(x))' --at 8192 --max-ulp 1").status, 1);
+}
+
+TEST(HostCode, CannotEndTheRunWellOrWriteInTheRecord) {
+  const Scratch scratch;
+  const std::string command =
+      "ulplab math --device cpu --ref x --json - --function f --source " +
+      scratch.write(
+          "k.cu",
+          "#include <stdio.h>\n__device__ float f(float x) { puts(\"hi\"); if (x > 1) exit(0); return x; }\n"
+          "__global__ void k(float4* p) { __shared__ float s; __syncthreads(); atomicAdd(&s, "
+          "__shfl_down_sync(1, p->x, warpSize)); }\n");
+  EXPECT_EQ(shell(command + " --at 1").record()["rows"][0]["max_ulp"], 0);
+  EXPECT_EQ(shell(command + " --at 2").status, 3);
+  EXPECT_THAT(shell("ulplab math --library libm.so.6 --function exp --ref 'exp(x)'").err,
+              HasSubstr("exp takes 1 argument in f64"));
+}
+
 TEST(HostCode, ALibrarysOwnFunctionsAreMeasuredAndItsModeStaysWithIt) {
   const Scratch scratch;
   const std::string source =

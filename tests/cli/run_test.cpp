@@ -33,7 +33,7 @@ TEST(Cli, ABrokenBoundExitsWithOneAndStillWritesTheRecord) {
       shell("ulplab math sinf --device cpu --range 1:1.01 --max-ulp 0.25 --json " + scratch.path("r.json"));
   EXPECT_EQ(done.status, 1);
   EXPECT_EQ(Json::parse(scratch.read("r.json"))["rows"][0]["verdict"], "fail");
-  EXPECT_THAT(done.out, HasSubstr("every break found lies in [1, 1.01]"));
+  EXPECT_THAT(done.out, HasSubstr("every break found has x in [1, 1.01]"));
 }
 
 TEST(Cli, TheReplayCommandGivesTheSameWitness) {

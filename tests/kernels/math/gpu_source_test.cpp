@@ -2,6 +2,7 @@
 
 #include "experiments/ieee/ieee.hpp"
 #include "experiments/math/subjects.hpp"
+#include "kernels/matmul/gpu_packed.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::math {
@@ -41,6 +42,13 @@ TEST(Nvcc, CompilesAFileThatHasHostCode) {
   EXPECT_EQ(gpu::compiled(subject_source(subject, 90)).substr(1, 3), "ELF");
   subject.code.value().expression = "f(x) + g(x)";
   EXPECT_THAT(refusal([&] { gpu::compiled(subject_source(subject, 90)); }), HasSubstr("f(x) + g(x)"));
+}
+
+TEST(NvrtcMatmul, CompilesEveryInstruction) {
+  for (const matmul::Mode& mode : matmul::modes) {
+    if (!mode.is_instruction()) continue;
+    EXPECT_EQ(gpu::compiled(matmul::instruction_source(mode, 90)).substr(1, 3), "ELF");
+  }
 }
 
 TEST(NvrtcIeee, CompilesEveryCheck) {

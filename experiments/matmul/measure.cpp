@@ -1,0 +1,107 @@
+// From one problem to its rows.
+#include <numeric>
+
+#include "experiments/matmul/bounds.hpp"
+#include "experiments/matmul/judge.hpp"
+#include "experiments/matmul/matmul.hpp"
+#include "lab/names.hpp"
+#include "lab/parallel.hpp"
+#include "lab/stopwatch.hpp"
+
+namespace ulplab::matmul {
+namespace {
+
+// The operands as a mode takes them: rounded to nearest, without saturation or scaling.
+class Taken {
+ public:
+  Taken(const Operands& given, const Mode& mode)
+      : operands{rounded(given.a, mode.input), rounded(given.b, mode.input), std::nullopt},
+        formats{mode.input, mode.result} {
+    if (given.c) operands.c = rounded(*given.c, mode.result);
+  }
+
+  std::atomic<u64> changed = 0;
+  std::atomic<u64> overflowed = 0;
+  std::atomic<u64> underflowed = 0;  // To zero.
+  std::atomic<u64> subnormal = 0;
+  Operands operands;
+  std::array<Format, 2> formats;
+  std::optional<Truth> truth;
+
+ private:
+  Matrix rounded(const Matrix& matrix, Format format) {
+    Matrix copy(matrix.rows, matrix.columns);
+    parallel_chunks(matrix.all().size(), [&](size_t begin, size_t end) {
+      std::array<u64, 4> counts{};
+      for (size_t i = begin; i < end; ++i) {
+        const double x = matrix.all()[i];
+        const double y = copy.all()[i] = round_to(format, x).value;
+        counts[0] += static_cast<u64>(x != y && !is_nan(x));
+        counts[1] += static_cast<u64>(is_finite(x) && !is_finite(y));
+        counts[2] += static_cast<u64>(x != 0 && y == 0);
+        counts[3] += static_cast<u64>(y != 0 && magnitude(y) < format.min_normal());
+      }
+      changed += counts[0];
+      overflowed += counts[1];
+      underflowed += counts[2];
+      subnormal += counts[3];
+    });
+    return copy;
+  }
+};
+
+Row empty_row(const Problem& problem, const Mode& mode, const Options& options) {
+  const Operands& operands = problem.operands;
+  Row row{.subject = std::string(mode.name), .format = mode.result, .named = !options.modes.empty()};
+  row.params = {
+      {"m", operands.m()}, {"n", operands.n()}, {"k", operands.k()}, {"stored", name_of(problem.format)}};
+  row.params.update(problem.provenance.params);
+  if (mode.method == Method::split) row.params["splits"] = split_count;
+  row.details = {{"input_format", name_of(mode.input)}, {"inputs", problem.provenance.inputs}};
+  return row;
+}
+
+}  // namespace
+
+std::vector<Row> measure(const Problem& problem, const Options& options, const Settings& settings) {
+  std::vector<Mode> chosen = chosen_modes(options);
+  std::vector<Row> rows;
+  for (Mode& mode : chosen) {
+    if (mode.method <= Method::split && problem.format == f64) mode.input = mode.result = f64;
+    rows.push_back(empty_row(problem, mode, options));
+  }
+  // Modes that round the operands alike share one screen of them.
+  std::vector<size_t> order(chosen.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(
+      order, {}, [&](size_t i) { return std::pair(name_of(chosen[i].input), chosen[i].result.bits()); });
+  const Operands& operands = problem.operands;
+  std::optional<Truth> given;
+  std::optional<Taken> taken;
+  for (size_t done = 0; const size_t i : order) {
+    const Mode& mode = chosen[i];
+    Row& row = rows[i];
+    settings.progress(mode.name, static_cast<double>(done++) / static_cast<double>(order.size()));
+    const Stopwatch watch;
+    if (!taken || taken->formats != std::array{mode.input, mode.result}) taken.emplace(operands, mode);
+    Product product = multiply(mode, taken->operands, settings.device);
+    row.skipped = product.skipped;
+    if (row.skipped) continue;
+    if (!given) given.emplace(operands, 0, settings.device);
+    const bool same = taken->changed == 0 && (taken->subnormal == 0 || least_factor(mode) == 0);
+    if (!same && !taken->truth) taken->truth.emplace(taken->operands, least_factor(mode), settings.device);
+    judge(mode, product.values, *given, taken->truth ? *taken->truth : *given, settings, row);
+    const double flops = 2 * static_cast<double>(product.values.size()) * static_cast<double>(operands.k());
+    row.details.update({{"changed", taken->changed.load()},
+                        {"overflowed", taken->overflowed.load()},
+                        {"underflowed", taken->underflowed.load()},
+                        {"result_hash", result_hash(product.values)},
+                        {"product_seconds", product.seconds},
+                        {"tflops", figure(flops / product.seconds / 1e12)}});
+    row.seconds = watch.seconds();
+    if (options.save) options.save(mode.name, product.values, {operands.m(), operands.n(), operands.k()});
+  }
+  return rows;
+}
+
+}  // namespace ulplab::matmul
