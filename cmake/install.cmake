@@ -20,7 +20,7 @@ install(DIRECTORY results examples TYPE DOC USE_SOURCE_PERMISSIONS)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The ulplab maintainers")
-set(CPACK_PACKAGE_DESCRIPTION "It measures math functions, reductions, basic arithmetic and Gaussian elimination against MPFR.")
+set(CPACK_PACKAGE_DESCRIPTION "It measures math functions, reductions, basic arithmetic, matrix products and Gaussian elimination against MPFR.")
 set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PRE_BUILD_SCRIPTS "${PROJECT_SOURCE_DIR}/cmake/debian_python.cmake")

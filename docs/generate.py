@@ -87,6 +87,7 @@ def headlines() -> str:
     broken = sum(row["verdict"] == "fail" for row in record("math-catalogue").rows)
     one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
     gelu = amount(row("expr-gpu", "GELU without")["value"])
+    cases = record("matmul-probe").rows[0]["count"]
     single, double = (row("sum-gpu", f"exact, {name}")["ratio"] for name in ("f32", "f64"))
     own, peer = (amount(row("lu-gpu", "partial")[key]) for key in ("value", "peer_value"))
     return f"""On {record("math-sine").origin}:
@@ -96,6 +97,7 @@ def headlines() -> str:
 - The exact sum of 2^28 values takes {single:.2f} times as long as CUB's inexact one in f32, and
   {double:.2f} times in f64.
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
+- A CPU model gives the tensor cores' bits in all of {cases:,} edge cases, in each of five formats.
 - {broken} functions [break a documented bound](docs/math.md#findings), and one conversion
   [loses NaNs](docs/ieee.md#findings)."""
 
@@ -136,10 +138,26 @@ def gallery() -> str:
             speed = f"{number(row['details']['calls_per_second']) / 1e9:,.0f}"
             code = row["subject"].replace("1.5957691f*(x+0.044715f*x*x*x)", "u")
             figures = map(short, (row["max_ulp"], row["max_abs"]))
-            yield [name if row is single[0] else "", f"`{code}`", *figures, *counts, speed, short(other["max_ulp"])]
+            yield [
+                name if row is single[0] else "",
+                f"`{code}`",
+                *figures,
+                *counts,
+                speed,
+                short(other["max_ulp"]),
+            ]
 
     names = ("sigmoid", "softplus", "silu", "gelu", "gelu-tanh")
-    headings = ["function", "code", "max ULP", "max abs", "special", "undecided", "Gcalls/s", "max ULP in bf16"]
+    headings = [
+        "function",
+        "code",
+        "max ULP",
+        "max abs",
+        "special",
+        "undecided",
+        "Gcalls/s",
+        "max ULP in bf16",
+    ]
     return table(headings, (line for name in names for line in lines(name)), record("gallery/gelu-f32"))
 
 
@@ -207,10 +225,68 @@ def matrices() -> str:
     )
 
 
+def units() -> str:
+    source = record("matmul-probe")
+    keys = ("block", "alignment_bits", "result_bits", "result_rounding")
+    lines = (
+        [
+            f"`{row['subject']}`",
+            *(str(row["details"][key]) for key in keys),
+            f"{row['details']['unexplained']:,} of {row['count']:,}",
+        ]
+        for row in source.measured
+    )
+    return table(
+        ["instruction", "block", "aligned bits", "result bits", "rounding", "unexplained cases"],
+        lines,
+        source,
+    )
+
+
+def products(name: str) -> str:
+    def cells(row: Row) -> list[str]:
+        details = row["details"]
+        twins = (
+            other["subject"]
+            for other in source.measured
+            if other is not row and other["details"]["result_hash"] == details["result_hash"]
+        )
+        shares = (
+            details["input"]["max_relative"],
+            details["accumulation"]["max_relative"],
+            details["accumulation"]["outward_bias"],
+        )
+        speed = [f"{details['tflops']:,.0f}"] if name == "cost" else []
+        return [
+            f"`{row['subject']}`",
+            *map(short, (details["median_ulp"], *shares)),
+            *speed,
+            ", ".join(f"`{twin}`" for twin in twins),
+        ]
+
+    source = record(f"matmul-{name}")
+    rows = [row for row in source.measured if not row["subject"].startswith("h100")]
+    headings = [
+        "mode",
+        "median ULP",
+        "inputs",
+        "accumulating",
+        "bias",
+        *["TFLOP/s"] * (name == "cost"),
+        "same bits as",
+    ]
+    return table(headings, map(cells, rows), source)
+
+
 BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
-    for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices)
-} | {f"bench-{name}": partial(benchmark_table, name) for name in ("math", "expr", "sum", "lu", "ieee", "all")}
+    for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
+}
+BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
+BLOCKS |= {
+    f"bench-{name}": partial(benchmark_table, name)
+    for name in ("math", "expr", "sum", "lu", "matmul", "ieee", "all")
+}
 
 
 def record_shown_by(figure: str) -> Path:

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "lab/failure.hpp"
+#include "lab/parallel.hpp"
 #include "lab/read/read.hpp"
 #include "lab/record.hpp"
 
@@ -13,9 +14,11 @@ inline std::string hash_text(const Array& array) { return fmt::format("{:016x}",
 
 // NaN's bits differ from device to device, so it first makes them all alike.
 inline std::string result_hash(Array& results) {
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (is_nan(results[i])) results.set(i, quiet_nan());
-  }
+  parallel_chunks(results.size(), [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      if (is_nan(results[i])) results.set(i, quiet_nan());
+    }
+  });
   return hash_text(results);
 }
 

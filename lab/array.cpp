@@ -3,6 +3,8 @@
 #include <atomic>
 #include <bit>
 
+#include <sys/mman.h>
+
 #include "lab/failure.hpp"
 #include "lab/memory.hpp"
 #include "lab/parallel.hpp"
@@ -23,12 +25,26 @@ Array::Array(Format format, size_t size) : format_(format), storage_(storage_of(
   data_.reset(std::malloc(needed + 1));
   if (!data_)
     throw MachineError("out of memory: {} need {}", counted(size, "value"), counted(needed, "byte"));
+  // Large pages make the first touch of a large array several times cheaper. It is only advice.
+  void* start = data_.get();
+  if (size_t room = needed; needed >= 1 << 24 && std::align(4096, 1, start, room) != nullptr)
+    madvise(start, room, MADV_HUGEPAGE);
 }
 
 Array Array::of(Format format, std::span<const double> values) {
   Array array(format, values.size());
   for (size_t i = 0; i < values.size(); ++i) array.set(i, round_to(format, values[i]).value);
   return array;
+}
+
+void Array::claim_memory() const {
+  constexpr size_t page = 4096;
+  parallel_chunks(
+      bytes().size(),
+      [&](size_t begin, size_t end) {
+        for (size_t i = begin; i < end; i += page) bytes()[i] = {};
+      },
+      1 << 22);
 }
 
 Array Array::in(Format format) const {

@@ -57,6 +57,9 @@ class Array {
     visit([&]<class T>(std::span<T> values) { values[i] = narrowed<T>(value); });
   }
 
+  // Has all cores claim its memory, which a copy from a GPU would do a page at a time. The values are lost.
+  void claim_memory() const;
+
   // A copy, rounded to the format.
   [[nodiscard]] Array in(Format format) const;
 

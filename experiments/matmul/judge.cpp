@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
+#include <mutex>
+#include <numeric>
 
 #include "experiments/matmul/bounds.hpp"
 #include "lab/enclosure.hpp"
@@ -118,12 +121,28 @@ bool on_the_edge(double ceiling, double estimate, std::optional<double> limit) {
   return limit && ceiling > *limit && estimate - (ceiling - estimate) <= *limit * (1 + 0x1p-40);
 }
 
-double median_of(std::vector<float>& errors) {
-  std::erase_if(errors, [](float error) { return error < 0; });
-  if (errors.empty()) return quiet_nan();
-  const auto middle = errors.begin() + ((std::ssize(errors) - 1) / 2);
-  std::ranges::nth_element(errors, middle);
-  return *middle;
+// The lower median of those that are not negative. Their leading bits say in which bucket it lies.
+double median_of(std::span<const float> errors) {
+  constexpr size_t buckets = 1 << 13;
+  const auto bucket = [](float error) { return std::bit_cast<u32>(error) >> 18; };
+  std::vector<u64> counts(buckets);
+  std::mutex guard;
+  parallel_chunks(errors.size(), [&](size_t begin, size_t end) {
+    std::vector<u64> own(2 * buckets);
+    for (size_t i = begin; i < end; ++i) ++own[bucket(errors[i])];
+    const std::scoped_lock lock(guard);
+    std::ranges::transform(counts, own, counts.begin(), std::plus());
+  });
+  const u64 total = std::reduce(counts.begin(), counts.end());
+  if (total == 0) return quiet_nan();
+  u64 rank = (total - 1) / 2;
+  u32 middle = 0;
+  while (rank >= counts[middle]) rank -= counts[middle++];
+  std::vector<float> members;
+  std::ranges::copy_if(errors, std::back_inserter(members),
+                       [&](float error) { return bucket(error) == middle; });
+  std::ranges::nth_element(members, members.begin() + static_cast<i64>(rank));
+  return members[rank];
 }
 
 void set_bounds(const Mode& mode, size_t k, const Findings& found, const Settings& settings, Row& row) {
@@ -174,7 +193,8 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
            const Settings& settings, Row& row) {
   const Operands& operands = given.operands();
   std::vector<Findings> parts((got.size() + elements_per_task - 1) / elements_per_task);
-  std::vector<float> errors(got.size());
+  const Array storage(f32, got.size());
+  const std::span<float> errors = storage.values<float>();
   parallel_chunks(
       got.size(),
       [&](size_t begin, size_t end) {

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "experiments/matmul/bounds.hpp"
+#include "experiments/matmul/edges.hpp"
 #include "experiments/matmul/judge.hpp"
 #include "experiments/matmul/matmul.hpp"
 #include "lab/names.hpp"
@@ -82,6 +83,9 @@ std::vector<Row> measure(const Problem& problem, const Options& options, const S
     const Mode& mode = chosen[i];
     Row& row = rows[i];
     settings.progress(mode.name, static_cast<double>(done++) / static_cast<double>(order.size()));
+    // A first, tiny product loads what the mode needs, and says whether it can run.
+    row.skipped = multiply(mode, edge_cases(mode.input, 1, 0), settings.device).skipped;
+    if (row.skipped) continue;
     const Stopwatch watch;
     if (!taken || taken->formats != std::array{mode.input, mode.result}) taken.emplace(operands, mode);
     Product product = multiply(mode, taken->operands, settings.device);

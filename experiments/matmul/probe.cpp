@@ -50,6 +50,8 @@ class Prober {
     const Term subnormal{input_.min_normal() / 2, far};
     unit.subnormal_at_emin =
         !exponents_show || unit.flushes_inputs || !keeps_last_bit(subnormal, subnormal.a * far, *kept);
+    const std::optional<int> floor = least_exponent(unit);
+    unit.least_exponent = floor.value_or(Unit{}.least_exponent);
     const Json specials = special_cases();
     unit.saturates = specials.contains("overflow") && specials["overflow"] != "inf";
     const auto named = [](std::optional<Rounding> found) {
@@ -66,6 +68,7 @@ class Prober {
              {"subnormal_results", !unit.flushes_results},
              {"subnormal_at_emin",
               exponents_show && !unit.flushes_inputs ? Json(unit.subnormal_at_emin) : Json()},
+             {"least_exponent", floor ? Json(*floor) : Json()},
              {"specials", specials}}};
   }
 
@@ -166,6 +169,19 @@ class Prober {
   [[nodiscard]] bool keeps_last_bit(Term term, double power, int kept) const {
     const double bit = power * power_of_two(-kept);
     return one({bit, {term, {-term.a, term.b}}}) == bit;
+  }
+
+  // The least result, less a little, is cut to 0 unless alignment lost the little first. That can be seen
+  // only if both steps cut toward zero, and products reach so low.
+  [[nodiscard]] std::optional<int> least_exponent(const Unit& unit) const {
+    if (input_.emin() != f32.emin() || unit.flushes_results || unit.alignment != Rounding::toward_zero ||
+        unit.result != Rounding::toward_zero)
+      return std::nullopt;
+    const int last = top_ - f32.emin() + unit.result_bits;
+    const auto lost = first(
+        unit.alignment_bits, [&](int depth) { return Dot{0, {below(last), below(last + depth, -1)}}; },
+        [](int /*depth*/, double result) { return result != 0; });
+    return lost ? std::optional(top_ - last - *lost + 1 + unit.alignment_bits) : std::nullopt;
   }
 
   [[nodiscard]] Json special_cases() const {

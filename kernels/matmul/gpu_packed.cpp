@@ -47,6 +47,7 @@ Product Packed::finish(const std::function<void()>& work) const {
   times.resize(times[0] < 0.05 ? 5 : 1);
   std::ranges::generate(times, [&] { return gpu::device_seconds(work); });
   Product product{Array(result_format, given->m() * given->n()), median(times)};
+  product.values.claim_memory();
   const size_t width = given->n() * bytes_of(result_format);
   gpu::check(cudaMemcpy2D(product.values.bytes().data(), width, d.data(), n * bytes_of(result_format), width,
                           given->m(), cudaMemcpyDeviceToHost),

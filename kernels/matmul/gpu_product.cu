@@ -154,6 +154,7 @@ Estimates gpu_screen(Screen steps, const Operands& operands, const Gpu& gpu) {
   const gpu::Buffer<Estimate> d(operands.m() * operands.n());
   launch_steps<double>(steps, a.data(), b.data(), c.data(), d.data(), operands);
   Estimates estimates(d.size());
+  estimates.storage.claim_memory();
   d.download(estimates.all());
   return estimates;
 }

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ulplab_plots import ieee_figures, lu_figures, math_figures, sum_figures
+from ulplab_plots import ieee_figures, lu_figures, math_figures, matmul_figures, sum_figures
 from ulplab_plots.records import BadInputError, Record, load, number, printable
 from ulplab_plots.report import Image, Section, report_html, section_html
 from ulplab_plots.style import Drawing
@@ -18,6 +18,7 @@ FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
     "sum": sum_figures.draw,
     "ieee": ieee_figures.draw,
     "lu": lu_figures.draw,
+    "matmul": matmul_figures.draw,
 }
 VERSION = "0.1.0"  # A test holds it to the build's.
 MEDIA = {"png": "image/png", "svg": "image/svg+xml"}

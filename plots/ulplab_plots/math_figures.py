@@ -85,7 +85,9 @@ def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int)
             limits = scale.each(_limit(bound, row, sign * 2 ** min(place, 1023.9)) for place in places)
             text = label(_bound_text(bound), 44)
             outline = [withStroke(linewidth=2.5, foreground="white")]  # It may run through the marks.
-            ax.plot(places, limits, "--", color=colour, linewidth=1, zorder=3, path_effects=outline, label=text)
+            ax.plot(
+                places, limits, "--", color=colour, linewidth=1, zorder=3, path_effects=outline, label=text
+            )
 
 
 def error_by_input(record: Record, family: str, rows: list[Row]) -> Drawing:
@@ -202,7 +204,9 @@ def accuracy_against_speed(record: Record, rows: list[Row]) -> Drawing:
     for row in extremes:
         place = speeds(_speed(row))
         side = "left" if place < (speeds.low + speeds.high) / 2 else "right"
-        ax.text(place, errors(_error(row)), f" {printable(_name(row), 30)} ", fontsize=8, ha=side, va="bottom")
+        ax.text(
+            place, errors(_error(row)), f" {printable(_name(row), 30)} ", fontsize=8, ha=side, va="bottom"
+        )
     errors.apply(ax, "largest error (ULP)")
     speeds.apply(ax, "speed (10⁹ calls a second)", vertical=False, margins=False)
     side_legend([ax])

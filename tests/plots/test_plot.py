@@ -81,9 +81,28 @@ def test_an_intrinsic_is_drawn_beside_its_function_with_its_bound_on_its_domain(
 
 
 def test_a_users_expressions_share_a_figure_that_shows_their_overflow(record):
-    path = record("math", "--expr", "logf(1+expf(x))", "--expr", "x /* $a$ */", "--ref", "log1p(exp(x))", "--format", "bf16")
+    path = record(
+        "math",
+        "--expr",
+        "logf(1+expf(x))",
+        "--expr",
+        "x /* $a$ */",
+        "--ref",
+        "log1p(exp(x))",
+        "--format",
+        "bf16",
+    )
     shown = texts(drawings(path)["input-own-bf16"])
     assert all(part in shown for part in ("against log1p(exp(x))", "logf(1+expf(x))", "$a$", "wrongly ∞"))
+
+
+def test_a_product_has_its_error_against_k_and_an_overflow_has_its_place(record):
+    swept = drawings(record("matmul", "--gen", "uniform", "--m", "3", "--n", "3", "--k", "8,64"))
+    assert {"length", "parts"} <= set(swept)
+    assert "h100-e4m3" in texts(swept["length"])
+    single = drawings(record("matmul", "[1e9, 1]", "[1, 1]"))["parts"]
+    assert "overflow" in texts(single)
+    assert drawings(record("matmul", "--probe", "--mode", "h100-f16")) == {}
 
 
 def test_the_version_is_the_builds(build, capsys):

@@ -87,6 +87,13 @@ TEST(Matmul, OneWrongElementBreaksTheBound) {
   EXPECT_EQ(row.bounds[0].details["index"], 123);
 }
 
+TEST(Matmul, TheMedianLeavesOutSpecialMismatches) {
+  const Json row =
+      matmul_rows("'[[1], [1.0001220703125], [1.000244140625], [1e9], [1e9]]' 1 --mode h100-f16")[0];
+  EXPECT_EQ(row["details"]["median_ulp"], 1024);
+  EXPECT_EQ(row["special_mismatches"], 2);
+}
+
 TEST(Matmul, Tf32ExplainsThe1078) {
   const Json rows =
       matmul_rows("'[0.83899, 0.54414, 331420]' '[2274500, -4116000, 1]' --mode fma,h100-tf32,h100-f16");

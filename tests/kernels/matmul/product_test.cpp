@@ -77,6 +77,16 @@ TEST(TensorProbe, FindsTheParametersOfAnyUnit) {
   }
 }
 
+TEST(TensorProbe, FindsTheLeastExponentOfAlignment) {
+  for (const int least : {-126, -132, -133, -134, -145}) {
+    Unit unit = h100_unit(tf32);
+    unit.least_exponent = least;
+    EXPECT_EQ(probe([&](const Operands& operands) { return simulate(unit, operands); }, tf32)
+                  .findings["least_exponent"],
+              least);
+  }
+}
+
 TEST(TensorProbe, SeesThatAChainOfFmasIsNoMatrixUnit) {
   const Json found =
       probe([](const Operands& operands) { return multiply(mode_named("fma"), operands, {}).values; }, f16)
@@ -130,6 +140,9 @@ TEST_F(GpuProduct, TheModelEqualsTheInstructionsOnTenMillionCases) {
     const Row row = probe_row(mode, on_gpu);
     EXPECT_GE(row.count, 10'000'000);
     EXPECT_EQ(row.verdict(), Verdict::pass) << as_json(row);
+    const Unit model = h100_unit(mode.input);
+    EXPECT_EQ(row.details["least_exponent"],
+              mode.input.emin() == f32.emin() ? Json(model.least_exponent) : Json());
   }
 }
 
