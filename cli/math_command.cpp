@@ -8,6 +8,7 @@
 #include "cli/table.hpp"
 #include "experiments/math/math.hpp"
 #include "kernels/math/host_subjects.hpp"
+#include "lab/failure.hpp"
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
 #include "lab/text.hpp"

@@ -45,6 +45,8 @@ std::string mode_notes(const Json& row) {
       notes.push_back(
           fmt::format("{} {} {}", counted(details[key], "input"), verb, details.value("input_format", "")));
   }
+  if (details.value("c_overflowed", u64{0}) != 0)
+    notes.push_back("--c overflowed " + row.value("format", ""));
   if (details.contains("special_mismatch")) {
     notes.push_back(fmt::format("{} wrongly infinite or NaN; {}",
                                 counted(row["special_mismatches"], "element"),
@@ -62,9 +64,7 @@ std::string product_text(const Group& rows) {
                                  params["k"].dump(), params["k"].dump(), params["n"].dump(),
                                  params.contains("gen") ? params.value("gen", "") + " data" : "stored",
                                  params.value("stored", ""));
-  Json stored = rows[0];
-  stored["format"] = params["stored"];
-  text += reading_notes(stored);
+  text += reading_notes(rows[0]);
   Table table({"mode", "result", single ? ">value" : ">median ULP", ">max ULP", ">max abs", ">error",
                ">inputs", ">accumulating", ">bias", ">bound", ">TFLOP/s", "verdict"});
   std::string notes;
@@ -99,8 +99,8 @@ std::string matmul_view(const Json& record) {
   return text +
          "error is the largest share of an element's sum of |a| |b|, and inputs and accumulating are its two "
          "parts.\n"
-         "bias is the mean of the second, negative toward zero. Unless you gave your own, the bound is on "
-         "that part.\n"
+         "bias is the mean of the second, negative toward zero. The bound is on that part, underflow aside, "
+         "or is your own.\n"
          "The h100 modes are a model of that GPU's units, and their speed is the model's.\n" +
          skipped_modes(record["rows"]);
 }

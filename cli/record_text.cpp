@@ -32,6 +32,18 @@ std::string cell(const Json& value) {
   return '"' + escaped + '"';
 }
 
+// The single values of a row's details. A matrix product's main figures lie one level down.
+Json flat_details(const Json& row) {
+  Json flat = Json::object();
+  for (const auto& [key, value] : row["details"].items()) {
+    if (value.is_primitive()) flat[key] = value;
+    if (!value.contains("max_relative")) continue;
+    for (const auto& inner : value.items()) flat[key + "_" + inner.key()] = inner.value();
+    if (!row["bounds"].empty()) flat["bound"] = row["bounds"][0]["limit"];
+  }
+  return flat;
+}
+
 }  // namespace
 
 std::string json_text(const Json& record) {
@@ -66,9 +78,9 @@ std::string csv_text(const Json& record) {
   // The details that are single values follow.
   std::vector<std::string> details;
   for (const Json& row : record["rows"]) {
-    for (const auto& [key, value] : row["details"].items()) {
-      if (value.is_primitive() && !value.is_null() && std::ranges::count(details, key) == 0)
-        details.push_back(key);
+    const Json flat = flat_details(row);
+    for (const auto& [key, value] : flat.items()) {
+      if (!value.is_null() && std::ranges::count(details, key) == 0) details.push_back(key);
     }
   }
   std::string text =
@@ -81,7 +93,8 @@ std::string csv_text(const Json& record) {
       const Json value = row["worst"].is_null() ? Json() : row["worst"].value(column, Json());
       cells.push_back(cell(value.size() == 1 && value.is_array() ? value[0] : value));
     }
-    for (const std::string& key : details) cells.push_back(cell(row["details"].value(key, Json())));
+    const Json flat = flat_details(row);
+    for (const std::string& key : details) cells.push_back(cell(flat.value(key, Json())));
     text += fmt::format("{}\n", fmt::join(cells, ","));
   }
   return text;

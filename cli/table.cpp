@@ -95,14 +95,14 @@ std::string reading_notes(const Json& row) {
   std::string text;
   const Json& inputs = row["details"]["inputs"];
   for (const Json& input : inputs) {
-    const char* const ordinal =
-        std::array{"first array: ", "second array: ", "third array: "}.at(&input - &inputs[0]);
-    const char* const which = inputs.size() > 1 ? ordinal : "";
+    const char* const ordinal = &input == &inputs[0] ? "first array" : "second array";
+    const std::string which =
+        inputs.size() > 1 || input.contains("label") ? input.value("label", ordinal) + ": " : "";
     for (const Json& note : input["notes"]) text += fmt::format("  {}{}\n", which, note.get<std::string>());
     if (input["changed"] == 0) continue;
     text += fmt::format(
         "  {}{} changed when rounded to {}{}; the truth is that of the rounded values\n", which,
-        counted(input["changed"], "value"), row.value("format", ""),
+        counted(input["changed"], "value"), input.value("format", row.value("format", "")),
         input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed");
   }
   return text;

@@ -75,6 +75,12 @@ void Exact::add_scaled(bool negative, __uint128_t whole, int scale) {
   }
 }
 
+Exact Exact::negated() const {
+  Exact other = *this;
+  mpfr_neg(other.fraction_->numerator, other.fraction_->numerator, MPFR_RNDN);
+  return other;
+}
+
 Exact Exact::over(u64 divisor) const {
   Exact quotient = *this;
   mpfr_mul_ui(quotient.fraction_->denominator, fraction_->denominator, divisor, MPFR_RNDN);

@@ -23,6 +23,7 @@ class Exact {
   void add(const Exact& other);
   void add_scaled(bool negative, __uint128_t whole, int scale);
 
+  [[nodiscard]] Exact negated() const;
   [[nodiscard]] Exact over(u64 divisor) const;
 
   // The population variance of n values, from their sum and the sum of their squares.

@@ -1,5 +1,7 @@
 #include "experiments/math/remedies.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "lab/text.hpp"
@@ -25,7 +27,7 @@ Form form_of(const Step& step) {
 
 // The function of a call, and the f that its name has for a float.
 std::pair<std::string, std::string> called(const Step& step) {
-  std::string name = step.operation.substr(step.operation.starts_with("__") ? 2 : 0);
+  const std::string name = step.operation.substr(step.operation.starts_with("__") ? 2 : 0);
   const bool single = name.ends_with('f') && name != "erf";
   return {name.substr(0, name.size() - (single ? 1 : 0)), single ? "f" : ""};
 }

@@ -31,10 +31,11 @@ Limit accumulation_limit(const Mode& mode, size_t k) {
   if (mode.input.bits() >= 32 || mode.result == f16)
     return {gamma(k + 2, mode.result == f16 ? 2 * u : u), "gamma(k + 2), for any order"};
   // Blocks of 4 are the shortest that NVIDIA's units are known to have, and these the fewest bits.
+  const size_t cuts = k + (k / 2) + 4;
   return mode.input.bits() == 8
-             ? Limit{static_cast<double>(k + (k / 2) + 4) * 0x1p-13,
+             ? Limit{static_cast<double>(cuts) * 0x1p-13,
                      "assumed: blocks of 4 or more, cut to 13 bits or more"}
-             : Limit{gamma(k + (k / 2) + 4, 0x1p-23), "assumed: blocks of 4 or more, cut to 23 bits or more"};
+             : Limit{gamma(cuts, 0x1p-23), "assumed: blocks of 4 or more, cut to 23 bits or more"};
 }
 
 }  // namespace ulplab::matmul

@@ -1,16 +1,14 @@
 #include "experiments/matmul/judge.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <mutex>
 #include <numeric>
 
 #include "experiments/matmul/bounds.hpp"
+#include "experiments/matmul/shares.hpp"
 #include "lab/enclosure.hpp"
 #include "lab/failure.hpp"
 #include "lab/parallel.hpp"
-#include "reference/exact.hpp"
 
 namespace ulplab::matmul {
 namespace {
@@ -18,17 +16,6 @@ namespace {
 using reference::Depth;
 
 constexpr size_t elements_per_task = 1 << 12;
-
-bool has_extreme_values(const Matrix& matrix, double least, double most) {
-  std::atomic<bool> found = false;
-  parallel_chunks(matrix.all().size(), [&](size_t begin, size_t end) {
-    const auto extreme = [&](double x) {
-      return x != 0 && is_finite(x) && (magnitude(x) < least || magnitude(x) > most);
-    };
-    if (std::ranges::any_of(matrix.all().subspan(begin, end - begin), extreme)) found = true;
-  });
-  return found;
-}
 
 // Nothing if the screen leaves the rounding open. The errors are ceilings.
 std::optional<Outcome> screened(Format format, double got, const Truth::Known& truth) {
@@ -55,64 +42,15 @@ std::optional<Outcome> screened(Format format, double got, const Truth::Known& t
   return outcome;
 }
 
-// One kind of error, as a share of each element's |c| + sum |a| |b|.
-struct Shares {
-  u64 count = 0;
-  double max_abs = 0;
-  double most = 0;
-  double squares = 0;
-  double total = 0;
-  double outward = 0;  // Positive where the error points away from zero.
-
-  void add(double error, double truth, double size) {
-    const double share = error == 0 ? 0 : error / size;
-    if (is_finite(share))
-      merge({1, magnitude(error), magnitude(share), share * share, share, share * sign_of(truth)});
-  }
-  void merge(const Shares& other) {
-    *this = {count + other.count,      larger(max_abs, other.max_abs),
-             larger(most, other.most), squares + other.squares,
-             total + other.total,      outward + other.outward};
-  }
-  [[nodiscard]] Json json() const {
-    const auto mean = [&](double sum) { return sum / static_cast<double>(count); };
-    if (count == 0) return {};
-    return {{"max_abs", figure(max_abs)},
-            {"max_relative", figure(most)},
-            {"rms_relative", figure(std::sqrt(mean(squares)))},
-            {"bias", figure(mean(total))},
-            {"outward_bias", figure(mean(outward))}};
-  }
-};
-
 struct Findings {
   Tally tally;
   u64 confirmed = 0;
-  Shares total, input, accumulation;
-  Peak used;           // The accumulation's error, in the bound's terms.
-  double ceiling = 0;  // Of that.
+  Split split;
 
   void merge(const Findings& other) {
     tally.merge(other.tally);
     confirmed += other.confirmed;
-    total.merge(other.total);
-    input.merge(other.input);
-    accumulation.merge(other.accumulation);
-    used.merge(other.used);
-    ceiling = larger(ceiling, other.ceiling);
-  }
-
-  void add_parts(double got, const Truth::Known& given, const Truth::Known& rounded, double least_result,
-                 size_t index) {
-    total.add(given.below(got), given.high, given.size);
-    input.add(given.below(rounded.high) + rounded.low, given.high, given.size);
-    accumulation.add(rounded.below(got), rounded.high, given.size);
-    const double scale = rounded.size + least_result;
-    const double share = magnitude(rounded.below(got)) / scale;
-    if (is_finite(share)) used.merge({share, index});
-    if (is_finite(got))
-      ceiling = larger(ceiling,
-                       is_finite(share) && is_finite(scale) ? share + (rounded.radius / scale) : infinity());
+    split.merge(other.split);
   }
 };
 
@@ -122,9 +60,9 @@ bool on_the_edge(double ceiling, double estimate, std::optional<double> limit) {
 }
 
 // The lower median of those that are not negative. Their leading bits say in which bucket it lies.
-double median_of(std::span<const float> errors) {
-  constexpr size_t buckets = 1 << 13;
-  const auto bucket = [](float error) { return std::bit_cast<u32>(error) >> 18; };
+double median_of(std::span<const double> errors) {
+  constexpr size_t buckets = 1 << 15;
+  const auto bucket = [](double error) { return bits_of(error) >> 48; };
   std::vector<u64> counts(buckets);
   std::mutex guard;
   parallel_chunks(errors.size(), [&](size_t begin, size_t end) {
@@ -138,9 +76,9 @@ double median_of(std::span<const float> errors) {
   u64 rank = (total - 1) / 2;
   u32 middle = 0;
   while (rank >= counts[middle]) rank -= counts[middle++];
-  std::vector<float> members;
+  std::vector<double> members;
   std::ranges::copy_if(errors, std::back_inserter(members),
-                       [&](float error) { return bucket(error) == middle; });
+                       [&](double error) { return bucket(error) == middle; });
   std::ranges::nth_element(members, members.begin() + static_cast<i64>(rank));
   return members[rank];
 }
@@ -155,46 +93,24 @@ void set_bounds(const Mode& mode, size_t k, const Findings& found, const Setting
   if (!row.bounds.empty() || limit.share >= 1) return;
   BoundCheck& check = row.bounds.emplace_back(
       BoundCheck{.measure = Measure::accumulation, .limit = limit.share, .source = limit.source});
-  if (!found.used.empty()) {
-    check.observed = found.used.value;
-    check.details["index"] = found.used.index;
+  if (!found.split.used.empty()) {
+    check.observed = found.split.used.value;
+    check.details["index"] = found.split.used.index;
   }
-  check.settle(row.special_mismatches > 0, found.ceiling > limit.share);
+  check.settle(row.special_mismatches > 0, found.split.ceiling > limit.share);
 }
 
 }  // namespace
-
-Truth::Truth(const Operands& operands, double least_factor, const Device& device)
-    : operands_(&operands),
-      estimates_(screen({least_factor}, operands, device)),
-      extreme_(has_extreme_values(operands.a, 0x1p-450, 0x1p450) ||
-               has_extreme_values(operands.b, 0x1p-450, 0x1p450) ||
-               (operands.c && has_extreme_values(*operands.c, 0, 0x1p900))) {}
-
-Truth::Known Truth::operator[](size_t index) const {
-  const auto [high, low, noise, size] = estimates_.all()[index];
-  if (!extreme_ && !is_finite(high)) return {high, 0, 0, size};  // An infinity or a NaN among the operands.
-  if (!(size < 0x1p1020)) return {high, 0, infinity(), size};
-  const auto steps = static_cast<double>(operands_->k() + 2);
-  const double radius = (steps * 0x1p-52 * noise) + (extreme_ ? steps * f64.min_subnormal() : 0);
-  const double sum = low == 0 ? high : high + low;
-  const double part = sum - high;
-  return {sum, (high - (sum - part)) + (low - part), radius, size};
-}
-
-reference::Decision decide_element(const Operands& operands, size_t index, double got, Format format,
-                                   Depth depth) {
-  return reference::dot(operands.a.row(index / operands.n()), operands.b.row(index % operands.n()),
-                        operands.start(index))
-      .decide(got, format, depth);
-}
 
 void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& rounded,
            const Settings& settings, Row& row) {
   const Operands& operands = given.operands();
   std::vector<Findings> parts((got.size() + elements_per_task - 1) / elements_per_task);
-  const Array storage(f32, got.size());
-  const std::span<float> errors = storage.values<float>();
+  const Array storage(f64, got.size());
+  const std::span<double> errors = storage.values<double>();
+  // Each slice may underflow on its own.
+  const double least_result =
+      mode.result.min_normal() * (mode.method == Method::split ? double{split_count} : 1);
   parallel_chunks(
       got.size(),
       [&](size_t begin, size_t end) {
@@ -204,15 +120,12 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
           std::optional<Outcome> outcome = screened(mode.result, got[i], truth);
           if (!outcome || on_the_edge(outcome->ulp, magnitude(outcome->signed_ulp), settings.max_ulp) ||
               on_the_edge(outcome->absolute, magnitude(truth.below(got[i])), settings.max_abs)) {
-            outcome = decide_element(operands, i, got[i], mode.result, Depth::rounding).outcome;
+            outcome = exact_element(operands, i).decide(got[i], mode.result, Depth::rounding).outcome;
             ++found.confirmed;
           }
           const bool counted = found.tally.add(*outcome, i);
-          errors[i] =
-              counted ? static_cast<float>(smaller(magnitude(outcome->signed_ulp), f32.max_finite())) : -1;
-          if (outcome->measured)
-            found.add_parts(got[i], truth, rounded[i],
-                            mode.result.min_normal() * (mode.method == Method::split ? split_count : 1), i);
+          errors[i] = counted ? magnitude(outcome->signed_ulp) : -1;
+          if (outcome->measured) found.split.add(i, got[i], given, rounded, least_result);
         }
         parts[begin / elements_per_task] = found;
       },
@@ -221,7 +134,8 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
   for (const Findings& part : parts) found.merge(part);
 
   const auto witness = [&](u64 index) {
-    reference::Decision decision = decide_element(operands, index, got[index], mode.result, Depth::figures);
+    reference::Decision decision =
+        exact_element(operands, index).decide(got[index], mode.result, Depth::figures);
     return Witness{{}, index, got[index], decision.rounded, std::move(decision.exact), decision.outcome};
   };
   const Tally& tally = found.tally;
@@ -248,9 +162,9 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
     row.details["worst_abs"] = as_json(farthest);
   }
   row.details.update({{"median_ulp", figure(median_of(errors))},
-                      {"total", found.total.json()},
-                      {"input", found.input.json()},
-                      {"accumulation", found.accumulation.json()},
+                      {"total", found.split.total.json()},
+                      {"input", found.split.input.json()},
+                      {"accumulation", found.split.accumulation.json()},
                       {"confirmed", found.confirmed}});
   set_bounds(mode, operands.k(), found, settings, row);
 }

@@ -17,8 +17,10 @@ void check(const Options& options, const Settings& settings) {
           "--probe makes its own inputs, so it takes only --mode, --device, --seed, --json and --csv");
     return;
   }
-  if (generated && (!options.arrays.empty() || options.transpose_a || options.transpose_b))
-    throw InputError("give two matrices, or --gen, but not both");
+  if (generated && !options.arrays.empty()) throw InputError("give two matrices, or --gen, but not both");
+  if (generated && (options.transpose_a || options.transpose_b))
+    throw InputError(
+        "--transpose-a and --transpose-b say how files are stored, so they cannot go with --gen");
   if (!generated && options.arrays.size() != 2)
     throw InputError(
         "matmul needs two matrices: files, or numbers in quotes such as '[[1, 2], [3, 4]]'; or --gen normal, "

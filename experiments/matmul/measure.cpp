@@ -1,4 +1,5 @@
 // From one problem to its rows.
+#include <mutex>
 #include <numeric>
 
 #include "experiments/matmul/bounds.hpp"
@@ -12,43 +13,47 @@
 namespace ulplab::matmul {
 namespace {
 
+// What rounding did to some values.
+struct Changes {
+  u64 changed = 0;
+  u64 overflowed = 0;
+  u64 underflowed = 0;  // To zero.
+  u64 subnormal = 0;
+};
+
+Matrix rounded(const Matrix& matrix, Format format, Changes& changes) {
+  Matrix copy(matrix.rows, matrix.columns);
+  std::mutex guard;
+  parallel_chunks(matrix.all().size(), [&](size_t begin, size_t end) {
+    Changes own;
+    for (size_t i = begin; i < end; ++i) {
+      const double x = matrix.all()[i];
+      const double y = copy.all()[i] = round_to(format, x).value;
+      own.changed += static_cast<u64>(x != y && !is_nan(x));
+      own.overflowed += static_cast<u64>(is_finite(x) && !is_finite(y));
+      own.underflowed += static_cast<u64>(x != 0 && y == 0);
+      own.subnormal += static_cast<u64>(y != 0 && magnitude(y) < format.min_normal());
+    }
+    const std::scoped_lock lock(guard);
+    changes = {changes.changed + own.changed, changes.overflowed + own.overflowed,
+               changes.underflowed + own.underflowed, changes.subnormal + own.subnormal};
+  });
+  return copy;
+}
+
 // The operands as a mode takes them: rounded to nearest, without saturation or scaling.
-class Taken {
- public:
+struct Taken {
   Taken(const Operands& given, const Mode& mode)
-      : operands{rounded(given.a, mode.input), rounded(given.b, mode.input), std::nullopt},
+      : operands{rounded(given.a, mode.input, factors), rounded(given.b, mode.input, factors), std::nullopt},
         formats{mode.input, mode.result} {
-    if (given.c) operands.c = rounded(*given.c, mode.result);
+    if (given.c) operands.c = rounded(*given.c, mode.result, start);
   }
 
-  std::atomic<u64> changed = 0;
-  std::atomic<u64> overflowed = 0;
-  std::atomic<u64> underflowed = 0;  // To zero.
-  std::atomic<u64> subnormal = 0;
+  Changes factors;
+  Changes start;
   Operands operands;
   std::array<Format, 2> formats;
   std::optional<Truth> truth;
-
- private:
-  Matrix rounded(const Matrix& matrix, Format format) {
-    Matrix copy(matrix.rows, matrix.columns);
-    parallel_chunks(matrix.all().size(), [&](size_t begin, size_t end) {
-      std::array<u64, 4> counts{};
-      for (size_t i = begin; i < end; ++i) {
-        const double x = matrix.all()[i];
-        const double y = copy.all()[i] = round_to(format, x).value;
-        counts[0] += static_cast<u64>(x != y && !is_nan(x));
-        counts[1] += static_cast<u64>(is_finite(x) && !is_finite(y));
-        counts[2] += static_cast<u64>(x != 0 && y == 0);
-        counts[3] += static_cast<u64>(y != 0 && magnitude(y) < format.min_normal());
-      }
-      changed += counts[0];
-      overflowed += counts[1];
-      underflowed += counts[2];
-      subnormal += counts[3];
-    });
-    return copy;
-  }
 };
 
 Row empty_row(const Problem& problem, const Mode& mode, const Options& options) {
@@ -68,7 +73,7 @@ std::vector<Row> measure(const Problem& problem, const Options& options, const S
   std::vector<Mode> chosen = chosen_modes(options);
   std::vector<Row> rows;
   for (Mode& mode : chosen) {
-    if (mode.method <= Method::split && problem.format == f64) mode.input = mode.result = f64;
+    mode = working_in(mode, problem.format);
     rows.push_back(empty_row(problem, mode, options));
   }
   // Modes that round the operands alike share one screen of them.
@@ -92,16 +97,18 @@ std::vector<Row> measure(const Problem& problem, const Options& options, const S
     row.skipped = product.skipped;
     if (row.skipped) continue;
     if (!given) given.emplace(operands, 0, settings.device);
-    const bool same = taken->changed == 0 && (taken->subnormal == 0 || least_factor(mode) == 0);
+    const bool same = taken->factors.changed + taken->start.changed == 0 &&
+                      (taken->factors.subnormal == 0 || least_factor(mode) == 0);
     if (!same && !taken->truth) taken->truth.emplace(taken->operands, least_factor(mode), settings.device);
     judge(mode, product.values, *given, taken->truth ? *taken->truth : *given, settings, row);
     const double flops = 2 * static_cast<double>(product.values.size()) * static_cast<double>(operands.k());
-    row.details.update({{"changed", taken->changed.load()},
-                        {"overflowed", taken->overflowed.load()},
-                        {"underflowed", taken->underflowed.load()},
+    row.details.update({{"changed", taken->factors.changed},
+                        {"overflowed", taken->factors.overflowed},
+                        {"underflowed", taken->factors.underflowed},
                         {"result_hash", result_hash(product.values)},
                         {"product_seconds", product.seconds},
                         {"tflops", figure(flops / product.seconds / 1e12)}});
+    if (operands.c) row.details["c_overflowed"] = taken->start.overflowed;
     row.seconds = watch.seconds();
     if (options.save) options.save(mode.name, product.values, {operands.m(), operands.n(), operands.k()});
   }

@@ -33,6 +33,13 @@ Matrix along_k(const Array& array, size_t rows, size_t k, bool as_stored) {
   return matrix;
 }
 
+// The three may each have their own format.
+void add_input(Provenance& provenance, const char* label, const std::string& argument,
+               const read::Loaded& loaded, const char* name, const char* hash) {
+  provenance.add(argument, loaded, name, hash);
+  provenance.inputs.back().update({{"label", label}, {"format", name_of(loaded.array.format())}});
+}
+
 struct Factor {
   read::Loaded loaded;
   bool as_stored;
@@ -76,12 +83,25 @@ void check_sizes(Sizes sizes) {
 }
 
 Problem read_problem(const Files& files, const read::Options& reading) {
-  const Factor a = read_factor(files.a, "A", !files.transpose_a, files.k, reading);
-  const Factor b = read_factor(files.b, "B", files.transpose_b, files.k, reading);
+  Factor a = read_factor(files.a, "A", !files.transpose_a, files.k, reading);
+  Factor b = read_factor(files.b, "B", files.transpose_b, files.k, reading);
+  // Text has no type of its own, so beside f64 it is read as that.
+  for (const auto& [own, other, text, name] : {std::tuple(&a, &b, files.a, "A"), {&b, &a, files.b, "B"}}) {
+    const read::Argument argument(text);
+    if (other->loaded.array.format() != f64 || own->loaded.array.format() == f64 ||
+        own->loaded.changed == 0 || argument.stored)
+      continue;
+    if (argument.path == "-")
+      throw InputError("{} is text on standard input, beside an f64 array; give --format", name);
+    read::Options wider = reading;
+    wider.format = f64;
+    *own = read_factor(text, name, own->as_stored, files.k, wider);
+  }
   if (files.k && !a.loaded.raw && !b.loaded.raw)
     throw InputError("--k gives raw bytes a shape, and these files have their own");
   if (a.k() != b.k()) {
-    const char* advice = a.k() == b.rows() ? "; --transpose-b would make them fit" : "";
+    const char* advice =
+        a.k() == b.rows() && b.loaded.shape.size() == 2 ? "; --transpose-b would make them fit" : "";
     if (a.loaded.raw || b.loaded.raw) advice = "; --k gives raw bytes a shape";
     throw InputError("the shapes do not fit: A is {}{} and B is {}{}{}", shape_words(a.loaded.shape),
                      files.transpose_a ? ", transposed," : "", shape_words(b.loaded.shape),
@@ -89,8 +109,8 @@ Problem read_problem(const Files& files, const read::Options& reading) {
   }
   check_sizes({a.rows(), b.rows(), a.k()});
   Provenance provenance;
-  provenance.add(files.a, a.loaded, "input", "hash");
-  provenance.add(files.b, b.loaded, "input2", "hash2");
+  add_input(provenance, "A", files.a, a.loaded, "input", "hash");
+  add_input(provenance, "B", files.b, b.loaded, "input2", "hash2");
   if (files.transpose_a) provenance.params["transpose_a"] = true;
   if (files.transpose_b) provenance.params["transpose_b"] = true;
   if (files.k) provenance.params["raw"] = true;
@@ -126,7 +146,7 @@ void add_start(Problem& problem, const std::string& c, read::Options reading) {
     throw InputError("the shapes do not fit: A B is {} by {} and --c is {}", m, n, shape_words(loaded.shape));
   const std::span<double> values = problem.operands.c.emplace(m, n).all();
   for (size_t i = 0; i < values.size(); ++i) values[i] = loaded.array[i % size];
-  problem.provenance.add(c, loaded, "c", "c_hash");
+  add_input(problem.provenance, "--c", c, loaded, "c", "c_hash");
 }
 
 }  // namespace ulplab::matmul

@@ -62,16 +62,19 @@ void verify_row(const Json& record, const Json& row, const Problem& problem, Aud
     audit.expect_rerun(row, measure(problem, options, settings_of(record, row))[0]);
     return;
   }
-  ++audit.unchecked[mode.gpu_only() ? "the bits, counts and averages of cuBLAS and of the instructions"
-                                    : "the bits, counts and averages of a product past --limit"];
+  ++audit.unchecked[mode.gpu_only() ? "the bits, counts and shares of cuBLAS and of the instructions"
+                                    : "the bits, counts and shares of a product past --limit"];
   audit.expect_same("count", row["count"], operands.m() * operands.n());
   audit.expect_witnesses(row, [&](const Json& witness, double got) {
     if (witness.at("index").get<u64>() >= operands.m() * operands.n())
       throw InputError("an index lies past the product's end");
-    return decide_element(operands, witness["index"], got, format_of_row(row), reference::Depth::figures);
+    return exact_element(operands, witness["index"])
+        .decide(got, format_of_row(row), reference::Depth::figures);
   });
-  const double limit = accumulation_limit(mode, operands.k()).share;
-  if (mode.gpu_only() && limit < 1 && settings_of(record, row).user_bounds().empty())
+  audit.expect(!(recorded_figure(row["details"].at("median_ulp")) > recorded_figure(row["max_ulp_upper"])),
+               "median_ulp is above max_ulp");
+  const double limit = accumulation_limit(working_in(mode, problem.format), operands.k()).share;
+  if (limit < 1 && settings_of(record, row).user_bounds().empty())
     audit.expect_same("its bound's limit", row["bounds"].empty() ? Json() : row["bounds"][0]["limit"], limit);
 }
 

@@ -72,7 +72,10 @@ constexpr auto watched = std::to_array<Watched>({{"/verdict", verdict_change},
                                                  {"/details/lapack_ratio", figure_change},
                                                  {"/details/forward_error", figure_change},
                                                  {"/details/total/rms_relative", figure_change},
+                                                 {"/details/total/max_relative", figure_change},
+                                                 {"/details/accumulation/max_relative", figure_change},
                                                  {"/details/unexplained", figure_change},
+                                                 {"/bounds/0/limit", no_direction},
                                                  {"/details/result_hash", no_direction},
                                                  {"/count", no_direction},
                                                  {"/details/step", no_direction},
@@ -107,6 +110,11 @@ Json figures_by_domain(const Json& row) {
   return figures;
 }
 
+std::string_view field_name(std::string_view path) {
+  return path.substr(path.starts_with("/details/") ? std::string_view("/details/").size()
+                                                   : path.rfind('/') + 1);
+}
+
 // Null if nothing differs. One measure that got worse makes the row worse.
 Json compare_rows(const Json& before, const Json& after, bool varies) {
   Json measures = Json::array();
@@ -117,8 +125,7 @@ Json compare_rows(const Json& before, const Json& after, bool varies) {
           {{"field", field}, {"old", was}, {"new", is}, {"direction", std::clamp(change(was, is), -1, 1)}});
   };
   for (const auto& [path, change] : std::span(watched).first(varies ? 1 : watched.size())) {
-    note(std::string_view(path).substr(std::string_view(path).rfind('/') + 1), at_path(before, path),
-         at_path(after, path), change);
+    note(field_name(path), at_path(before, path), at_path(after, path), change);
   }
   if (demands_of(before) != demands_of(after)) {
     // To pass a different test is no improvement.

@@ -105,7 +105,8 @@ ULPLAB_HD Ball extreme(Ball a, Ball b, int direction) {
   if (is_nan(a.head) || is_nan(b.head)) return is_nan(a.head) ? b : a;
   const double sign = order(a, b);
   if (sign == infinity()) return unknown();
-  return (sign == 0 ? is_negative(a.head) == (direction < 0) : sign == direction) ? a : b;
+  const bool first = sign == 0 ? is_negative(a.head) == (direction < 0) : sign == direction;
+  return first ? a : b;
 }
 
 ULPLAB_HD Ball test_nan(Ball a) { return is_unknown(a) ? unknown() : exact(is_nan(a.head) ? 1 : 0); }

@@ -75,8 +75,9 @@ ULPLAB_HD Ball between(double low, double high, int sign) {
   return centred(0, {below(low, sign > 0 || low > 0), -below(-high, sign < 0 || high < 0)});
 }
 
+// `rises` is for a function that has no direction of its own.
 template <Real F>
-ULPLAB_HD Ball monotonic(Ball a, int direction = shape_of(F).direction) {
+ULPLAB_HD Ball monotonic(Ball a, bool rises = false) {
   constexpr bool positive =
       F == Real::exp || F == Real::exp2 || F == Real::exp10 || F == Real::erfc || F == Real::erfcx;
   constexpr bool odd =
@@ -88,7 +89,7 @@ ULPLAB_HD Ball monotonic(Ball a, int direction = shape_of(F).direction) {
   if constexpr (shape_of(F).steps)
     return bits_of(first) == bits_of(last) && is_finite(first) ? exact(first) : unknown();
   const int sign = positive ? 1 : side_of(x) * static_cast<int>(odd);
-  return direction > 0 ? between(first, last, sign) : between(last, first, sign);
+  return rises || shape_of(F).direction > 0 ? between(first, last, sign) : between(last, first, sign);
 }
 
 // For a function whose slope is at most `slope`, and whose values are at most 1.
@@ -210,7 +211,7 @@ ULPLAB_CALLED Ball apply(Ball a) {
   if constexpr (F == Real::tgamma || F == Real::lgamma) {
     // On the positive axis both are least near 1.4616.
     const Range x = whole(a);
-    if (x.low > 1.47 || (x.low > 0 && x.high < 1.46)) return monotonic<F>(a, x.low > 1.47 ? 1 : -1);
+    if (x.low > 1.47 || (x.low > 0 && x.high < 1.46)) return monotonic<F>(a, x.low > 1.47);
   }
   if constexpr (F >= Real::tgamma && F <= Real::y1) return as_screened<F>(a);
   return unknown();

@@ -40,10 +40,10 @@ template <class T>
 std::optional<HostSubject> subject_in(const std::string& name, int arguments, const Lookup& lookup) {
   const auto is = [&](const std::string& stem) { return name == stem + (sizeof(T) == 4 ? "f" : ""); };
   // lgamma itself writes a global, which threads would share.
-  void* const reentrant = is("lgamma") ? lookup(name + "_r") : nullptr;
+  const bool reentrant = is("lgamma") && lookup(name + "_r") != nullptr;
   const bool pair = name.starts_with("sincos") && name.find('.') != std::string::npos;
   void* const address =
-      reentrant != nullptr ? reentrant : lookup(pair ? name.substr(0, name.find('.')) : name);
+      reentrant ? lookup(name + "_r") : lookup(pair ? name.substr(0, name.find('.')) : name);
   if (address == nullptr) return std::nullopt;
   const auto with_second_result = [address]<class Second>(Second second) {
     return over_points<T>([=](T x, T) {
@@ -52,7 +52,7 @@ std::optional<HostSubject> subject_in(const std::string& name, int arguments, co
     });
   };
   if (is("modf")) return with_second_result(T{});
-  if (is("frexp") || reentrant != nullptr) return with_second_result(0);
+  if (is("frexp") || reentrant) return with_second_result(0);
   if (is("remquo")) {
     return over_points<T>([=](T x, T y) {
       int quotient = 0;

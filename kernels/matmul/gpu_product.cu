@@ -1,4 +1,6 @@
 // Our own kernels: the tiled FMA product, and the model and the screen.
+#include <cuda_pipeline_primitives.h>
+
 #include "kernels/matmul/gpu_packed.hpp"
 
 namespace ulplab::matmul {
@@ -22,7 +24,7 @@ template <class T, unsigned Reach>
 __global__ void __launch_bounds__(edge* edge, 2)
     fma_tiles(const T* a, const T* b, const T* c, T* d, Shape shape, size_t length) {
   constexpr unsigned side = edge * Reach;
-  __shared__ __align__(16) T staged[2][edge][side + 4];
+  __shared__ __align__(16) T buffers[2][2][edge][side + 4];
   const size_t across = (shape.n + side - 1) / side;
   const size_t top = blockIdx.x / across * side;
   const size_t left = blockIdx.x % across * side;
@@ -41,16 +43,31 @@ __global__ void __launch_bounds__(edge* edge, 2)
   each_element([&](T& sum, bool inside, size_t index) {
     sum = inside && c != nullptr && blockIdx.y == 0 ? c[index] : 0;
   });
-  const size_t end = smaller(shape.k, (blockIdx.y + size_t{1}) * length);
-  for (size_t k = blockIdx.y * length; k < end; k += edge) {
-    __syncthreads();
-    // Past the end the product is -0, which changes no sum.
-#pragma unroll
+  const auto begin = static_cast<u32>(blockIdx.y * length);
+  const auto end = static_cast<u32>(smaller(shape.k, begin + length));
+  // Past the end the product is -0, which changes no sum. Rows past the last are never stored, so any will
+  // do.
+  const auto fetch = [&](u32 k, auto& staged) {
+#pragma unroll 2
     for (unsigned r = y; r < side; r += edge) {
-      staged[0][x][r] = top + r < shape.m && k + x < end ? a[((top + r) * shape.k) + k + x] : -T(0);
-      staged[1][x][r] = left + r < shape.n && k + x < end ? b[((left + r) * shape.k) + k + x] : T(0);
+      if (k + x < end) {
+        __pipeline_memcpy_async(&staged[0][x][r], a + (smaller(top + r, shape.m - 1) * shape.k) + k + x,
+                                sizeof(T));
+        __pipeline_memcpy_async(&staged[1][x][r], b + (smaller(left + r, shape.n - 1) * shape.k) + k + x,
+                                sizeof(T));
+      } else {
+        staged[0][x][r] = -T(0);
+        staged[1][x][r] = 0;
+      }
     }
+    __pipeline_commit();
+  };
+  fetch(begin, buffers[0]);
+  for (u32 k = begin, turn = 0; k < end; k += edge, turn ^= 1) {
+    __pipeline_wait_prior(0);
     __syncthreads();
+    if (k + edge < end) fetch(k + edge, buffers[turn ^ 1]);
+    const auto& staged = buffers[turn];
 #pragma unroll
     for (unsigned step = 0; step < edge; ++step) {
 #pragma unroll

@@ -60,6 +60,11 @@ inline constexpr auto modes = std::to_array<Mode>({
     {"wgmma-e5m2", Method::wgmma, e5m2},
 });
 
+inline Mode working_in(Mode mode, Format stored) {
+  if (mode.method <= Method::split && stored == f64) mode.input = mode.result = f64;
+  return mode;
+}
+
 inline Unit h100_unit(Format input) {
   if (input.bits() == 8) return {input, 32, 13, 13};
   return {input, input == tf32 ? 8 : 16, 25, 23};

@@ -43,8 +43,10 @@ TEST(Matmul, TheScreenGivesWhatExactDotProductsGive) {
     std::map<std::string, Tally> tallies;
     const Options options{.save = [&](std::string_view mode, const Array& got, Sizes /*sizes*/) {
       for (size_t i = 0; i < got.size(); ++i)
-        tallies[std::string(mode)].add(
-            decide_element(problem.operands, i, got[i], got.format(), reference::Depth::rounding).outcome, i);
+        tallies[std::string(mode)].add(exact_element(problem.operands, i)
+                                           .decide(got[i], got.format(), reference::Depth::rounding)
+                                           .outcome,
+                                       i);
     }};
     for (const Row& row : measure(problem, options, {})) {
       if (row.skipped) continue;
@@ -70,7 +72,7 @@ TEST(Matmul, TheExactProductIsThatOfRationals) {
       for (size_t k = 0; k < operands.k(); ++k)
         sum += rational::of(operands.a.row(e / operands.n())[k]) *
                rational::of(operands.b.row(e % operands.n())[k]);
-      EXPECT_EQ(decide_element(operands, e, 0, f64, reference::Depth::rounding).rounded,
+      EXPECT_EQ(exact_element(operands, e).decide(0, f64, reference::Depth::rounding).rounded,
                 rational::rounded(f64, sum));
     }
   }
@@ -92,6 +94,31 @@ TEST(Matmul, TheMedianLeavesOutSpecialMismatches) {
       matmul_rows("'[[1], [1.0001220703125], [1.000244140625], [1e9], [1e9]]' 1 --mode h100-f16")[0];
   EXPECT_EQ(row["details"]["median_ulp"], 1024);
   EXPECT_EQ(row["special_mismatches"], 2);
+}
+
+TEST(Matmul, WhatTheScreenCannotResolveIsStillMeasured) {
+  const auto error = [](const std::string& arguments) {
+    const Json row = matmul_rows(arguments)[0];
+    EXPECT_EQ(row["verdict"], "pass") << arguments;
+    return figure_value(row["details"]["total"]["max_relative"]);
+  };
+  EXPECT_NEAR(error("'[1.1e308, -1.3e308]' '[0.9, 0.9]' --format f64 --mode fma"), 3.0e-17, 1e-18);
+  EXPECT_NEAR(error("'[1e-310, 3e-310]' '[0.3, 0.7]' --format f64 --mode fma"), 8.2e-15, 1e-16);
+  EXPECT_EQ(error("'[0x1p100, 1, 0x1p-60, -0x1p100, -1]' '[1, 1, 1, 1, 1]' --mode h100-bf16"), 0x1p-161);
+  const Json cancelling =
+      matmul_rows("'[0.1, 0.7, -0.1, -0.7]' '[0.3, 0.9, 0.3, 0.9]' --format f64 --mode fma")[0];
+  EXPECT_EQ(cancelling["details"]["median_ulp"], cancelling["max_ulp"]);
+  EXPECT_EQ(cancelling["details"]["input"]["max_abs"], 0);
+}
+
+TEST(Matmul, EachArrayHasItsOwnFormat) {
+  EXPECT_EQ(figure_value(matmul_rows("'[0.1]@f64' '[0.1]' --mode fma")[0]["worst"]["got"]), 0.1 * 0.1);
+  const std::string printed =
+      shell("ulplab matmul --device cpu 1 1 --c 1e300 --format f64 --mode h100-f16").out;
+  EXPECT_THAT(printed, HasSubstr("h100-f16: --c overflowed f32"));
+  EXPECT_THAT(shell("ulplab matmul --device cpu 1 1 --c 0.1 --format e4m3").out,
+              HasSubstr("--c: 1 value changed when rounded to f32"));
+  EXPECT_THAT(shell("ulplab matmul --device cpu 1 1 --csv -").out, HasSubstr(",accumulation_max_relative,"));
 }
 
 TEST(Matmul, Tf32ExplainsThe1078) {
