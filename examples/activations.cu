@@ -2,7 +2,7 @@
 #include <cuda_runtime.h>
 
 // With e = e^x, tanh(log(1 + e)) = n / (n + 2), where n = e (e + 2). Past 20 that is 1, and n would overflow.
-__device__ float mish(float x) {
+static __device__ float mish(float x) {
   const float e = expf(x);
   const float n = e * (e + 2);
   return x > 20 ? x : x * (n / (n + 2));

@@ -21,7 +21,7 @@ struct Mailboxes {
   volatile u64* memory;  // 2 * words for each block, all zero before the first step.
 
   [[nodiscard]] __device__ volatile u64* box(u32 block, u32 step) const {
-    return memory + ((size_t{2} * block + (step % 2)) * words);
+    return memory + (((size_t{2} * block) + (step % 2)) * words);
   }
 
   [[nodiscard]] __device__ u64 await(u32 block, u32 step, u32 word) const {

@@ -141,7 +141,8 @@ Known absolute(Interval x) {
     mpfr_neg(x.low, x.high, MPFR_RNDD);
     return x;
   }
-  return (x.is_point() ? mpfr_signbit(x.low) != 0 : side_of(x) < 0) ? negated(std::move(x)) : x;
+  const bool negative = x.is_point() ? mpfr_signbit(x.low) != 0 : side_of(x) < 0;
+  return negative ? negated(std::move(x)) : x;
 }
 
 Known apply(Real function, const Interval& argument, Precision precision) {

@@ -21,7 +21,7 @@ inline bool is_zero_point(const Interval& x) { return x.is_point() && mpfr_zero_
 std::optional<int> order(const Interval& a, const Interval& b);
 
 Known absolute(Interval x);
-Known apply(Real function, const Interval& x, Precision precision);
+Known apply(Real function, const Interval& argument, Precision precision);
 Known apply(Real function, const Interval& x, const Interval& y, Precision precision);
 
 }  // namespace ulplab::reference

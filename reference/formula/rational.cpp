@@ -25,7 +25,7 @@ Rationals::Value Rationals::value(int node) {
 }
 
 Rationals::Value Rationals::compute(const Node& node) {
-  const Value q(new __mpq_struct, [](mpq_ptr old) {
+  Value q(new __mpq_struct, [](mpq_ptr old) {
     mpq_clear(old);
     delete old;
   });

@@ -62,8 +62,10 @@ class Evaluation {
 
   [[nodiscard]] Known extreme(const Interval& a, const Interval& b, int direction) const {
     if (is_nan_point(a) || is_nan_point(b)) return is_nan_point(a) ? b : a;
-    if (const std::optional<int> sign = order(a, b))
-      return (sign == 0 ? (mpfr_signbit(a.low) != 0) == (direction < 0) : sign == direction) ? a : b;
+    if (const std::optional<int> sign = order(a, b)) {
+      const bool first = sign == 0 ? (mpfr_signbit(a.low) != 0) == (direction < 0) : sign == direction;
+      return first ? a : b;
+    }
     // They overlap, so a point among them lies strictly inside the other.
     return outward(precision_, [&](Float& r, mpfr_rnd_t to) {
       (to == MPFR_RNDD ? mpfr_min : mpfr_max)(r, end(a, to), end(b, to), to);

@@ -5,6 +5,7 @@
 
 namespace ulplab::cli {
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): its tests are outside that namespace, and g++ would warn.
 class OwnCode : public GpuTestWith<const char*> {
  protected:
   void SetUp() override {
@@ -24,7 +25,7 @@ INSTANTIATE_TEST_SUITE_P(Gpu, OwnCode, testing::Values("gpu"));
 
 namespace {
 
-const std::string gelu = "--expr '0.5f*x*(1+erff(x*0.70710678f))'";
+std::string gelu() { return "--expr '0.5f*x*(1+erff(x*0.70710678f))'"; }
 
 double value_at(const Json& json, const char* path) {
   return figure_value(json.at(Json::json_pointer(path)));
@@ -33,15 +34,15 @@ double value_at(const Json& json, const char* path) {
 }  // namespace
 
 TEST_P(OwnCode, TheTruthOfGeluSurvivesItsCancellation) {
-  const Json near = rows(gelu + " --at -5.5")[0];
+  const Json near = rows(gelu() + " --at -5.5")[0];
   EXPECT_NEAR(value_at(near, "/worst/got"), -1.639e-7, 1e-10);
   EXPECT_NEAR(value_at(near, "/worst/exact"), -1.04443e-7, 1e-12);
   EXPECT_NEAR(value_at(near, "/max_abs"), 6e-8, 1e-9);
-  const Json far = rows(gelu + " --at -6")[0];
+  const Json far = rows(gelu() + " --at -6")[0];
   EXPECT_EQ(value_at(far, "/worst/got"), 0);
   EXPECT_NEAR(value_at(far, "/worst/exact"), -5.9195e-9, 1e-13);
   EXPECT_GT(far["max_ulp"], 1e7);
-  EXPECT_NEAR(value_at(rows(gelu + " --at -11.929917")[0], "/worst/exact"), -4.93038e-32, 1e-37);
+  EXPECT_NEAR(value_at(rows(gelu() + " --at -11.929917")[0], "/worst/exact"), -4.93038e-32, 1e-37);
   EXPECT_EQ(far["details"]["steps"][3]["text"], "1+erff(x*0.70710678f)");
   EXPECT_EQ(far["details"]["steps"][3]["culprit"], true);
   EXPECT_EQ(far["details"]["better"]["text"], "0.5f*x*(erfcf(-(x*0.70710678f)))");
@@ -161,7 +162,7 @@ TEST_P(OwnCode, ACompilersComplaintIsBadInputAndAFaultIsTheMachines) {
 TEST_P(OwnCode, ItsRecordVerifiesAndItsWorstInputReplays) {
   const Scratch scratch;
   const std::string command =
-      gelu + " --ref 'x/2*erfc(-x/sqrt(2))' --format bf16 --json " + scratch.path("r.json");
+      gelu() + " --ref 'x/2*erfc(-x/sqrt(2))' --format bf16 --json " + scratch.path("r.json");
   const std::string printed = math(command).out;
   const size_t begin = printed.find("ulplab math --");
   const Json row = read_record(scratch.path("r.json")).record["rows"][0];

@@ -137,9 +137,9 @@ void expect_the_counts_of_mpfr(const Settings& settings) {
       const auto engine = prepared[i].engine(truth.criteria);
       const Row row = measure(*engine, function, options, settings);
       const Span span = parse_range(range, f32, 1)[0];
-      std::vector<Point> points;
+      std::vector<Point> points(row.count);
       for (u64 k = 0; k < row.count; ++k)
-        points.push_back({std::min(encode(f32, span.low), encode(f32, span.high)) + k});
+        points[k].x = std::min(encode(f32, span.low), encode(f32, span.high)) + k;
       const std::vector<u64> results = engine->evaluate(points);
       Tally tally;
       for (size_t k = 0; k < points.size(); ++k) {

@@ -101,7 +101,7 @@ TEST(TensorProbe, SeesThatAChainOfFmasIsNoMatrixUnit) {
 TEST(TensorEdges, TellEachParameterFromItsNeighbours) {
   const Operands edges = edge_cases(bf16, 200, 1);
   const u64 right = simulate(h100_unit(bf16), edges).hash();
-  for (const auto& change : std::vector<void (*)(Unit&)>{
+  for (const auto& change : std::vector<std::function<void(Unit&)>>{
            [](Unit& u) { u.block = 8; }, [](Unit& u) { ++u.alignment_bits; },
            [](Unit& u) { u.normalised = true; }, [](Unit& u) { u.subnormal_at_emin = false; },
            [](Unit& u) { u.flushes_results = true; }, [](Unit& u) { u.saturates = true; },
