@@ -92,6 +92,19 @@ def test_the_examples_in_the_help_run(shell, program):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "records"), [("safetensors", ["tensors", "matmul-weights.json"]), ("mtx", ["matrices"])]
+)
+def test_the_kept_records_of_published_data_verify(build, folder, records):
+    data = Path(os.environ.get("ULPLAB_SHARED", ROOT.parent / "shared")) / "data" / folder
+    if not data.is_dir():
+        pytest.skip(f"no reference data in {data}")
+    command = [build / "ulplab", "verify", *(ROOT / "results" / name for name in records)]
+    printed = subprocess.run(command, cwd=data, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert "NOT CHECKED" not in printed
+
+
+@pytest.mark.slow
 def test_one_command_gives_the_report_with_the_recorded_results_marked():
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     printed = subprocess.run(
