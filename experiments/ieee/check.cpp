@@ -122,7 +122,7 @@ std::optional<std::string> reason_to_skip(const Check& check, const Device& devi
   if (!device.gpu) {
     if (check.probe.host) return std::nullopt;
     return check.probe.flags.empty()
-               ? "the host lacks the format or instruction, or it is a matter of CUDA's compiler"
+               ? "it needs a GPU: the host lacks the format, the instruction or CUDA's compiler"
                : "it is about NVRTC's options, which apply only on a GPU";
   }
   if (device.gpu->architecture >= check.min_architecture) return std::nullopt;
