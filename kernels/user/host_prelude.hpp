@@ -104,22 +104,15 @@ template <class T>
 T __ldg(const T* p) {
   return *p;
 }
-#define ULPLAB_ATOMIC(name)         \
-  template <class T, class... More> \
-  T atomic##name(T*, More...);
-ULPLAB_ATOMIC(Add)
-ULPLAB_ATOMIC(Min)
-ULPLAB_ATOMIC(Max)
-ULPLAB_ATOMIC(Exch)
-ULPLAB_ATOMIC(CAS)
-#define ULPLAB_SHUFFLE(name) \
-  template <class T>         \
-  T __shfl##name##sync(unsigned, T, int, int = 0);
-    ULPLAB_SHUFFLE(_) ULPLAB_SHUFFLE(_up_) ULPLAB_SHUFFLE(_down_) ULPLAB_SHUFFLE(_xor_)
-#define ULPLAB_VECTORS(name, T)                              \
-  struct name##2 { T x, y; };                                \
-  struct name##4 { T x, y, z, w; };                          \
+// clang-format off
+#define ULPLAB_ATOMIC(name) template <class T, class... More> T atomic##name(T*, More...);
+ULPLAB_ATOMIC(Add) ULPLAB_ATOMIC(Min) ULPLAB_ATOMIC(Max) ULPLAB_ATOMIC(Exch) ULPLAB_ATOMIC(CAS)
+#define ULPLAB_SHUFFLE(name) template <class T> T __shfl##name##sync(unsigned, T, int, int = 0);
+ULPLAB_SHUFFLE(_) ULPLAB_SHUFFLE(_up_) ULPLAB_SHUFFLE(_down_) ULPLAB_SHUFFLE(_xor_)
+#define ULPLAB_VECTORS(name, T) \
+  struct name##2 { T x, y; }; \
+  struct name##4 { T x, y, z, w; }; \
   inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
   inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
-        ULPLAB_VECTORS(float, float) ULPLAB_VECTORS(double, double) ULPLAB_VECTORS(int, int)
-            ULPLAB_VECTORS(uint, unsigned)
+ULPLAB_VECTORS(float, float) ULPLAB_VECTORS(double, double) ULPLAB_VECTORS(int, int) ULPLAB_VECTORS(uint, unsigned)
+    // clang-format on

@@ -56,7 +56,8 @@ std::string compile(const Job& job) {
   for (const Header& header : embedded_headers()) scratch.write(header.name, header.text);
   std::string whole = job.text;
   const auto line_of = [](const std::string& file) { return fmt::format("#line 1 \"{}\"", file); };
-  for (const auto& [name, text] : job.headers) whole = replaced(whole, line_of(name), line_of(scratch.write(name, text)));
+  for (const auto& [name, text] : job.headers)
+    whole = replaced(whole, line_of(name), line_of(scratch.write(name, text)));
   const auto make = [&](const std::string& what, const std::string& output) {
     std::vector<std::string> words{what, "-I" + scratch.path(""), scratch.write(job.file_name, whole), "-o",
                                    scratch.path(output)};
