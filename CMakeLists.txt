@@ -26,7 +26,7 @@ pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr>=4.2 gmp)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-restrict>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off;--expt-relaxed-constexpr>")
-include_directories("${PROJECT_SOURCE_DIR}")
+include_directories("${PROJECT_SOURCE_DIR}" include)
 
 # One library for each folder. Code that needs CUDA is in kernels/gpu, or has a name that starts with gpu_.
 function(add_layer layer)
@@ -72,8 +72,9 @@ target_sources(ulplab_experiments PRIVATE "${PROJECT_BINARY_DIR}/source_commit.c
 
 # For code that is compiled at run time.
 set(embedded_headers
-  lab/portable.hpp lab/format.hpp lab/rounding.hpp lab/error.hpp lab/enclosure.hpp lab/tally.hpp
-  lab/random.hpp lab/patch.hpp lab/real.hpp lab/formula/ball.hpp lab/formula/shape.hpp kernels/gpu/block.cuh
+  include/ulplab/detail/portable.hpp include/ulplab/detail/format.hpp include/ulplab/detail/rounding.hpp
+  include/ulplab/detail/error.hpp include/ulplab/detail/block.cuh lab/enclosure.hpp lab/tally.hpp
+  lab/random.hpp lab/patch.hpp lab/real.hpp lab/formula/ball.hpp lab/formula/shape.hpp
   kernels/math/scan.hpp kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh
   kernels/math/range.hpp kernels/math/ball_arithmetic.hpp kernels/math/ball_functions.hpp
   kernels/ieee/approximations.hpp kernels/user/host_prelude.hpp)

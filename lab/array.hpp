@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "lab/value_types.hpp"
+#include "ulplab/detail/value_types.hpp"
 
 namespace ulplab {
 

@@ -1,7 +1,7 @@
 // What a cheap reference knows of the truth, and what that proves about a result.
 #pragma once
 
-#include "lab/error.hpp"
+#include "ulplab/detail/error.hpp"
 
 namespace ulplab {
 

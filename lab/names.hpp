@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 namespace ulplab {
 

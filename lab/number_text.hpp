@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab {
 

@@ -1,7 +1,7 @@
 // Counter-based random bits: a draw depends on its key and its index, never on the draws before it.
 #pragma once
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab {
 

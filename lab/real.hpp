@@ -2,7 +2,7 @@
 // binary64; neither sees the other.
 #pragma once
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab {
 

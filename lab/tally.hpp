@@ -2,7 +2,7 @@
 // was divided among threads, blocks or machines.
 #pragma once
 
-#include "lab/error.hpp"
+#include "ulplab/detail/error.hpp"
 
 namespace ulplab {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab {
 

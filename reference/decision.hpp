@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "lab/error.hpp"
+#include "ulplab/detail/error.hpp"
 
 namespace ulplab::reference {
 

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <vector>
 
-#include "lab/exact_sum.hpp"
 #include "lab/parallel.hpp"
 #include "reference/ziv.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::reference {
 namespace {

@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "lab/failure.hpp"
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab::reference {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "lab/error.hpp"
 #include "lab/random.hpp"
+#include "ulplab/detail/error.hpp"
 
 namespace ulplab::ieee {
 namespace {

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "kernels/lu/strategies.hpp"
-#include "lab/exact_sum.hpp"
 #include "lab/memory.hpp"
 #include "lab/names.hpp"
 #include "lab/parallel.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::lu {
 namespace {

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <set>
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab::math {
 namespace {

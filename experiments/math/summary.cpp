@@ -6,8 +6,8 @@
 
 #include "experiments/math/inputs.hpp"
 #include "experiments/math/maximum.hpp"
-#include "lab/exact_sum.hpp"
 #include "lab/number_text.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::math {
 namespace {

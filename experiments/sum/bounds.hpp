@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/sum/algorithms.hpp"
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 namespace ulplab::sum {
 

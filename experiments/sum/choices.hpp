@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/sum/algorithms.hpp"
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 namespace ulplab::sum {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "lab/elementary.hpp"
-#include "lab/exact_sum.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::sum {
 namespace {

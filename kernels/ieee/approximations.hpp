@@ -5,7 +5,7 @@
 #include <cmath>
 #endif
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab::ieee {
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "kernels/device.hpp"
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab::ieee {
 

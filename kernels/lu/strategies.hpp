@@ -8,7 +8,7 @@
 #include <array>
 #include <string_view>
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab::lu {
 

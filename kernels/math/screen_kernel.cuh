@@ -2,9 +2,9 @@
 // flags cannot reach the screen.
 #pragma once
 
-#include "kernels/gpu/block.cuh"
 #include "kernels/math/scan.hpp"
 #include "kernels/math/screen.hpp"
+#include "ulplab/detail/block.cuh"
 
 namespace ulplab::math {
 

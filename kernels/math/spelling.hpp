@@ -1,7 +1,7 @@
 // How CUDA spells a format, and the conversions between its values and their bits.
 #pragma once
 
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 namespace ulplab::math {
 

@@ -8,7 +8,7 @@
 
 #include <cmath>
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab::matmul {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/sum/bins.hpp"
+#include "ulplab/detail/bins.hpp"
 
 namespace ulplab::sum {
 

@@ -7,7 +7,7 @@
 #include "kernels/device.hpp"
 #include "kernels/sum/algorithms.hpp"
 #include "lab/array.hpp"
-#include "lab/exact_sum.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::sum {
 

@@ -38,7 +38,7 @@ template <class... A> constexpr bool ulplab_doubles = ((sizeof(A) == 8 && A(0.5)
 }
 
 std::string prelude(const Code& code) {
-  std::string text = "#include \"lab/portable.hpp\"\n";
+  std::string text = "#include \"ulplab/detail/portable.hpp\"\n";
   for (const Format format : traced_formats) {
     if (needs(code, format)) text += fmt::format("{}\n", math::spelling(format).include);
   }

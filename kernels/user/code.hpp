@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 namespace ulplab::user {
 

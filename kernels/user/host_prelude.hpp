@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 #define __host__
 #define __device__

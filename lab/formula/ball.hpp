@@ -2,7 +2,7 @@
 // erf(-6) as -1 + 2.2e-17, so that adding 1 loses nothing, and tells on which side of a tie x/2 + x^2/4 lies.
 #pragma once
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab {
 

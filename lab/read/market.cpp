@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "lab/exact_sum.hpp"
 #include "lab/names.hpp"
 #include "lab/text.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::read {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "lab/failure.hpp"
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab::read {
 

@@ -6,9 +6,9 @@
 
 #include <gmp.h>
 
-#include "lab/exact_sum.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::reference {
 

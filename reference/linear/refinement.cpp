@@ -1,7 +1,7 @@
 #include "reference/linear/refinement.hpp"
 
-#include "lab/exact_sum.hpp"
 #include "lab/parallel.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::reference {
 

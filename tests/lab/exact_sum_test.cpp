@@ -1,4 +1,4 @@
-#include "lab/exact_sum.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 #include "tests/support/rational.hpp"
 #include "tests/support/support.hpp"

@@ -1,4 +1,4 @@
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 #include "lab/names.hpp"
 #include "tests/support/support.hpp"

@@ -1,9 +1,9 @@
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
-#include "lab/error.hpp"
 #include "lab/random.hpp"
 #include "tests/support/rational.hpp"
 #include "tests/support/support.hpp"
+#include "ulplab/detail/error.hpp"
 
 namespace ulplab {
 

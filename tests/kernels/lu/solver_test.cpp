@@ -6,10 +6,10 @@
 #include "experiments/lu/generate.hpp"
 #include "experiments/lu/system.hpp"
 #include "kernels/lu/compose.hpp"
-#include "lab/exact_sum.hpp"
 #include "lab/names.hpp"
 #include "lab/random.hpp"
 #include "tests/support/support.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::lu {
 namespace {

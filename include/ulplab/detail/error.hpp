@@ -1,7 +1,7 @@
 // The error measures, for a computed result y and an exact result r. docs/errors.md defines them.
 #pragma once
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab {
 

@@ -2,7 +2,7 @@
 // binary64 value, so the laboratory carries values as doubles and the format beside them.
 #pragma once
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab {
 

@@ -2,8 +2,8 @@
 // every addition to a cell is exact until it has taken `capacity` values.
 #pragma once
 
-#include "kernels/sum/arithmetic.hpp"
-#include "lab/exact_sum.hpp"
+#include "ulplab/detail/exact_sum.hpp"
+#include "ulplab/detail/native.hpp"
 
 namespace ulplab::sum {
 

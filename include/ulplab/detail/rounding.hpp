@@ -2,7 +2,7 @@
 // sums all reach it as 64 leading bits with a sticky last bit, so nothing is ever rounded twice.
 #pragma once
 
-#include "lab/format.hpp"
+#include "ulplab/detail/format.hpp"
 
 namespace ulplab {
 

@@ -1,7 +1,7 @@
 // Warp and block layers for any plain value, for nvcc and NVRTC.
 #pragma once
 
-#include "lab/portable.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab::gpu {
 

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "lab/rounding.hpp"
+#include "ulplab/detail/rounding.hpp"
 
 namespace ulplab {
 
