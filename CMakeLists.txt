@@ -1,4 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/headers.cmake)
+# Another project gets the headers alone. Even project() would change its settings.
+if(NOT CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  return()
+endif()
+
 project(ulplab VERSION 0.1.0 DESCRIPTION "A floating-point accuracy laboratory for GPUs" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -1,14 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 if(NOT ULPLAB_CUDA)
-  list(FILTER sources EXCLUDE REGEX "/gpu_source_test\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/gpu_[^/]*$")
 endif()
 add_executable(ulplab-tests ${sources})
 target_link_libraries(ulplab-tests PRIVATE ulplab_cli GTest::gmock_main Boost::headers)
 target_compile_definitions(ulplab-tests PRIVATE ULPLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_compile_options(ulplab-tests PRIVATE -O0)
+# The public headers must survive their users' flags.
+set_source_files_properties(include/gpu_calls.cu PROPERTIES COMPILE_OPTIONS "--use_fast_math")
 set_target_properties(ulplab-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 add_dependencies(ulplab-tests ${programs})
 

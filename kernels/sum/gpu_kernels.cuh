@@ -9,6 +9,12 @@ namespace ulplab::sum {
 
 inline constexpr unsigned block_threads = 256;
 
+// Values that are read 16 bytes at a time.
+template <class T, size_t Count>
+struct alignas(16) Packed {
+  std::array<T, Count> values;
+};
+
 template <class Body>
 __global__ void for_each_kernel(size_t count, Body body) {
   if (thread_index() < count) body(thread_index());

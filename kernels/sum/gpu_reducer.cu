@@ -5,25 +5,10 @@
 namespace ulplab::sum {
 namespace {
 
-size_t pieces(size_t count, size_t size) { return (count + size - 1) / size; }
-
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), size_t blocks, unsigned threads, Arguments... arguments) {
   kernel<<<blocks, threads>>>(arguments...);
   gpu::check(cudaGetLastError(), "launching a kernel");
-}
-
-// How many blocks of the kernel the device runs at once.
-template <class Kernel>
-size_t resident_blocks(Kernel kernel, int threads) {
-  int device = 0;
-  int processors = 0;
-  int each = 0;
-  gpu::check(cudaGetDevice(&device), "finding the device");
-  gpu::check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device),
-             "describing the device");
-  gpu::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, 0), "sizing a launch");
-  return static_cast<size_t>(processors) * each;
 }
 
 template <class Word>
@@ -94,23 +79,9 @@ class GpuBackend {
   }
 
   ExactSum exact_sum(const T* x, size_t n) {
-    using Bins = BinsFor<T>;
-    using Shape = ExactShape<T>;
-    // Whole waves of blocks, and enough of them that no cell overflows.
-    static const size_t wave = resident_blocks(exact_kernel<T>, Shape::threads);
-    const size_t tiles = pieces(n, Shape::tile);
-    auto* const on_device = scratch<BinTotals<Bins>>(0, 1);
-    scratch_[0].clear();
-    launch(exact_kernel<T>, std::min(tiles, wave * pieces(tiles, wave * Shape::most_tiles)), Shape::threads,
-           x, n, on_device);
-    const BinTotals<Bins> totals = one(on_device);
-    ExactSum sum;
-    for (int bin = 0; bin < Bins::count; ++bin) {
-      sum.add_scaled(static_cast<i64>(totals.low[bin]), Bins::scale(bin));
-      sum.add_scaled(static_cast<i64>(totals.high[bin]), Bins::scale(bin) + 32);
-    }
-    sum.add(totals.special);
-    return sum;
+    auto* const totals = scratch<BinTotals<BinsFor<T>>>(0, 1);
+    gpu::check(enqueue_totals(x, n, totals, nullptr), "launching a kernel");
+    return one(totals).sum();
   }
 
   ExactSum exact_dot(const T* x, const T* y, size_t n) {

@@ -12,12 +12,12 @@ namespace ulplab::sum {
 struct FloatBins {
   using Cell = double;
   static constexpr int count = 16;
-  static constexpr size_t capacity = 1 << 14;
+  static constexpr std::size_t capacity = 1 << 14;
 
-  template <size_t Stride, class T>
+  template <std::size_t Stride, class T>
   ULPLAB_HD static void add(Cell* column, T value, double& /*special*/) {
     const float x = as_float(value);
-    column[((__builtin_bit_cast(u32, x) >> 27) & 15) * Stride] += x;
+    column[((__builtin_bit_cast(u32, x) >> 27) & 15) * Stride] += as_double(x);
   }
 
   ULPLAB_HD static int scale(int bin) { return (16 * bin) - 150; }
@@ -34,9 +34,9 @@ struct FloatBins {
 struct DoubleBins {
   using Cell = i64;
   static constexpr int count = 41;
-  static constexpr size_t capacity = 2047;
+  static constexpr std::size_t capacity = 2047;
 
-  template <size_t Stride>
+  template <std::size_t Stride>
   ULPLAB_HD static void add(Cell* column, double value, double& special) {
     // What this adds to the cells for an infinity or NaN does not matter.
     if (exponent_field(value) == 1024) special += value;

@@ -2,8 +2,7 @@
 // Addition is exact, so the order of the terms does not matter.
 #pragma once
 
-#include <array>
-
+#include "ulplab/detail/fixed_array.hpp"
 #include "ulplab/detail/rounding.hpp"
 
 namespace ulplab {
@@ -72,14 +71,42 @@ class ExactSum {
   }
 
   // The sum over `divisor`, rounded once. An exact zero is +0; infinities and NaN follow IEEE 754.
-  [[nodiscard]] double rounded(Format format, u64 divisor = 1) const;
+  [[nodiscard]] ULPLAB_HD double rounded(Format format, u64 divisor = 1) const {
+    if (special_ != 0) return round_to(format, special_).value;
+    Digits digits = digits_;
+    carry(digits);
+    const bool negative = digits[digit_count - 1] < 0;
+    if (negative) {
+      for (i64& digit : digits.elements) digit = -digit;
+      carry(digits);
+    }
+    int k = digit_count;
+    while (k > 0 && digits[k - 1] == 0) --k;
+    if (k == 0) return 0;
+
+    using u128 = __uint128_t;
+    // Long division from the top, continued with zero digits until the quotient has more than 64 bits.
+    u128 quotient = 0;
+    u128 remainder = 0;
+    while ((quotient >> 64) == 0) {
+      --k;
+      remainder = (remainder << 32) | static_cast<u64>(k >= 0 ? digits[k] : 0);
+      quotient = (quotient << 32) | (remainder / divisor);
+      remainder %= divisor;
+    }
+    const int extra = 64 - leading_zeros(static_cast<u64>(quotient >> 64));
+    bool sticky = remainder != 0 || (quotient & ((u128{1} << extra) - 1)) != 0;
+    for (int below = 0; below < k; ++below) sticky |= digits[below] != 0;
+    const u64 whole = static_cast<u64>(quotient >> extra) | static_cast<u64>(sticky);
+    return round_to(format, unrounded(negative, whole, (32 * k) + lowest + extra)).value;
+  }
 
  private:
   // Digit k weighs 2^(32k + lowest). Each has 31 spare bits, in which carries wait.
   static constexpr int lowest = -2208;
   static constexpr int digit_count = 140;
   static constexpr i64 digit_mask = 0xffffffff;
-  using Digits = std::array<i64, digit_count>;
+  using Digits = FixedArray<i64, digit_count>;
 
   ULPLAB_HD static void carry(Digits& digits) {
     for (int k = 0; k + 1 < digit_count; ++k) {

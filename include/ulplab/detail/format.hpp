@@ -21,7 +21,10 @@ struct Format {
   int bias;
   Specials specials;
 
-  bool operator==(const Format&) const = default;
+  ULPLAB_HD constexpr bool operator==(const Format& other) const {
+    return exponent_bits == other.exponent_bits && fraction_bits == other.fraction_bits &&
+           bias == other.bias && specials == other.specials;
+  }
 
   [[nodiscard]] ULPLAB_HD constexpr int bits() const {
     return (has_sign() ? 1 : 0) + exponent_bits + fraction_bits;
@@ -72,10 +75,9 @@ inline constexpr Format e3m2{3, 2, 3, Specials::none};
 inline constexpr Format e2m1{2, 1, 1, Specials::none};
 inline constexpr Format e8m0{8, 0, 127, Specials::scale};
 
-// The value of a bit pattern.
-ULPLAB_HD double decode(Format format, u64 code) {
+// The value of a bit pattern, by operations that flush-to-zero does not affect.
+ULPLAB_HD double decode_fields(Format format, u64 code) {
   if (format.bits() == 64) return double_of(code);
-  if (format.bits() == 32) return __builtin_bit_cast(float, static_cast<u32>(code));
   const bool negative = (code & format.sign_mask()) != 0;
   const u64 size = code & (format.sign_mask() - 1);
   if (negative && size == 0 && !format.has_negative_zero()) return quiet_nan();
@@ -89,6 +91,12 @@ ULPLAB_HD double decode(Format format, u64 code) {
   const int exponent = larger(field - format.bias, format.emin());
   return with_sign(negative,
                    static_cast<double>(significand) * power_of_two(exponent - format.fraction_bits));
+}
+
+// The same, by the hardware's conversion where there is one.
+ULPLAB_HD double decode(Format format, u64 code) {
+  if (format.bits() == 32) return static_cast<double>(__builtin_bit_cast(float, static_cast<u32>(code)));
+  return decode_fields(format, code);
 }
 
 // How many positive values of the format are at most |x|, for a finite value x of the format.

@@ -20,10 +20,28 @@ __device__ __forceinline__ Brain stored(__nv_bfloat16 x) { return {__bfloat16_as
 // Every value of a type narrower than double is a float.
 template <class T>
 ULPLAB_HD float as_float(T x) {
+  if constexpr (std::is_same_v<T, float>) {
+    return x;
 #ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) == 2) return static_cast<float>(native(x));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return __half2float(native(x));
+  } else if constexpr (std::is_same_v<T, Brain>) {
+    return __bfloat162float(native(x));
 #endif
-  return static_cast<float>(widened(x));
+  } else {
+    return static_cast<float>(widened(x));
+  }
+}
+
+// Under -ftz=true a cast would flush a subnormal. That flag does not reach an instruction given in PTX.
+ULPLAB_HD double as_double(float x) {
+#ifdef __CUDA_ARCH__
+  double wide = 0;
+  asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(x));
+  return wide;
+#else
+  return static_cast<double>(x);
+#endif
 }
 
 }  // namespace ulplab

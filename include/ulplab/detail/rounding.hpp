@@ -74,7 +74,10 @@ ULPLAB_HD Rounded round_to(Format format, Unrounded x, Rule rule = {}) {
 
   if (kept == 0 && !format.has_negative_zero()) return {format.has_sign() ? 0 : format.min_normal(), false};
   if (exponent <= format.emax()) {
-    const double size = static_cast<double>(kept) * power_of_two(exponent - format.fraction_bits);
+    // A binary64 value is put together from its bits, because flush-to-zero would lose a subnormal product.
+    const double size = format.bits() == 64
+                            ? double_of((static_cast<u64>(exponent - format.emin()) << 52) + kept)
+                            : static_cast<double>(kept) * power_of_two(exponent - format.fraction_bits);
     if (size <= format.max_finite()) return {with_sign(x.negative, size), false};
   }
   return {beyond_range(format, x.negative, rule.saturate || !(nearest || outward)), true};

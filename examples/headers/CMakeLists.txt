@@ -1,0 +1,28 @@
+# A project that uses ulplab's headers, either installed or fetched:
+#   cmake -B build -DCMAKE_PREFIX_PATH=PREFIX
+#   cmake -B build -DULPLAB_REPOSITORY=URL [-DULPLAB_TAG=COMMIT]
+cmake_minimum_required(VERSION 3.25)
+project(ulplab_example LANGUAGES CXX)
+
+if(ULPLAB_REPOSITORY)
+  set(ULPLAB_TAG main CACHE STRING "The commit, tag or branch of ulplab to fetch")
+  include(FetchContent)
+  FetchContent_Declare(ulplab GIT_REPOSITORY "${ULPLAB_REPOSITORY}" GIT_TAG "${ULPLAB_TAG}")
+  FetchContent_MakeAvailable(ulplab)
+else()
+  find_package(ulplab 0.1 REQUIRED)
+endif()
+
+find_package(GTest REQUIRED)
+add_executable(example-tests accuracy_test.cpp)
+target_link_libraries(example-tests PRIVATE ulplab::ulplab GTest::gtest_main)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  target_sources(example-tests PRIVATE gpu_test.cu)
+endif()
+
+enable_testing()
+add_test(NAME example COMMAND example-tests)
