@@ -3,12 +3,20 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "lab/failure.hpp"
 #include "lab/parallel.hpp"
 #include "lab/read/read.hpp"
 #include "lab/record.hpp"
+#include "lab/text.hpp"
 
 namespace ulplab {
+
+inline std::string shape_text(const std::vector<u64>& shape) {
+  return shape.size() < 2 ? "a list of " + counted(shape.empty() ? 1 : shape[0], "value")
+                          : fmt::format("{}", fmt::join(shape, " by "));
+}
 
 inline std::string hash_text(const Array& array) { return fmt::format("{:016x}", array.hash()); }
 

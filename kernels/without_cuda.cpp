@@ -1,6 +1,7 @@
 // Stands in for kernels/gpu in a build without CUDA. No Gpu is ever selected there, so only the census
 // is ever called.
 #include "kernels/ieee/probe.hpp"
+#include "kernels/judge/evaluator.hpp"
 #include "kernels/lu/solver.hpp"
 #include "kernels/math/engine.hpp"
 #include "kernels/matmul/product.hpp"
@@ -36,6 +37,10 @@ matmul::Product matmul::gpu_multiply(const Mode& /*mode*/, const Operands& /*ope
   refuse();
 }
 matmul::Estimates matmul::gpu_screen(Screen /*steps*/, const Operands& /*operands*/, const Gpu& /*gpu*/) {
+  refuse();
+}
+
+std::unique_ptr<judge::Evaluator> judge::gpu_evaluator(const Program& /*program*/, const Gpu& /*gpu*/) {
   refuse();
 }
 

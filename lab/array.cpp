@@ -55,12 +55,13 @@ Array Array::in(Format format) const {
   return copy;
 }
 
-u64 Array::hash() const {
+u64 Array::hash(u64 first) const {
   std::atomic<u64> total = 0;
   visit([&]<class T>(std::span<T> values) {
     parallel_chunks(size_, [&](size_t begin, size_t end) {
       u64 part = 0;
-      for (size_t i = begin; i < end; ++i) part += random_bits(std::bit_cast<WordOf<T>>(values[i]), i);
+      for (size_t i = begin; i < end; ++i)
+        part += random_bits(std::bit_cast<WordOf<T>>(values[i]), first + i);
       total += part;
     });
   });

@@ -63,8 +63,9 @@ class Array {
   // A copy, rounded to the format.
   [[nodiscard]] Array in(Format format) const;
 
-  // A fingerprint of the values and their order. It is not cryptographic.
-  [[nodiscard]] u64 hash() const;
+  // A fingerprint of the values and their order. It is not cryptographic. Those of an array's pieces add up
+  // to its own, if each is told the index of its first value.
+  [[nodiscard]] u64 hash(u64 first = 0) const;
 
  private:
   Format format_;

@@ -10,7 +10,7 @@
 namespace ulplab {
 
 // log x = e log 2 + 2 atanh((m - 1) / (m + 1)), for x = m 2^e with m in [1, 2).
-inline double logarithm(double x) {
+ULPLAB_HD double logarithm(double x) {
   const int exponent = exponent_field(x);
   const double m = x * power_of_two(-exponent);
   const double z = (m - 1) / (m + 1);

@@ -105,6 +105,16 @@ double figure_value(const Json& figure) {
   return parsed ? parsed->value : quiet_nan();
 }
 
+Json histogram_json(const std::array<u64, histogram_bins>& counts) {
+  Json bins = Json::array();
+  for (int bin = 0; bin < histogram_bins; ++bin) {
+    const double above = bin == 0 ? 0 : histogram_upper_edge(bin - 1);
+    if (counts[bin] > 0)
+      bins.push_back({{"from", above}, {"to", figure(histogram_upper_edge(bin))}, {"count", counts[bin]}});
+  }
+  return bins;
+}
+
 Json as_json(const Witness& witness) {
   Json json = Json::object();
   if (witness.index) json["index"] = *witness.index;

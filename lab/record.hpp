@@ -88,6 +88,9 @@ Json figure(std::optional<double> value);
 // The inverse, with NaN for null. It reads hex floats too.
 double figure_value(const Json& figure);
 
+// The bins of ULP error that are not empty.
+Json histogram_json(const std::array<u64, histogram_bins>& counts);
+
 Json as_json(const Witness& witness);
 Json as_json(const Row& row);
 Json as_json(const Record& record);

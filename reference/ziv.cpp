@@ -52,6 +52,25 @@ std::optional<std::string> decimal(const Interval& x) {
   return text.data();
 }
 
+long width_exponent(const Interval& x) {
+  Float width(32);
+  mpfr_sub(width, x.high, x.low, MPFR_RNDU);
+  if (x.is_point()) return -far_exponent;
+  return mpfr_regular_p(width) != 0 ? mpfr_get_exp(width) : far_exponent;
+}
+
+// An identity such as sin^2 + cos^2 = 1 leaves an interval around its value at any precision. One that holds
+// a double, and is far narrower than the spacing of any, is taken for that double.
+std::optional<Decision> decide_identity(const Interval& truth, double got, Format format, Depth depth) {
+  const double value = mpfr_get_d(truth.low, MPFR_RNDN) + 0.0;
+  if (width_exponent(truth) > -2200 || mpfr_cmp_d(truth.low, value) >= 0 ||
+      mpfr_cmp_d(truth.high, value) <= 0)
+    return std::nullopt;
+  std::optional<Decision> decision = try_decide(Interval(53, value), got, format, {}, depth);
+  if (decision && value == 0) decision->exact.reset();
+  return decision;
+}
+
 }  // namespace
 
 std::optional<Decision> try_decide(const Interval& truth, double got, Format format, Rule rule, Depth depth) {
@@ -97,6 +116,32 @@ Decision decide(const Truth& truth, double got, Format format, Rule rule, Depth 
     if (auto decision = try_decide(truth(precision), got, format, rule, depth)) return std::move(*decision);
   }
   throw MachineError("the reference could not settle a rounding with {} bits", precision_limit);
+}
+
+std::optional<Decision> decide_within(const PartialTruth& enclose, Precision first, Precision most,
+                                      double got, Format format, Depth depth) {
+  std::optional<Decision> rough;
+  for (Precision precision = first; precision <= most; precision *= 2) {
+    const std::optional<Interval> truth = enclose(precision);
+    if (!truth) continue;
+    rough = try_decide(*truth, got, format, {}, Depth::rounding);
+    if (!rough) {
+      if (auto decision = decide_identity(*truth, got, format, depth)) return decision;
+      // No precision mends an overflow.
+      if (width_exponent(*truth) >= far_exponent && precision >= 384) break;
+      continue;
+    }
+    const bool narrow =
+        !rough->outcome.measured || width_exponent(*truth) < exponent_field(ulp(format, rough->rounded)) - 42;
+    if (depth == Depth::rounding && narrow) break;
+    if (depth == Depth::rounding) continue;
+    if (auto decision = try_decide(*truth, got, format, {}, depth)) {
+      rough = std::move(decision);
+      // After a cancellation its 40 digits take more bits still.
+      if (rough->exact || mpfr_regular_p(truth->low) == 0 || mpfr_regular_p(truth->high) == 0) break;
+    }
+  }
+  return rough;
 }
 
 std::string mpfr_release() { return mpfr_get_version(); }

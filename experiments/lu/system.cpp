@@ -18,11 +18,6 @@ std::string argument_name(const std::string& text) {
   return text == "-" ? "standard input" : printable(text);
 }
 
-std::string shape_text(const std::vector<u64>& shape) {
-  return shape.size() < 2 ? "a list of " + counted(shape.empty() ? 1 : shape[0], "value")
-                          : fmt::format("{}", fmt::join(shape, " by "));
-}
-
 u64 order_of(const std::vector<u64>& shape, const std::string& name) {
   if (shape.empty() || shape == std::vector<u64>{1}) return 1;
   if (std::ranges::count(shape, 0) > 0) throw InputError("{}: the matrix is empty", name);

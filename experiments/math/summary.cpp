@@ -41,13 +41,7 @@ Json histogram(const Sweep& sweep) {
   for (const TileReport& report : sweep.reports()) {
     for (int bin = 0; bin < histogram_bins; ++bin) counts[bin] += report.histogram[bin];
   }
-  Json bins = Json::array();
-  for (int bin = 0; bin < histogram_bins; ++bin) {
-    const double above = bin == 0 ? 0 : histogram_upper_edge(bin - 1);
-    if (counts[bin] > 0)
-      bins.push_back({{"from", above}, {"to", figure(histogram_upper_edge(bin))}, {"count", counts[bin]}});
-  }
-  return bins;
+  return histogram_json(counts);
 }
 
 Json witness_or_null(const std::optional<Finding>& finding) {

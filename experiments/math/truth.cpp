@@ -11,8 +11,8 @@ std::optional<Real> meaning_of(std::string_view name) {
   return found == catalogue().end() ? std::nullopt : std::optional(found->meaning);
 }
 
-Parsed read_formula(std::string_view text, const char* option, bool exact) {
-  Parsed parsed = parse_formula(text, {option, exact, meaning_of});
+Parsed read_formula(std::string_view text, const char* option, bool exact, bool as_written = false) {
+  Parsed parsed = parse_formula(text, {option, exact, meaning_of, as_written});
   reference::find_constants(parsed.formula);
   return parsed;
 }
@@ -20,7 +20,9 @@ Parsed read_formula(std::string_view text, const char* option, bool exact) {
 }  // namespace
 
 Parsed read_code(std::string_view text) { return read_formula(text, "--expr", false); }
-Parsed read_reference(std::string_view text) { return read_formula(text, "--ref", true); }
+Parsed read_reference(std::string_view text, bool as_written) {
+  return read_formula(text, "--ref", true, as_written);
+}
 
 Function function_of(std::string name, Format format, const Formula& formula, int arguments) {
   return {.name = std::move(name),

@@ -10,7 +10,7 @@ namespace ulplab::math {
 
 // With its constants found. The catalogue says what each function's name means.
 Parsed read_code(std::string_view text);
-Parsed read_reference(std::string_view text);
+Parsed read_reference(std::string_view text, bool as_written = false);
 
 // The function that has this formula as its truth.
 Function function_of(std::string name, Format format, const Formula& formula, int arguments);

@@ -11,11 +11,6 @@
 namespace ulplab::matmul {
 namespace {
 
-std::string shape_words(const std::vector<u64>& shape) {
-  return shape.size() < 2 ? "a list of " + counted(shape.empty() ? 1 : shape[0], "value")
-                          : fmt::format("{}", fmt::join(shape, " by "));
-}
-
 // Rows that run along k, from an array whose own rows do or do not.
 Matrix along_k(const Array& array, size_t rows, size_t k, bool as_stored) {
   Matrix matrix(rows, k);
@@ -65,7 +60,7 @@ Factor read_factor(const std::string& text, const char* name, bool as_stored, st
   }
   if (loaded.shape.size() > 2)
     throw InputError("{} is {}, and matmul takes no more than two dimensions", name,
-                     shape_words(loaded.shape));
+                     shape_text(loaded.shape));
   return {std::move(loaded), as_stored};
 }
 
@@ -103,8 +98,8 @@ Problem read_problem(const Files& files, const read::Options& reading) {
     const char* advice =
         a.k() == b.rows() && b.loaded.shape.size() == 2 ? "; --transpose-b would make them fit" : "";
     if (a.loaded.raw || b.loaded.raw) advice = "; --k gives raw bytes a shape";
-    throw InputError("the shapes do not fit: A is {}{} and B is {}{}{}", shape_words(a.loaded.shape),
-                     files.transpose_a ? ", transposed," : "", shape_words(b.loaded.shape),
+    throw InputError("the shapes do not fit: A is {}{} and B is {}{}{}", shape_text(a.loaded.shape),
+                     files.transpose_a ? ", transposed," : "", shape_text(b.loaded.shape),
                      files.transpose_b ? ", transposed" : "", files.transpose_b ? "" : advice);
   }
   check_sizes({a.rows(), b.rows(), a.k()});
@@ -143,7 +138,7 @@ void add_start(Problem& problem, const std::string& c, read::Options reading) {
   const u64 size = loaded.array.size();
   const bool flat = loaded.shape.size() < 2 && (size == n || (size == m * n && (n == 1 || loaded.raw)));
   if (size != 1 && !flat && loaded.shape != std::vector{m, n} && loaded.shape != std::vector{u64{1}, n})
-    throw InputError("the shapes do not fit: A B is {} by {} and --c is {}", m, n, shape_words(loaded.shape));
+    throw InputError("the shapes do not fit: A B is {} by {} and --c is {}", m, n, shape_text(loaded.shape));
   const std::span<double> values = problem.operands.c.emplace(m, n).all();
   for (size_t i = 0; i < values.size(); ++i) values[i] = loaded.array[i % size];
   add_input(problem.provenance, "--c", c, loaded, "c", "c_hash");

@@ -54,8 +54,8 @@ std::string statement_of(const Node& node) {
 
 }  // namespace
 
-std::function<Ball(double, double)> host_balls(const Formula& formula) {
-  return [&formula, order = formula.needed()](double x, double y) {
+std::function<Ball(double, double)> host_balls(const Formula& formula, AfterStep after) {
+  return [&formula, order = formula.needed(), after = std::move(after)](double x, double y) {
     thread_local std::vector<Ball> values;
     values.resize(formula.nodes().size());
     for (const int index : order) {
@@ -68,6 +68,7 @@ std::function<Ball(double, double)> host_balls(const Formula& formula) {
       } else {
         values[index] = ball_of(node, operand(0), operand(1), operand(2));
       }
+      if (after) values[index] = after(index, values[index]);
     }
     return values[formula.root];
   };

@@ -9,8 +9,11 @@
 
 namespace ulplab::math {
 
+// What becomes of a node's value before others use it, such as a rounding.
+using AfterStep = std::function<Ball(int node, Ball value)>;
+
 // The formula must outlive it. Any thread may call it.
-std::function<Ball(double x, double y)> host_balls(const Formula& formula);
+std::function<Ball(double x, double y)> host_balls(const Formula& formula, AfterStep after = {});
 
 // Statements that return the Enclosure at the doubles x and y.
 std::string screen_statements(const Formula& formula);

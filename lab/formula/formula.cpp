@@ -46,6 +46,7 @@ int Formula::power(int base, int exponent) {
 // Each is an identity of real numbers that also holds at zeros, infinities and NaN.
 std::optional<int> Formula::rewritten(Real function, int a, int b) {
   const auto over = [&](int denominator) { return call(Real::divide, number(1), denominator); };
+  if (as_written && (function == Real::log || function == Real::log1p)) return std::nullopt;
   switch (function) {
     case Real::identity: return a;
     case Real::reciprocal: return over(a);

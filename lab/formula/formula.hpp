@@ -59,6 +59,9 @@ class Formula {
 
   int root = 0;
 
+  // The steps are to be rounded one by one, so none is traded for a more stable form.
+  bool as_written = false;
+
   // The value of each node that depends on no variable. reference/ finds them, for kernels/ to use.
   std::vector<std::optional<Ball>> constants;
 

@@ -27,7 +27,9 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 class FormulaParser {
  public:
-  FormulaParser(std::string_view text, const Dialect& dialect) : text_(text), dialect_(&dialect) {}
+  FormulaParser(std::string_view text, const Dialect& dialect) : text_(text), dialect_(&dialect) {
+    formula().as_written = dialect.as_written;
+  }
 
   Parsed parse() {
     result_.formula.root = conditional().node;

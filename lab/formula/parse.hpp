@@ -53,6 +53,7 @@ struct Dialect {
   const char* option;  // It names the text in a message.
   bool exact;  // Decimals are exact and pi is known. Otherwise a literal has the value that C gives it.
   std::function<std::optional<Real>(std::string_view name)> function_named;
+  bool as_written = false;
 };
 
 // Refuses text that is past the limits, or empty.

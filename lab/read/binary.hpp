@@ -1,6 +1,8 @@
 // Binary array files.
 #pragma once
 
+#include <variant>
+
 #include "lab/read/read.hpp"
 #include "lab/read/source.hpp"
 
@@ -20,13 +22,37 @@ struct Layout {
 // Takes the bytes of the layout's values as values of `stored`.
 void reinterpret(Layout& layout, Format stored, const Source& source);
 
+// Refuses a layout that the source cannot hold, or that is past the limit.
+u64 checked_count(const Source& source, const Layout& layout);
+
 // The values that follow in the source.
 Loaded read_values(Source& source, const Layout& layout, const Options& options);
 
-Loaded read_raw(Source& source, Format stored, const Options& options);
-Loaded read_npy(Source& source, std::optional<Format> stored, const Options& options);
-Loaded read_npz(const Argument& argument, const Options& options);
-Loaded read_safetensors(Source& source, const Argument& argument, const Options& options);
+// A source that stands at the first value of an array.
+struct Opened {
+  std::shared_ptr<Source> source;
+  Layout layout;
+  std::vector<std::string> notes;
+  bool raw = false;
+  std::function<void()> finish = [] {};  // Checks what follows the last value.
+};
+
+// Several named arrays, of which one at a time may be open.
+struct Archive {
+  std::vector<std::string> names;
+  std::function<Opened(const std::string& name)> open;
+};
+
+Opened open_raw(std::shared_ptr<Source> source, Format stored);
+Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored);
+Archive open_npz(const Argument& argument);
+Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argument);
+
+// Text is read whole.
+using Contents = std::variant<Loaded, Opened, Archive>;
+Contents open(const Argument& argument, const Options& options);
+
+Loaded read_whole(const Opened& opened, const Options& options);
 
 // Which of a file's arrays the argument means.
 std::string chosen_member(const Argument& argument, const std::vector<std::string>& names);

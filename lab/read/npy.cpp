@@ -78,7 +78,8 @@ Layout parse_type(std::string_view text, std::optional<Format> stored, const Sou
 
 }  // namespace
 
-Loaded read_npy(Source& source, std::optional<Format> stored, const Options& options) {
+Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
+  Source& source = *shared;
   const std::string start = source.read(8, "the .npy header");
   if (!start.starts_with("\x93NUMPY"))
     source.refuse("it is not a .npy file: it does not start with NumPy's signature");
@@ -95,20 +96,22 @@ Loaded read_npy(Source& source, std::optional<Format> stored, const Options& opt
   if (!layout.fortran_order && !order.starts_with("False"))
     source.refuse("its .npy header is damaged: the order is not True or False");
   layout.shape = parse_shape(after_key(header, "shape", source), source);
-  Loaded loaded = read_values(source, layout, options);
+  Opened opened{std::move(shared), layout};
   // Reading to the end also checks a compressed stream's checksum.
-  if (!source.peek(1).empty())
-    source.refuse("more data follows its array, as when several are saved to one file; save them as .npz");
+  opened.finish = [&source] {
+    if (!source.peek(1).empty())
+      source.refuse("more data follows its array, as when several are saved to one file; save them as .npz");
+  };
   if (layout.kind == Kind::unsigned_integer && layout.bytes == 2)
-    loaded.notes.emplace_back("read as 16-bit integers; if they are bf16 bit patterns, add @bf16");
-  return loaded;
+    opened.notes.emplace_back("read as 16-bit integers; if they are bf16 bit patterns, add @bf16");
+  return opened;
 }
 
-Loaded read_npz(const Argument& argument, const Options& options) {
+Archive open_npz(const Argument& argument) {
   const std::string path = printable(argument.path);
   if (!std::filesystem::is_regular_file(argument.path))
     throw InputError("{}: a .npz archive must be a file, not a stream", path);
-  const std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(argument.path.c_str()), unzClose);
+  const std::shared_ptr<void> archive(unzOpen64(argument.path.c_str()), unzClose);
   if (!archive) throw InputError("{}: its zip archive is truncated or damaged", path);
 
   std::vector<std::string> names;
@@ -123,25 +126,30 @@ Loaded read_npz(const Argument& argument, const Options& options) {
                        path);
     if (name.starts_with("xl/")) throw InputError("{}: it is an Excel workbook; save the sheet as CSV", path);
   }
-  const std::string member = chosen_member(argument, names);
-  const std::string name = path + ":" + printable(member);
-  unz_file_info64 info{};
-  if (unzLocateFile(archive.get(), (member + ".npy").c_str(), 1) != UNZ_OK ||
-      unzGetCurrentFileInfo64(archive.get(), &info, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
-      unzOpenCurrentFile(archive.get()) != UNZ_OK) {
-    throw InputError("{}: it is damaged, or compressed by a method other than deflate", name);
-  }
-  const auto pull = [&](void* bytes, size_t count) {
-    const int got = unzReadCurrentFile(archive.get(), bytes, count);
-    if (got < 0) throw InputError("{}: its compressed data is damaged", name);
-    return static_cast<size_t>(got);
+  const auto open_member = [=](const std::string& member) {
+    const std::string name = path + ":" + printable(member);
+    unz_file_info64 info{};
+    if (unzLocateFile(archive.get(), (member + ".npy").c_str(), 1) != UNZ_OK ||
+        unzGetCurrentFileInfo64(archive.get(), &info, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
+        unzOpenCurrentFile(archive.get()) != UNZ_OK) {
+      throw InputError("{}: it is damaged, or compressed by a method other than deflate", name);
+    }
+    const auto pull = [=](void* bytes, size_t count) {
+      const int got = unzReadCurrentFile(archive.get(), bytes, count);
+      if (got < 0) throw InputError("{}: its compressed data is damaged", name);
+      return static_cast<size_t>(got);
+    };
+    const u64 most =
+        std::min<u64>(info.uncompressed_size, std::filesystem::file_size(argument.path) * deflate_ratio);
+    Opened opened = open_npy(std::make_shared<Source>(name, pull, most), argument.stored);
+    opened.finish = [=, finish = opened.finish] {
+      finish();
+      if (unzCloseCurrentFile(archive.get()) != UNZ_OK)
+        throw InputError("{}: it is damaged: its checksum is wrong", name);
+    };
+    return opened;
   };
-  Source source(
-      name, pull,
-      std::min<u64>(info.uncompressed_size, std::filesystem::file_size(argument.path) * deflate_ratio));
-  Loaded loaded = read_npy(source, argument.stored, options);
-  if (unzCloseCurrentFile(archive.get()) != UNZ_OK) source.refuse("it is damaged: its checksum is wrong");
-  return loaded;
+  return {names, open_member};
 }
 
 }  // namespace ulplab::read

@@ -59,35 +59,44 @@ Argument::Argument(std::string text) {
   if (path.size() < text.size()) member = text.substr(path.size() + 1);
 }
 
-Loaded load(const std::string& text, const Options& options) {
-  const Argument argument(text);
+Contents open(const Argument& argument, const Options& options) {
   if (argument.pasted) return read_text(argument.path, "the pasted numbers", argument, options);
 
-  Source source(argument.path);
+  const auto shared = std::make_shared<Source>(argument.path);
+  Source& source = *shared;
   const std::string extension = extension_of(argument.path);
   const std::string start(source.peek(4096));
   const bool npy = start.starts_with("\x93NUMPY") || extension == ".npy";
   const bool raw = argument.stored && is_raw(extension, start);
   if (extension == ".npz" && !lowercase(argument.path).ends_with(".npz"))
     source.refuse("a .npz archive cannot be read through gzip; decompress it first");
-  if (extension == ".npz" || (start.starts_with("PK\x03\x04") && !raw)) return read_npz(argument, options);
+  if (extension == ".npz" || (start.starts_with("PK\x03\x04") && !raw)) return open_npz(argument);
   if (extension == ".safetensors" ||
       (start.size() > 9 && start.substr(4, 6) == std::string_view("\0\0\0\0{\"", 6))) {
-    return read_safetensors(source, argument, options);
+    return open_safetensors(shared, argument);
   }
   if (!raw && start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
     source.refuse("it is a Python pickle, which is never loaded; save .npy or .safetensors");
   }
   if ((npy || raw) && argument.member)
     source.refuse("it holds one array, so it has no {}", in_quotes(*argument.member));
-  if (npy) return read_npy(source, argument.stored, options);
-  if (raw) return read_raw(source, *argument.stored, options);
+  if (npy) return open_npy(shared, argument.stored);
+  if (raw) return open_raw(shared, *argument.stored);
   if (start.starts_with("\x1f\x8b"))
     source.refuse("it is gzipped; give it a name that ends in .gz, or decompress it");
   if (extension == ".bin" || extension == ".raw")
     source.refuse("raw binary does not record its type; add it, as in {}@f32", source.name());
   return read_text(start.find('\0') == std::string::npos ? source.rest(text_limit) : start, source.name(),
                    argument, options);
+}
+
+Loaded load(const std::string& text, const Options& options) {
+  const Argument argument(text);
+  Contents contents = open(argument, options);
+  if (const auto* archive = std::get_if<Archive>(&contents))
+    return read_whole(archive->open(chosen_member(argument, archive->names)), options);
+  if (const auto* opened = std::get_if<Opened>(&contents)) return read_whole(*opened, options);
+  return std::get<Loaded>(std::move(contents));
 }
 
 }  // namespace ulplab::read

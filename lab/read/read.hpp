@@ -11,7 +11,8 @@
 namespace ulplab::read {
 
 struct Options {
-  std::optional<Format> format;   // Otherwise a binary file's own type, or else f32.
+  std::optional<Format> format;   // Otherwise a binary file's own type,
+  Format untyped = f32;           // or else this, for text, integers and long doubles.
   std::optional<u64> skip_lines;  // Unless it is given, a first row that looks like a heading is refused.
   std::optional<u64>
       skip_footer;                // Lines that are not blank. Unless it is given, a row of totals is refused.

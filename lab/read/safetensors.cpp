@@ -1,5 +1,7 @@
 // A .safetensors file is the length of a JSON header, the header, and the tensors' bytes in C order.
+#include <filesystem>
 #include <map>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -34,9 +36,27 @@ std::vector<u64> whole_numbers(const nlohmann::json& tensor, const char* key, co
   return list->get<std::vector<u64>>();
 }
 
+Layout seek_tensor(Source& source, const nlohmann::json& tensor, std::optional<Format> stored) {
+  if (!tensor.contains("dtype") || !tensor["dtype"].is_string())
+    source.refuse("its header is damaged: the tensor has no dtype");
+  Layout layout = layout_of(tensor["dtype"], source);
+  layout.shape = whole_numbers(tensor, "shape", source);
+  if (stored) reinterpret(layout, *stored, source);
+
+  const std::vector<u64> offsets = whole_numbers(tensor, "data_offsets", source);
+  __uint128_t bytes = layout.bytes;
+  for (const u64 extent : layout.shape) bytes = std::min<__uint128_t>(bytes * extent, ~0ULL);
+  if (bytes != offsets[1] - offsets[0])
+    source.refuse("its header is damaged: the tensor's shape needs {} bytes, and its offsets give {}", bytes,
+                  offsets[1] - offsets[0]);
+  source.skip(offsets[0], "the tensors before this one");
+  return layout;
+}
+
 }  // namespace
 
-Loaded read_safetensors(Source& source, const Argument& argument, const Options& options) {
+Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argument) {
+  Source& source = *shared;
   u64 length = 0;
   source.read(std::as_writable_bytes(std::span(&length, 1)), "the length of its header");
   if (length > index_limit)
@@ -53,21 +73,19 @@ Loaded read_safetensors(Source& source, const Argument& argument, const Options&
     source.expect(offsets[1], "the tensors that its header promises");
     names.push_back(name);
   }
-  const nlohmann::json& tensor = header[chosen_member(argument, names)];
-  if (!tensor.contains("dtype") || !tensor["dtype"].is_string())
-    source.refuse("its header is damaged: the tensor has no dtype");
-  Layout layout = layout_of(tensor["dtype"], source);
-  layout.shape = whole_numbers(tensor, "shape", source);
-  if (argument.stored) reinterpret(layout, *argument.stored, source);
-
-  const std::vector<u64> offsets = whole_numbers(tensor, "data_offsets", source);
-  __uint128_t bytes = layout.bytes;
-  for (const u64 extent : layout.shape) bytes = std::min<__uint128_t>(bytes * extent, ~0ULL);
-  if (bytes != offsets[1] - offsets[0])
-    source.refuse("its header is damaged: the tensor's shape needs {} bytes, and its offsets give {}", bytes,
-                  offsets[1] - offsets[0]);
-  source.skip(offsets[0], "the tensors before this one");
-  return read_values(source, layout, options);
+  // A stream cannot go back, so each tensor after the first opens the file again.
+  const auto open_tensor = [=](const std::string& name) mutable {
+    if (!shared) {
+      if (!std::filesystem::is_regular_file(argument.path) || argument.path == "-")
+        throw InputError("{}: a stream gives only one of its tensors; save it to a file",
+                         printable(argument.path));
+      shared = std::make_shared<Source>(argument.path);
+      shared->skip(sizeof(length) + length, "its header");
+    }
+    const Layout layout = seek_tensor(*shared, header[name], argument.stored);
+    return Opened{std::exchange(shared, nullptr), layout};
+  };
+  return {names, open_tensor};
 }
 
 }  // namespace ulplab::read

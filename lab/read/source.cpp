@@ -54,6 +54,7 @@ Source::Source(const std::string& path) : name_(path == "-" ? "standard input" :
     if (std::ferror(file.get()) != 0) throw InputError("{}: {}", name, system_cause());
     return got;
   };
+  if (sized_) seek_ = [opened](u64 count) { fseeko(opened, static_cast<off_t>(count), SEEK_CUR); };
 }
 
 size_t Source::take(void* bytes, size_t count) {
@@ -93,6 +94,12 @@ std::string Source::read(size_t count, std::string_view what) {
 }
 
 void Source::skip(u64 count, std::string_view what) {
+  if (seek_ && count > ahead_.size() && count <= most_left_) {
+    seek_(count - ahead_.size());
+    ahead_.clear();
+    most_left_ -= count;
+    return;
+  }
   for (; count > 0; count -= std::min<u64>(count, piece)) read(std::min<u64>(count, piece), what);
 }
 

@@ -48,6 +48,7 @@ class Source {
 
   std::string name_;
   Pull pull_;
+  std::function<void(u64 count)> seek_;  // Forward, in a plain file.
   u64 most_left_ = ~0ULL;
   bool sized_ = false;
   std::string ahead_;

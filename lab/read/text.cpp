@@ -104,7 +104,7 @@ void plain_characters(std::string& text) {
 
 Numbers::Numbers(std::string name, std::optional<Format> stored, const Options& options)
     : name_(std::move(name)),
-      stored_(stored.value_or(options.format.value_or(f32))),
+      stored_(stored.value_or(options.format.value_or(options.untyped))),
       format_(options.format.value_or(stored_)),
       finite_(options.finite) {}
 

@@ -85,20 +85,25 @@ void reinterpret(Layout& layout, Format stored, const Source& source) {
   layout.format = stored;
 }
 
-Loaded read_values(Source& source, const Layout& layout, const Options& options) {
+u64 checked_count(const Source& source, const Layout& layout) {
   __uint128_t count = 1;
   for (const u64 extent : layout.shape) count = std::min<__uint128_t>(count * extent, ~0ULL);
   source.expect(count * layout.bytes, "the values that its header promises");
   if (count > array_limit) source.refuse("it has more than the limit of 2^36 values");
+  return static_cast<u64>(count);
+}
+
+Loaded read_values(Source& source, const Layout& layout, const Options& options) {
+  const u64 count = checked_count(source, layout);
 
   const bool floating = layout.kind == Kind::floating;
-  const Format format = options.format.value_or(floating ? layout.format : f32);
+  const Format format = options.format.value_or(floating ? layout.format : options.untyped);
   Loaded loaded = [&] {
     try {
-      return Loaded{Array(format, static_cast<size_t>(count)), layout.shape};
+      return Loaded{Array(format, count), layout.shape};
     } catch (const MachineError&) {
       // Only reading a stream shows whether it is the header that is at fault.
-      if (!source.left()) source.skip(static_cast<u64>(count * layout.bytes), "its values");
+      if (!source.left()) source.skip(count * layout.bytes, "its values");
       throw;
     }
   }();
@@ -123,28 +128,33 @@ Loaded read_values(Source& source, const Layout& layout, const Options& options)
   return loaded;
 }
 
-Loaded read_raw(Source& source, Format stored, const Options& options) {
-  const auto read_all = [&](Source& from, u64 bytes) {
-    if (bytes % width_of(stored) != 0)
-      from.refuse("its {} are not a whole number of {} values", counted(bytes, "byte"), name_of(stored));
-    Loaded loaded = read_values(
-        from, {.bytes = width_of(stored), .format = stored, .shape = {bytes / width_of(stored)}}, options);
-    loaded.notes.emplace_back("read as raw little-endian values");
-    loaded.raw = true;
-    return loaded;
-  };
-  if (const auto bytes = source.left()) return read_all(source, *bytes);
-  // A stream's length is known only at its end.
-  const std::string bytes = source.rest(4ULL << 30);
-  Source copy(
-      source.name(),
-      [&, at = size_t{0}](void* to, size_t count) mutable {
-        const size_t got = bytes.copy(static_cast<char*>(to), count, at);
-        at += got;
-        return got;
-      },
-      bytes.size());
-  return read_all(copy, bytes.size());
+Loaded read_whole(const Opened& opened, const Options& options) {
+  Loaded loaded = read_values(*opened.source, opened.layout, options);
+  opened.finish();
+  loaded.notes = opened.notes;
+  loaded.raw = opened.raw;
+  return loaded;
+}
+
+Opened open_raw(std::shared_ptr<Source> source, Format stored) {
+  u64 size = source->left().value_or(0);
+  if (!source->left()) {
+    // A stream's length is known only at its end.
+    const auto bytes = std::make_shared<const std::string>(source->rest(4ULL << 30));
+    const auto pull = [bytes, at = size_t{0}](void* to, size_t count) mutable {
+      const size_t got = bytes->copy(static_cast<char*>(to), count, at);
+      at += got;
+      return got;
+    };
+    size = bytes->size();
+    source = std::make_shared<Source>(source->name(), pull, size);
+  }
+  if (size % width_of(stored) != 0)
+    source->refuse("its {} are not a whole number of {} values", counted(size, "byte"), name_of(stored));
+  return {source,
+          {.bytes = width_of(stored), .format = stored, .shape = {size / width_of(stored)}},
+          {"read as raw little-endian values"},
+          true};
 }
 
 std::string chosen_member(const Argument& argument, const std::vector<std::string>& names) {

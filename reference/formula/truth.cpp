@@ -78,25 +78,6 @@ class Evaluation {
   Rationals rationals_;
 };
 
-long width_exponent(const Interval& x) {
-  Float width(32);
-  mpfr_sub(width, x.high, x.low, MPFR_RNDU);
-  if (x.is_point()) return -far_exponent;
-  return mpfr_regular_p(width) != 0 ? mpfr_get_exp(width) : far_exponent;
-}
-
-// An identity such as sin^2 + cos^2 = 1 leaves an interval around its value at any precision. One that holds
-// a double, and is far narrower than the spacing of any, is taken for that double.
-std::optional<Decision> decide_identity(const Interval& truth, double got, Format format, Depth depth) {
-  const double value = mpfr_get_d(truth.low, MPFR_RNDN) + 0.0;
-  if (width_exponent(truth) > -2200 || mpfr_cmp_d(truth.low, value) >= 0 ||
-      mpfr_cmp_d(truth.high, value) <= 0)
-    return std::nullopt;
-  std::optional<Decision> decision = try_decide(Interval(53, value), got, format, {}, depth);
-  if (decision && value == 0) decision->exact.reset();
-  return decision;
-}
-
 // Whether the truth is certainly not centre + t, for t at the point or in the open interval from low to high.
 bool outside(const FormulaCall& call, double centre, double low, double high) {
   for (const Precision precision : {128, 1536}) {
@@ -118,31 +99,12 @@ bool outside(const FormulaCall& call, double centre, double low, double high) {
 }  // namespace
 
 std::optional<Decision> decide(const FormulaCall& call, double got, Format format, Depth depth, u64* cost) {
-  std::optional<Decision> rough;
-  for (Precision precision = depth == Depth::figures || format == f64 ? 192 : 96; precision <= most_bits;
-       precision *= 2) {
+  const auto enclose = [&](Precision precision) {
     if (cost != nullptr) *cost += std::max<Precision>(1, (precision / 384) * (precision / 384));
-    Evaluation evaluation(call, precision);
-    const Known& truth = evaluation[call.node];
-    if (!truth) continue;
-    rough = try_decide(*truth, got, format, {}, Depth::rounding);
-    if (!rough) {
-      if (auto decision = decide_identity(*truth, got, format, depth)) return decision;
-      // No precision mends an overflow.
-      if (width_exponent(*truth) >= far_exponent && precision >= 384) break;
-      continue;
-    }
-    const bool narrow =
-        !rough->outcome.measured || width_exponent(*truth) < exponent_field(ulp(format, rough->rounded)) - 42;
-    if (depth == Depth::rounding && narrow) break;
-    if (depth == Depth::rounding) continue;
-    if (auto decision = try_decide(*truth, got, format, {}, depth)) {
-      rough = std::move(decision);
-      // After a cancellation its 40 digits take more bits still.
-      if (rough->exact || mpfr_regular_p(truth->low) == 0 || mpfr_regular_p(truth->high) == 0) break;
-    }
-  }
-  return rough;
+    return Known(Evaluation(call, precision)[call.node]);
+  };
+  return decide_within(enclose, depth == Depth::figures || format == f64 ? 192 : 96, most_bits, got, format,
+                       depth);
 }
 
 bool refutes(Ball claim, const FormulaCall& call) {

@@ -70,6 +70,9 @@ class ExactSum {
     }
   }
 
+  // The sum of the terms that are not finite, or 0.
+  [[nodiscard]] double special() const { return special_; }
+
   // The sum over `divisor`, rounded once. An exact zero is +0; infinities and NaN follow IEEE 754.
   [[nodiscard]] ULPLAB_HD double rounded(Format format, u64 divisor = 1) const {
     if (special_ != 0) return round_to(format, special_).value;

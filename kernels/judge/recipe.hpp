@@ -1,0 +1,67 @@
+// One way to compute an operation in floating point, sound or faulty.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ulplab/detail/rounding.hpp"
+
+namespace ulplab::judge {
+
+// The values of a format, and how a number comes to be one.
+struct Grid {
+  Format format = f64;
+  bool truncates = false;
+  bool flushes = false;
+
+  // It gives round_to's values. Adding 1.5 2^52 ULP leaves a whole number of them, rounded to even.
+  ULPLAB_HD double operator()(double x) const {
+    double value = x;
+    if (truncates) {
+      value = round_to(format, x, {Rounding::toward_zero}).value;
+    } else if (format.fraction_bits == f32.fraction_bits) {
+      value = static_cast<float>(x);
+    } else if (format.fraction_bits < f64.fraction_bits) {
+      const double binade = double_of(bits_of(smaller(magnitude(x), 0x1p200)) & infinity_bits);
+      const double shift =
+          larger(binade, format.min_normal()) * 1.5 * power_of_two(52 - format.fraction_bits);
+      const double size = (magnitude(x) + shift) - shift;
+      value = size > format.max_finite() ? beyond_range(format, is_negative(x), false)
+                                         : with_sign(is_negative(x), size);
+    }
+    return flushes && magnitude(value) < format.min_normal() ? 0 * value : value;
+  }
+};
+
+// The most terms that an honest implementation adds one after another.
+inline constexpr size_t honest_run = 4096;
+inline constexpr size_t endless_run = size_t{1} << 40;
+
+// The terms are dealt to `lanes` sums, each of which takes `run` of them in order before the next `lanes`
+// sums start. Those sums are then added as `rest` says.
+struct Order {
+  enum class Rest : unsigned char { serial, neighbours, halves };
+
+  size_t lanes = 1;
+  size_t run = endless_run;
+  Rest rest = Rest::serial;
+};
+
+struct Recipe {
+  std::string name;
+  bool honest = false;
+  int formula = 0;  // Which of the operation's: 0 is its definition.
+  Order order;
+  bool fused = true;
+  std::optional<Grid> inputs;
+  std::optional<Grid> factors;  // Of a product, where they are not inputs.
+  Grid steps;                   // The result of each step but the last.
+  Grid accumulator;
+  std::optional<Format> unit;  // Products go through the model of an H100's tensor cores for this format.
+  std::optional<Grid> result;  // Before it is rounded to the output's format.
+  bool flushes = false;        // Inputs and results that are subnormal in their own formats.
+  size_t dropped = 0;          // Terms at the end of each sum.
+  size_t unwritten = 0;        // Results at the end of each lane, or of them all if a lane has one.
+};
+
+}  // namespace ulplab::judge
