@@ -71,6 +71,8 @@ target_compile_definitions(ulplab_cli PRIVATE ULPLAB_VERSION="${PROJECT_VERSION}
 # No time is spent here when it runs, and much when it compiles.
 target_compile_options(ulplab_cli PRIVATE -O0)
 
+include(cmake/operations.cmake)
+
 add_custom_target(source_commit BYPRODUCTS source_commit.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=source_commit.cpp
           -P "${PROJECT_SOURCE_DIR}/cmake/source_commit.cmake")
@@ -97,7 +99,7 @@ endif()
 add_executable(ulplab cli/main.cpp)
 target_link_libraries(ulplab PRIVATE ulplab_cli)
 set(programs ulplab)
-foreach(experiment math sum ieee lu matmul)
+foreach(experiment math sum ieee lu matmul judge compare)
   add_executable(ulplab-${experiment} cli/main.cpp)
   target_compile_definitions(ulplab-${experiment} PRIVATE ULPLAB_EXPERIMENT="${experiment}")
   target_link_libraries(ulplab-${experiment} PRIVATE ulplab_cli)

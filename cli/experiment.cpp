@@ -9,15 +9,6 @@
 namespace ulplab::cli {
 namespace {
 
-std::optional<double> parse_limit(std::string_view option, const std::optional<std::string>& text) {
-  if (!text) return std::nullopt;
-  const auto parsed = parse_number(text->starts_with("2^") ? "0x1p" + text->substr(2) : *text, f64);
-  if (!parsed || !(parsed->value >= 0))
-    throw InputError("{} needs a number that is not negative, such as 0.5, 1e-6 or 2^-21, not {}", option,
-                     in_quotes(*text));
-  return parsed->value;
-}
-
 // While it lives, what a user's code prints goes to standard error, and so stays out of a record.
 class Diversion {
  public:
@@ -35,6 +26,15 @@ class Diversion {
 };
 
 }  // namespace
+
+std::optional<double> parse_limit(std::string_view option, const std::optional<std::string>& text) {
+  if (!text) return std::nullopt;
+  const auto parsed = parse_number(text->starts_with("2^") ? "0x1p" + text->substr(2) : *text, f64);
+  if (!parsed || !(parsed->value >= 0))
+    throw InputError("{} needs a number that is not negative, such as 0.5, 1e-6 or 2^-21, not {}", option,
+                     in_quotes(*text));
+  return parsed->value;
+}
 
 std::vector<Option> Experiment::options() {
   std::vector<std::string> names;

@@ -8,6 +8,9 @@
 
 namespace ulplab::cli {
 
+// A number that is not negative, if the option was given.
+std::optional<double> parse_limit(std::string_view option, const std::optional<std::string>& text);
+
 class Experiment : public Command {
  public:
   std::vector<Option> options() final;

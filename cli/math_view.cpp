@@ -177,17 +177,6 @@ std::string bound_text(const Json& bound, const Json& row, const Json& environme
              : text + fmt::format("    every break found has x in {}\n", listed(ranges, 6));
 }
 
-std::string histogram_text(const Json& row) {
-  Table table({">ULP above", ">up to", ">results", ""});
-  for (const Json& bin : row["details"]["histogram"]) {
-    const auto length =
-        static_cast<size_t>(std::lround(50 * bin.value("count", 0.0) / row.value("count", 1.0)));
-    table.add({figure_text(bin["from"]), figure_text(bin["to"]), figure_text(bin["count"]),
-               std::string(length, '#')});
-  }
-  return table.text("  ");
-}
-
 // Neighbouring binades share a line while their ULP errors stay within a factor of 2, and, where those
 // are large and say little, their absolute errors too.
 std::string binades_text(const Json& row) {

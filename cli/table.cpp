@@ -1,6 +1,7 @@
 #include "cli/table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cctype>
 
 #include <fmt/format.h>
@@ -106,6 +107,17 @@ std::string reading_notes(const Json& row) {
         input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed");
   }
   return text;
+}
+
+std::string histogram_text(const Json& row) {
+  Table table({">ULP above", ">up to", ">results", ""});
+  for (const Json& bin : row["details"]["histogram"]) {
+    const auto length =
+        static_cast<size_t>(std::lround(50 * bin.value("count", 0.0) / row.value("count", 1.0)));
+    table.add({figure_text(bin["from"]), figure_text(bin["to"]), figure_text(bin["count"]),
+               std::string(length, '#')});
+  }
+  return table.text("  ");
 }
 
 std::string verdict_text(const Json& judged) {

@@ -45,6 +45,8 @@ std::vector<Group> by_input(const Json& rows);
 // What the reader had to say of a row's arrays, in indented lines.
 std::string reading_notes(const Json& row);
 
+std::string histogram_text(const Json& row);
+
 std::string verdict_text(const Json& judged);
 
 // Printable, on one line, and with its middle left out if it is longer than `most`.

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <vector>
 
 #include <omp.h>
 
@@ -15,7 +16,7 @@ template <class Body>
 void parallel_for(size_t count, size_t grain, const Body& body, int threads = omp_get_max_threads()) {
   std::exception_ptr failure;
   std::atomic<bool> failed = false;
-#pragma omp parallel for schedule(dynamic, grain) num_threads(threads) if (count > grain)
+#pragma omp parallel for schedule(monotonic : dynamic, grain) num_threads(threads) if (count > grain)
   for (size_t i = 0; i < count; ++i) {
     try {
       if (!failed.load(std::memory_order_relaxed)) body(i);
@@ -33,6 +34,20 @@ template <class Body>
 void parallel_chunks(size_t count, const Body& body, size_t size = chunk_size) {
   parallel_for((count + size - 1) / size, 1,
                [&](size_t c) { body(c * size, std::min(count, (c + 1) * size)); });
+}
+
+// Calls body(own, begin, end) with each thread's own copy of `blank`, and merges those. A thread's pieces
+// ascend. The merge must not depend on the order.
+template <class T, class Body>
+T parallel_merge(size_t count, const T& blank, const Body& body) {
+  constexpr size_t size = 1 << 14;
+  struct alignas(128) Own {
+    T value;
+  };
+  std::vector<Own> threads(count > size ? omp_get_max_threads() : 1, {blank});
+  parallel_chunks(count, [&](size_t begin, size_t end) { body(threads[omp_get_thread_num()].value, begin, end); }, size);
+  for (size_t i = 1; i < threads.size(); ++i) threads[0].value.merge(threads[i].value);
+  return std::move(threads[0].value);
 }
 
 }  // namespace ulplab

@@ -8,8 +8,8 @@ namespace ulplab {
 
 // `excess` is the steps beyond what a bound that grows with the input allows there.
 // `violations` counts the exceptions to a claim that is not about errors, and `residual` is LAPACK's
-// ratio for a linear system, and `accumulation` a matrix product's share of sum |a| |b|. These are not
-// tallied.
+// ratio for a linear system, `accumulation` a matrix product's share of sum |a| |b|, and `share` an error
+// over its own element's limit. These are not tallied.
 enum class Measure : unsigned char {
   ulp,
   absolute,
@@ -18,7 +18,8 @@ enum class Measure : unsigned char {
   excess,
   violations,
   residual,
-  accumulation
+  accumulation,
+  share
 };
 inline constexpr int measure_count = 5;
 

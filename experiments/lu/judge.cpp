@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "experiments/lu/lu.hpp"
 #include "lab/parallel.hpp"
 
 namespace ulplab::lu {
@@ -19,6 +20,25 @@ Json ratio(long double error, long double scale) {
 }
 
 }  // namespace
+
+double lapack_ratio(const System& system, const Array& x, std::span<const long double> residual, double u) {
+  const size_t n = x.size();
+  std::vector<long double> columns(n);
+  long double error = 0;
+  long double size = 0;
+  for (size_t i = 0; i < n; ++i) {
+    for (size_t j = 0; j < n; ++j) columns[j] += magnitude(system.a[(i * n) + j]);
+    error += std::abs(residual[i]);
+    size += magnitude(x[i]);
+  }
+  return error == 0 ? 0 : static_cast<double>(error / (std::ranges::max(columns) * size * u));
+}
+
+BoundCheck lapack_check(size_t n) {
+  return {.measure = Measure::residual,
+          .limit = ratio_limit(n),
+          .source = "LAPACK's test ratio, under max(30, n)"};
+}
 
 Judge::Judge(const System& system, u64 key, const Progress& progress)
     : system_(&system), truth_(system.a, system.b, key, progress) {
@@ -107,20 +127,15 @@ void Judge::backward(const Array& x, Row& row) const {
     for (size_t j = 0; j < n; ++j) scale += std::abs(static_cast<Wide>(system_->a[(i * n) + j]) * x[j]);
     shares[i] = r[i] == 0 ? 0 : std::abs(r[i]) / scale;
   });
-  struct Norms {
-    Wide one = 0;
-    Wide top = 0;
-  };
-  const auto norms = [n](const auto& v) {
-    Norms result;
-    for (size_t i = 0; i < n; ++i)
-      result = {result.one + std::abs(v[i]), std::max<Wide>(result.top, std::abs(v[i]))};
+  const auto top = [n](const auto& v) {
+    Wide result = 0;
+    for (size_t i = 0; i < n; ++i) result = std::max<Wide>(result, std::abs(v[i]));
     return result;
   };
   row.details["backward_error"] =
-      ratio(norms(r).top, (infinity_norm_ * norms(x).top) + norms(system_->b).top);
+      ratio(top(r), (infinity_norm_ * top(x)) + top(system_->b));
   row.details["componentwise_backward_error"] = ratio(std::ranges::max(shares), 1);
-  row.details["lapack_ratio"] = ratio(norms(r).one, one_norm_ * norms(x).one * row.format.unit_roundoff());
+  row.details["lapack_ratio"] = figure(lapack_ratio(*system_, x, r, row.format.unit_roundoff()));
 }
 
 }  // namespace ulplab::lu

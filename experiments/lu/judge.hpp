@@ -7,6 +7,10 @@
 
 namespace ulplab::lu {
 
+// |b - A x| / (|A| |x| u) in the 1-norm, given that residual, and the test that LAPACK makes of it, unjudged.
+double lapack_ratio(const System& system, const Array& x, std::span<const long double> residual, double u);
+BoundCheck lapack_check(size_t n);
+
 class Judge {
  public:
   // Finds the truth. The system must outlive it.

@@ -87,9 +87,7 @@ void set_bounds(const System& system, const Settings& settings, Row& row) {
     check.settle(!solved || row.special_mismatches > 0, in_ulp && row.max_ulp_upper > check.limit);
   }
   if (!row.bounds.empty()) return;
-  BoundCheck& check = row.bounds.emplace_back(BoundCheck{.measure = Measure::residual,
-                                                         .limit = ratio_limit(system.n()),
-                                                         .source = "LAPACK's test ratio, under max(30, n)"});
+  BoundCheck& check = row.bounds.emplace_back(lapack_check(system.n()));
   if (solved) check.observed = figure_value(row.details["lapack_ratio"]);
   check.settle(!solved || check.observed == check.limit);
 }

@@ -1,13 +1,8 @@
 #include "experiments/matmul/judge.hpp"
 
-#include <algorithm>
-#include <mutex>
-#include <numeric>
-
+#include "experiments/arrays/errors.hpp"
 #include "experiments/matmul/bounds.hpp"
 #include "experiments/matmul/shares.hpp"
-#include "lab/enclosure.hpp"
-#include "lab/failure.hpp"
 #include "lab/parallel.hpp"
 
 namespace ulplab::matmul {
@@ -16,31 +11,6 @@ namespace {
 using reference::Depth;
 
 constexpr size_t elements_per_task = 1 << 12;
-
-// Nothing if the screen leaves the rounding open. The errors are ceilings.
-std::optional<Outcome> screened(Format format, double got, const Truth::Known& truth) {
-  if (truth.radius == infinity()) return std::nullopt;
-  const double reach = (magnitude(truth.low) + truth.radius) * (1 + 0x1p-50);
-  if (format != f64) {
-    const Enclosure enclosure{truth.high, reach,
-                              magnitude(truth.low) > truth.radius ? sign_of(truth.low) : 0};
-    return assess(format, {}, got, enclosure, false, [](const Assessment& found) {
-      return found.settled ? std::optional(found.outcome) : std::nullopt;
-    });
-  }
-  // Below a power of two the spacing halves.
-  const double spacing = ulp(f64, truth.high);
-  if (reach > 0 && (2 * reach >= spacing || (bits_of(truth.high) & f64.fraction_mask()) == 0))
-    return std::nullopt;
-  Outcome outcome = classify(f64, got, {truth.high, false});
-  if (outcome.measured) {
-    outcome.absolute = (magnitude(truth.below(got)) + truth.radius) *
-                       (reach > 0 || outcome.steps > 1ULL << 51 ? 1 + 0x1p-50 : 1);
-    outcome.ulp = outcome.absolute / spacing;
-    outcome.signed_ulp = truth.below(got) / spacing;
-  }
-  return outcome;
-}
 
 struct Findings {
   Tally tally;
@@ -53,35 +23,6 @@ struct Findings {
     split.merge(other.split);
   }
 };
-
-// Whether the ceiling of an error breaks the user's limit, and the error itself may not.
-bool on_the_edge(double ceiling, double estimate, std::optional<double> limit) {
-  return limit && ceiling > *limit && estimate - (ceiling - estimate) <= *limit * (1 + 0x1p-40);
-}
-
-// The lower median of those that are not negative. Their leading bits say in which bucket it lies.
-double median_of(std::span<const double> errors) {
-  constexpr size_t buckets = 1 << 15;
-  const auto bucket = [](double error) { return bits_of(error) >> 48; };
-  std::vector<u64> counts(buckets);
-  std::mutex guard;
-  parallel_chunks(errors.size(), [&](size_t begin, size_t end) {
-    std::vector<u64> own(2 * buckets);
-    for (size_t i = begin; i < end; ++i) ++own[bucket(errors[i])];
-    const std::scoped_lock lock(guard);
-    std::ranges::transform(counts, own, counts.begin(), std::plus());
-  });
-  const u64 total = std::reduce(counts.begin(), counts.end());
-  if (total == 0) return quiet_nan();
-  u64 rank = (total - 1) / 2;
-  u32 middle = 0;
-  while (rank >= counts[middle]) rank -= counts[middle++];
-  std::vector<double> members;
-  std::ranges::copy_if(errors, std::back_inserter(members),
-                       [&](double error) { return bucket(error) == middle; });
-  std::ranges::nth_element(members, members.begin() + static_cast<i64>(rank));
-  return members[rank];
-}
 
 void set_bounds(const Mode& mode, size_t k, const Findings& found, const Settings& settings, Row& row) {
   row.bounds = settings.user_bounds();
@@ -117,7 +58,7 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
         Findings found;
         for (size_t i = begin; i < end; ++i) {
           const Truth::Known truth = given[i];
-          std::optional<Outcome> outcome = screened(mode.result, got[i], truth);
+          std::optional<Outcome> outcome = screened(mode.result, got[i], truth.high, truth.low, truth.radius);
           if (!outcome || on_the_edge(outcome->ulp, magnitude(outcome->signed_ulp), settings.max_ulp) ||
               on_the_edge(outcome->absolute, magnitude(truth.below(got[i])), settings.max_abs)) {
             outcome = exact_element(operands, i).decide(got[i], mode.result, Depth::rounding).outcome;
@@ -138,29 +79,9 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
         exact_element(operands, index).decide(got[index], mode.result, Depth::figures);
     return Witness{{}, index, got[index], decision.rounded, std::move(decision.exact), decision.outcome};
   };
-  const Tally& tally = found.tally;
   row.count = got.size();
   row.exhaustive = true;
-  row.take_counts(tally);
-  if (row.special_mismatches > 0) {
-    row.worst = witness(tally.special_mismatches.first);
-    row.details["special_mismatch"] = as_json(witness(tally.special_mismatches.first));
-  }
-  if (const Peak top = tally.peaks[Measure::ulp]; !top.empty()) {
-    const Witness worst = witness(top.index);
-    const Witness farthest =
-        std::max(witness(tally.peaks[Measure::absolute].index), worst,
-                 [](const Witness& a, const Witness& b) { return a.outcome.absolute < b.outcome.absolute; });
-    if (worst.outcome.ulp > top.value * (1 + 0x1p-40))
-      throw MachineError("the exact product contradicts the screen, so no figure is given");
-    row.worst = worst;
-    row.max_ulp = worst.outcome.ulp;
-    row.max_ulp_upper = std::max(top.value, worst.outcome.ulp);
-    row.max_abs = farthest.outcome.absolute;
-    row.max_steps = witness(tally.peaks[Measure::steps].index).outcome.steps;
-    row.max_steps = std::max({row.max_steps.value_or(0), worst.outcome.steps, farthest.outcome.steps});
-    row.details["worst_abs"] = as_json(farthest);
-  }
+  take_maxima(found.tally, witness, row);
   row.details.update({{"median_ulp", figure(median_of(errors))},
                       {"total", found.split.total.json()},
                       {"input", found.split.input.json()},

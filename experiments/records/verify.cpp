@@ -32,12 +32,6 @@ std::vector<std::string> input_files(const Json& params) {
   return files;
 }
 
-// A record must not make us wait on standard input, a pipe or a device.
-bool is_plain_file(const std::string& path) {
-  std::error_code ignored;
-  return path != "-" && std::filesystem::is_regular_file(path, ignored);
-}
-
 // Gives the reason why the rows cannot be verified, if there is one.
 const char* remake_input(const Json& row, InputSize size, const std::function<Remade(const Json&)>& remake,
                          Remade& remade, Audit& audit) {
@@ -63,13 +57,18 @@ const char* remake_input(const Json& row, InputSize size, const std::function<Re
 
 }  // namespace
 
+bool is_plain_file(const std::string& path) {
+  std::error_code ignored;
+  return path != "-" && std::filesystem::is_regular_file(path, ignored);
+}
+
 void verify(const RecordFile& file, Audit& audit) {
   using Verify = void (*)(const Json&, Audit&);
   static const std::map<std::string, Verify> experiments{{"math", math::verify},
                                                          {"sum", sum::verify},
                                                          {"ieee", ieee::verify},
                                                          {"lu", lu::verify},
-                                                         {"matmul", matmul::verify}};
+                                                         {"matmul", matmul::verify}, {"judge", judge::verify}, {"compare", compare::verify}};
   const auto check = [&] {
     for (const Json& row : file.record["rows"]) {
       audit.enter(row);

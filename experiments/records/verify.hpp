@@ -20,10 +20,18 @@ void verify(const Json& record, Audit& audit);
 namespace lu {
 void verify(const Json& record, Audit& audit);
 }
-
 namespace matmul {
 void verify(const Json& record, Audit& audit);
 }
+namespace judge {
+void verify(const Json& record, Audit& audit);
+}
+namespace compare {
+void verify(const Json& record, Audit& audit);
+}
+
+// A record must not make us wait on standard input, a pipe or a device.
+bool is_plain_file(const std::string& path);
 
 // An input, made or read again. `params` are those that its rows would have now.
 struct Remade {

@@ -1,0 +1,138 @@
+#include "experiments/arrays/clusters.hpp"
+
+#include <cmath>
+#include <set>
+
+#include "lab/random.hpp"
+
+namespace ulplab {
+namespace {
+
+bool outranks(const Suspects::Entry& a, const Suspects::Entry& b) {
+  return a.score > b.score || (a.score == b.score && a.tie < b.tie);
+}
+
+// The indices from `first` to `last`, or with a period those that leave such a remainder.
+struct Cluster {
+  u64 first = 0;
+  u64 last = 0;
+  u64 period = 0;
+  u64 members = 0;
+  u64 among = 0;
+  double expected = 0;
+  double surprise = 0;
+};
+
+// By Chernoff's bound, chance puts as many in the set with probability at most e^-surprise.
+double surprise_of(const Cluster& cluster) {
+  const double share = static_cast<double>(cluster.members) / static_cast<double>(cluster.among);
+  if (share < 0.5 || share < 1.9 * cluster.expected) return 0;
+  const double others = share < 1 ? (1 - share) * std::log((1 - share) / (1 - cluster.expected)) : 0;
+  return static_cast<double>(cluster.among) * ((share * std::log(share / cluster.expected)) + others);
+}
+
+class AxisSearch {
+ public:
+  explicit AxisSearch(u64 extent) : extent_(extent) {}
+
+  void search(std::vector<u64> places) {
+    std::ranges::sort(places);
+    const u64 among = places.size();
+    // Ranges that leave out up to a half of the suspects, in 64ths, at either end.
+    const size_t stride = std::max<size_t>(1, among / 64);
+    for (size_t low = 0; low <= among / 2; low += stride) {
+      for (size_t cut = 0; low + cut <= among / 2; cut += stride) {
+        const u64 first = places[low];
+        const u64 last = places[among - 1 - cut];
+        const auto members = std::ranges::upper_bound(places, last) - std::ranges::lower_bound(places, first);
+        consider({first, last, 0, static_cast<u64>(members), among}, last - first + 1);
+      }
+    }
+    for (u64 period = 2; period <= 1024 && period < extent_; period *= 2) {
+      std::vector<u64> counts(period);
+      for (const u64 place : places) ++counts[place % period];
+      const auto top = std::ranges::max_element(counts);
+      const auto rest = static_cast<u64>(top - counts.begin());
+      consider({rest, rest, period, *top, among}, (extent_ - rest + period - 1) / period);
+    }
+  }
+
+  // There are fewer than extent^2 ranges, and the best of them was taken.
+  [[nodiscard]] std::optional<Cluster> found(size_t searches) const {
+    const double tried = static_cast<double>(searches) * std::pow(static_cast<double>(extent_), 2);
+    return best_.surprise > std::log(1000 * tried) ? std::optional(best_) : std::nullopt;
+  }
+
+ private:
+  void consider(Cluster cluster, u64 indices) {
+    cluster.expected = static_cast<double>(indices) / static_cast<double>(extent_);
+    cluster.surprise = surprise_of(cluster);
+    if (cluster.surprise > best_.surprise) best_ = cluster;
+  }
+
+  u64 extent_;
+  Cluster best_;
+};
+
+// How many of the top suspects to look at: powers of 4, all, and those above the widest gap in the scores.
+std::set<size_t> cuts_of(const std::vector<Suspects::Entry>& ranked) {
+  std::set<size_t> cuts{ranked.size()};
+  for (size_t cut = 4; cut < ranked.size(); cut *= 4) cuts.insert(cut);
+  std::pair<double, size_t> widest{1, ranked.size()};
+  for (size_t cut = 2; cut < ranked.size(); ++cut) {
+    const double gap = ranked[cut - 1].score / ranked[cut].score;
+    if (gap > widest.first) widest = {gap, cut};
+  }
+  cuts.insert(widest.second);
+  return cuts;
+}
+
+}  // namespace
+
+void Suspects::enter(double score, u64 index) {
+  entries_.push_back({score, lowest_first_ ? index : random_bits(0, index), index});
+  if (entries_.size() < (2 * most_) + 256) return;
+  std::ranges::nth_element(entries_, entries_.begin() + static_cast<i64>(most_) - 1, outranks);
+  entries_.resize(most_);
+  floor_ = entries_.back().score;
+}
+
+void Suspects::merge(const Suspects& other) {
+  for (const Entry& entry : other.entries_) add(entry.score, entry.index);
+}
+
+std::vector<Suspects::Entry> Suspects::ranked() const {
+  std::vector<Entry> ranked = entries_;
+  std::ranges::sort(ranked, outranks);
+  ranked.resize(std::min(ranked.size(), most_));
+  return ranked;
+}
+
+Json clusters_json(const Suspects& suspects, const Extents& shape) {
+  const std::vector<Suspects::Entry> ranked = suspects.ranked();
+  Json clusters = Json::array();
+  if (ranked.empty()) return clusters;
+  const std::set<size_t> cuts = cuts_of(ranked);
+  u64 stride = count_of(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    stride /= shape[axis];
+    AxisSearch search(shape[axis]);
+    std::vector<u64> places;
+    for (const size_t cut : cuts) {
+      while (places.size() < cut) places.push_back(ranked[places.size()].index / stride % shape[axis]);
+      search.search(places);
+    }
+    if (const std::optional<Cluster> found = search.found(cuts.size())) {
+      clusters.push_back({{"axis", axis},
+                          {"first", found->first},
+                          {"last", found->last},
+                          {"period", found->period == 0 ? Json() : Json(found->period)},
+                          {"members", found->members},
+                          {"among", found->among},
+                          {"expected_share", found->expected}});
+    }
+  }
+  return clusters;
+}
+
+}  // namespace ulplab

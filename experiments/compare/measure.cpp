@@ -1,0 +1,201 @@
+#include "experiments/compare/measure.hpp"
+
+#include <map>
+
+#include "experiments/arrays/clusters.hpp"
+#include "experiments/arrays/errors.hpp"
+#include "experiments/arrays/output.hpp"
+#include "kernels/judge/recipe.hpp"
+#include "lab/vectors.hpp"
+#include "reference/function.hpp"
+
+namespace ulplab::compare {
+namespace {
+
+constexpr size_t piece_size = 1 << 21;
+constexpr size_t task_size = 1 << 14;
+constexpr size_t listed_worst = 10;
+
+struct Pair {
+  double got;
+  double want;
+};
+
+// What one thread has seen.
+struct alignas(128) Seen {
+  explicit Seen(std::optional<Tolerance> given) : errors(given), rounded(given), zeros(given), narrow(given) {}
+
+  Tally tally;
+  std::array<u64, histogram_bins> histogram{};
+  u64 not_finite = 0;
+  u64 broken = 0;  // Outside the tolerance, and not correctly rounded.
+  bool zeros_differ = false;
+  bool narrow_differs = false;
+  Suspects worst{listed_worst, true};
+  Suspects suspects{cluster_suspects, false};
+  Envelope errors, rounded, zeros, narrow;
+
+  void merge(const Seen& other) {
+    tally.merge(other.tally);
+    std::ranges::transform(histogram, other.histogram, histogram.begin(), std::plus());
+    not_finite += other.not_finite;
+    broken += other.broken;
+    zeros_differ |= other.zeros_differ;
+    narrow_differs |= other.narrow_differs;
+    worst.merge(other.worst);
+    suspects.merge(other.suspects);
+    for (const auto member : {&Seen::errors, &Seen::rounded, &Seen::zeros, &Seen::narrow})
+      (this->*member).merge(other.*member);
+  }
+};
+
+class Scanner {
+ public:
+  Scanner(Format format, std::optional<Tolerance> tolerance)
+      : format_(format), tolerance_(tolerance), narrower_(narrower_than(format)) {}
+
+  void scan(std::span<const double> got, std::span<const double> want, u64 first, Seen& seen) const {
+    // Near a zero any error is many ULP, so a suspect's is counted in those of its neighbours' mean size.
+    double mean = 0;
+    for (const double x : want) mean += is_finite(x) ? magnitude(x) / task_size : 0;
+    mean *= static_cast<double>(task_size) / static_cast<double>(want.size());
+    const judge::Grid own{format_};
+    const judge::Grid narrow{narrower_ ? narrower_->format : format_};
+    for (size_t i = 0; i < got.size(); ++i) {
+      const double y = got[i];
+      const double r = want[i];
+      const double size = magnitude(r);
+      const Outcome outcome = *screened(format_, y, r, 0, 0);  // NOLINT(bugprone-unchecked-optional-access): r is exact.
+      const double error = outcome.special_mismatch ? infinity() : outcome.absolute;
+      if (seen.tally.add(outcome, first + i)) {
+        ++seen.histogram[histogram_bin(outcome.ulp)];
+        seen.not_finite += static_cast<u64>(!is_finite(y));
+      }
+      if (outcome.special_mismatch || outcome.steps > 0) {
+        seen.worst.add(outcome.special_mismatch ? infinity() : outcome.ulp, first + i);
+        seen.suspects.add(error / ulp(format_, larger(mean, size)), first + i);
+        if (tolerance_ && !tolerance_->admits(size, error)) ++seen.broken;
+      }
+      seen.errors.add(size, error);
+      seen.zeros.add(size, absolute_error(format_, 0, r));
+      const double nearest = own(r);
+      seen.zeros_differ |= !(magnitude(nearest) <= format_.min_subnormal());
+      if (!is_finite(nearest)) continue;
+      seen.rounded.add(size, magnitude(nearest - r));
+      const double coarse = absolute_error(format_, own(narrow(r)), r);
+      seen.narrow.add(size, coarse);
+      seen.narrow_differs |= coarse > ulp(format_, r);
+    }
+  }
+
+  [[nodiscard]] ToleranceStudy study(const Seen& seen, double last) const {
+    ToleranceStudy study{format_, tolerance_, {{"the correctly rounded result", seen.rounded}}};
+    for (const Envelope::Point& point : seen.rounded.points())
+      study.allowed.add(point.size, honest_margin * ulp(format_, point.size) / 2, point.count);
+    if (seen.zeros_differ) study.planted.push_back({"all zeros", seen.zeros});
+    if (const double error = absolute_error(format_, 0, last); error > ulp(format_, last)) {
+      Envelope dropped = seen.rounded;
+      dropped.add(magnitude(last), error);
+      study.planted.push_back({"the last result dropped and left at zero", dropped});
+    }
+    if (narrower_ && seen.narrow_differs)
+      study.planted.push_back({fmt::format("the result in {}", narrower_->name), seen.narrow});
+    return study;
+  }
+
+ private:
+  Format format_;
+  std::optional<Tolerance> tolerance_;
+  std::optional<Narrower> narrower_;
+};
+
+std::span<const double> widened_part(const Array& array, size_t begin, size_t end, std::vector<double>& room) {
+  room.resize(end - begin);
+  array.visit([&](auto values) {
+    for (size_t i = begin; i < end; ++i) room[i - begin] = widened(values[i]);
+  });
+  return room;
+}
+
+// The values at each index that may yet be a witness, for the arrays themselves are not kept.
+void remember(const Seen& seen, const Array& got, const Array& want, u64 first, std::map<u64, Pair>& kept) {
+  std::vector<u64> indices{seen.tally.special_mismatches.first};
+  for (const Peak& peak : seen.tally.peaks.values) indices.push_back(peak.index);
+  for (const Suspects::Entry& entry : seen.worst.ranked()) indices.push_back(entry.index);
+  for (const u64 index : indices) {
+    if (index >= first && index - first < got.size()) kept[index] = {got[index - first], want[index - first]};
+  }
+}
+
+void set_bounds(const Seen& seen, std::optional<Tolerance> tolerance, const Settings& settings, Row& row) {
+  row.bounds = settings.user_bounds();
+  for (BoundCheck& check : row.bounds) check.observed = check.measure == Measure::ulp ? row.max_ulp : row.max_abs;
+  if (tolerance) {
+    row.bounds.push_back(
+        {.measure = Measure::violations, .source = "--rtol and --atol", .observed = static_cast<double>(seen.broken)});
+  }
+  if (row.bounds.empty() && row.special_mismatches > 0) {
+    row.bounds.push_back({.measure = Measure::violations,
+                          .source = "NaN and infinity must match",
+                          .observed = static_cast<double>(row.special_mismatches)});
+  }
+  for (BoundCheck& check : row.bounds) check.settle(row.special_mismatches > 0);
+}
+
+}  // namespace
+
+void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape, std::optional<Tolerance> tolerance,
+                  const Settings& settings, Row& row) {
+  const Scanner scanner(row.format, tolerance);
+  const u64 size = got.size();
+  std::vector<Seen> threads(omp_get_max_threads(), Seen(tolerance));
+  std::map<u64, Pair> kept;
+  double last = 0;
+  for (u64 first = 0; first < size; first += piece_size) {
+    settings.progress(row.subject, static_cast<double>(first) / static_cast<double>(size));
+    const size_t count = std::min<u64>(piece_size, size - first);
+    const Array ys = got.next(count);
+    const Array rs = want.next(count);
+    if (row.format != ys.format() && !holds_only(ys, row.format))
+      throw InputError("GOT is stored as {} and has values that are not {}; without --format it is measured as it is",
+                       name_of(ys.format()), name_of(row.format));
+    const auto task = [&](size_t begin, size_t end) {
+      thread_local std::array<std::vector<double>, 2> room;
+      vectorized([&] {
+        scanner.scan(widened_part(ys, begin, end, room[0]), widened_part(rs, begin, end, room[1]), first + begin,
+                     threads[omp_get_thread_num()]);
+      });
+    };
+    parallel_chunks(count, task, task_size);
+    for (const Seen& seen : threads) remember(seen, ys, rs, first, kept);
+    last = rs[count - 1];
+  }
+  Seen& seen = threads[0];
+  for (size_t i = 1; i < threads.size(); ++i) seen.merge(threads[i]);
+
+  const auto witness = [&](u64 index) {
+    const auto [y, r] = kept.at(index);
+    reference::Decision decision = reference::decide({Real::identity, r}, y, row.format, {}, reference::Depth::figures);
+    return Witness{{}, index, y, decision.rounded, std::move(decision.exact), decision.outcome};
+  };
+  row.count = size;
+  row.exhaustive = true;
+  take_maxima(seen.tally, witness, row);
+  Json worst = Json::array();
+  for (const Suspects::Entry& entry : seen.worst.ranked()) {
+    worst.push_back(as_json(witness(entry.index)));
+    worst.back()["coordinates"] = coordinates_of(entry.index, shape);
+  }
+  const ToleranceStudy study = scanner.study(seen, last);
+  Json tolerances = study.json();
+  tolerances.update(study.of_output(seen.errors));
+  row.details.update({{"shape", shape},
+                      {"histogram", histogram_json(seen.histogram)},
+                      {"not_finite", seen.not_finite},
+                      {"worst_elements", worst},
+                      {"clusters", clusters_json(seen.suspects, shape)},
+                      {"tolerance", tolerances}});
+  set_bounds(seen, tolerance, settings, row);
+}
+
+}  // namespace ulplab::compare

@@ -1,0 +1,97 @@
+#include "experiments/judge/arguments.hpp"
+
+#include "experiments/arrays/output.hpp"
+#include "lab/memory.hpp"
+
+namespace ulplab::judge {
+namespace {
+
+Json choices_for(const Operation& operation, const Json& given) {
+  Json choices = operation.choices;
+  for (const auto& [key, value] : given.items()) {
+    if (!choices.contains(key)) {
+      std::string option = key;
+      std::ranges::replace(option, '_', '-');
+      throw InputError("--{} does not apply to {}", option, operation.name);
+    }
+    choices[key] = value;
+  }
+  return choices;
+}
+
+// Text has no type of its own, so beside an f64 array it is read as that.
+std::vector<read::Loaded> read_inputs(const Operation& operation, const std::vector<std::string>& texts,
+                                      read::Options reading) {
+  std::vector<read::Loaded> arrays;
+  arrays.reserve(texts.size());
+  for (const std::string& text : texts) arrays.push_back(read::load(text, reading));
+  const auto wide = [](const read::Loaded& loaded) { return loaded.array.format() == f64; };
+  if (std::ranges::none_of(arrays, wide)) return arrays;
+  reading.untyped = f64;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const read::Argument argument(texts[i]);
+    if (wide(arrays[i]) || arrays[i].changed == 0 || argument.stored) continue;
+    if (argument.path == "-")
+      throw InputError("{} is text on standard input, beside an f64 array; give --format", operation.inputs[i]);
+    arrays[i] = read::load(texts[i], reading);
+  }
+  return arrays;
+}
+
+read::Options as_table(read::Options reading) {
+  reading.whole_table = true;
+  reading.check_shape = [](const Extents& shape) { require_memory(count_of(shape) * 64, shape_text(shape)); };
+  return reading;
+}
+
+}  // namespace
+
+std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
+  const Operation& operation = choose_from("operation", options.operation, operations());
+  if (options.inputs.size() < operation.required || options.inputs.size() > operation.inputs.size())
+    throw InputError("{} given, but the usage is: judge {} --got OUTPUT", counted(options.inputs.size(), "input"),
+                     usage_of(operation));
+  auto posed = std::make_unique<Posed>(Posed{{{}, choices_for(operation, options.choices), settings}});
+  Json& params = posed->provenance.params;
+  params["op"] = operation.name;
+  read::Options reading = as_table(options.reading);
+  reading.format = settings.format;
+  size_t shaped = 0;
+  for (size_t i = 0; read::Loaded& loaded : read_inputs(operation, options.inputs, reading)) {
+    const std::string label(operation.inputs[i]);
+    if (loaded.array.size() == 0) throw InputError("{} is empty", label);
+    if (loaded.raw && shaped < options.shapes.size())
+      loaded.shape = stated_shape(options.shapes[shaped++], loaded.array.size(), label);
+    if (loaded.shape.empty()) loaded.shape = {1};
+    params[input_keys.at(i).first] = options.inputs[i];
+    params[input_keys.at(i++).second] = hash_text(loaded.array);
+    posed->provenance.inputs.push_back(reading_json(label, loaded));
+    posed->question.inputs.push_back({label, std::move(loaded.array), loaded.shape});
+  }
+  if (shaped < options.shapes.size())
+    throw InputError("each --shape is for the next input of raw bytes, and there is none left");
+  params["stored"] = name_of(posed->question.input_format());
+  params.update(posed->question.choices);
+  if (shaped > 0) params["shapes"] = options.shapes;
+  if (options.tolerance) params.update({{"rtol", figure(options.tolerance->rtol)}, {"atol", figure(options.tolerance->atol)}});
+  posed->problem = operation.pose(posed->question);
+  return posed;
+}
+
+read::Loaded read_output(const std::string& text, const Posed& posed, read::Options reading) {
+  const std::optional<Format> asked = posed.question.settings.format;
+  reading.untyped = asked.value_or(posed.question.input_format() == f64 ? f64 : f32);
+  read::Loaded got = read::load(text, as_table(reading));
+  const Extents& shape = posed.problem->placement.shape;
+  if (got.raw ? got.array.size() != count_of(shape) : !same_places(got.shape, shape)) {
+    throw InputError("the shapes do not fit: --got {} is {}, and the {} of {} is {}", in_quotes(text),
+                     shape_text(got.shape), posed.provenance.params.value("op", ""),
+                     shape_text(posed.question.inputs[0].shape), shape.empty() ? "one value" : shape_text(shape));
+  }
+  if (asked && !read::Argument(text).stored && asked->precision() < got.array.format().precision() &&
+      holds_only(got.array, *asked))
+    got.array = got.array.in(*asked);
+  return got;
+}
+
+}  // namespace ulplab::judge

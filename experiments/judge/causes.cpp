@@ -1,0 +1,153 @@
+#include "experiments/judge/causes.hpp"
+
+#include <cmath>
+
+namespace ulplab::judge {
+namespace {
+
+constexpr size_t most_size_matches = 4;
+
+// An output beside a replay. Errors are in units of each element's allowed error.
+struct Likeness {
+  u64 count = 0;
+  u64 different = 0;
+  u64 shared_specials = 0;  // Both are wrongly infinite or NaN, or finite where they should not be,
+  u64 lone_specials = 0;    // or only one is.
+  double own = 0;           // Sums of the output's errors,
+  double replayed = 0;      // of the replay's,
+  double apart = 0;         // and of the distances between the two.
+  double own_peak = 0;
+  double replayed_peak = 0;
+
+  void add(const Known& known, Format format, double got, double replay) {
+    ++count;
+    different += static_cast<u64>(got != replay && !(is_nan(got) && is_nan(replay)));
+    if (!known.truth.known()) return;
+    const double error = error_from(known, format, got);
+    const double other = error_from(known, format, replay);
+    if (!is_finite(error) || !is_finite(other)) {
+      ++(error == other ? shared_specials : lone_specials);
+      return;
+    }
+    if (error == 0 && other == 0) return;
+    const double unit = allowed_error(known, format);
+    const auto scaled = [&](double x) { return x < 0x1p900 * unit ? x / unit : 0x1p900; };
+    own += scaled(error);
+    replayed += scaled(other);
+    apart += is_finite(got - replay) ? scaled(magnitude(got - replay)) : scaled(error + other);
+    own_peak = larger(own_peak, scaled(error));
+    replayed_peak = larger(replayed_peak, scaled(other));
+  }
+
+  void merge(const Likeness& other) {
+    count += other.count;
+    different += other.different;
+    shared_specials += other.shared_specials;
+    lone_specials += other.lone_specials;
+    own += other.own;
+    replayed += other.replayed;
+    apart += other.apart;
+    own_peak = larger(own_peak, other.own_peak);
+    replayed_peak = larger(replayed_peak, other.replayed_peak);
+  }
+
+  // The share of the output's error that is the replay's too, sign and all.
+  [[nodiscard]] double explained() const {
+    if (shared_specials > 0 && own_peak <= 1 && replayed_peak <= 1) return 1;
+    return own > 0 ? larger(0.0, 1 - (apart / own)) : 0;
+  }
+
+  [[nodiscard]] double mismatch() const { return own == replayed ? 1 : larger(own / replayed, replayed / own); }
+
+  // A mean of few errors is itself uncertain, so it has more room.
+  [[nodiscard]] bool same_size(bool systematic) const {
+    if (10 * lone_specials > shared_specials) return false;
+    if (explained() >= 0.75) return true;
+    if (systematic) return false;
+    const double room = count < 16 ? 4 : 2;
+    return shared_specials > 0 ||
+           (mismatch() <= room && own_peak <= 2 * room * replayed_peak && replayed_peak <= 2 * room * own_peak);
+  }
+};
+
+Likeness likeness_on(Replays& replays, size_t recipe, const Truth& truth, const Array& got) {
+  const auto values = replays.results(recipe);
+  std::vector<Likeness> parts((replays.size() / Replays::chunk) + 1);
+  const auto piece = [&](size_t begin, size_t end) {
+    Likeness own;
+    replays.each(begin, end, [&](size_t k, u64 position) {
+      own.add(truth[position], truth.format(), got[truth.placement().index_of(position)], (*values)[k]);
+    });
+    parts[begin / Replays::chunk] = own;
+  };
+  parallel_chunks(replays.size(), piece, Replays::chunk);
+  // In order, since sums of doubles depend on it.
+  Likeness all;
+  for (const Likeness& part : parts) all.merge(part);
+  return all;
+}
+
+struct Match {
+  const Recipe* recipe;
+  Likeness likeness;
+};
+
+Json match_json(const std::string& name, const char* kind, bool honest, u64 elements) {
+  return {{"name", name}, {"kind", kind}, {"honest", honest}, {"elements", elements}};
+}
+
+void append_once(Json& matches, Json match) {
+  if (std::ranges::none_of(matches, [&](const Json& other) { return other["name"] == match["name"]; }))
+    matches.push_back(std::move(match));
+}
+
+// The closest first. One that has the very errors leaves no room for those that only have their size.
+void append_sizes(Json& matches, std::vector<Match> sizes) {
+  const auto distance = [](const Match& match) {
+    const double explained = match.likeness.explained();
+    return explained >= 0.25 ? 1 - explained : match.likeness.mismatch();
+  };
+  std::ranges::stable_sort(sizes, {}, distance);
+  for (const Match& match : sizes) {
+    const double best = distance(sizes[0]);
+    if (matches.size() == most_size_matches || (best <= 0.25 && distance(match) > (2 * best) + 0.01)) break;
+    Json entry = match_json(match.recipe->name, "size", match.recipe->honest, match.likeness.count);
+    entry["ratio"] = figure(match.likeness.replayed / match.likeness.own);
+    entry["explained"] = match.likeness.explained();
+    append_once(matches, std::move(entry));
+  }
+}
+
+}  // namespace
+
+Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row& row, const Progress& progress) {
+  Json matches = Json::array();
+  if (row.misrounded + row.special_mismatches + row.undecided == 0)
+    matches.push_back(match_json("the correctly rounded result", "bits", true, row.count));
+  const bool cheap = Replays::most_lanes(*standard.problem) > 1;
+  std::vector<Match> sizes;
+  // A fault that gives an honest recipe's bits has changed nothing, so the honest ones go first.
+  for (const bool honest : {true, false}) {
+    if (!honest && (!matches.empty() || (ruling.explained && !cheap))) break;
+    for (size_t index = 0; index < standard.recipes.size(); ++index) {
+      const Recipe& recipe = standard.recipes[index];
+      if (recipe.honest != honest || (ruling.explained && recipe.systematic)) continue;
+      progress("looking for the cause", static_cast<double>(index) / static_cast<double>(standard.recipes.size()));
+      const Likeness even = likeness_on(standard.sample, index, standard.truth, got);
+      Likeness worst;
+      if (ruling.worst_lanes && (even.different == 0 || !ruling.seen_in_sample))
+        worst = likeness_on(*ruling.worst_lanes, index, standard.truth, got);
+      const Likeness& telling = ruling.worst_lanes && !ruling.seen_in_sample ? worst : even;
+      if (even.different + worst.different == 0) {
+        append_once(matches, match_json(recipe.name, "bits", honest, even.count + worst.count));
+      } else if (ruling.explained == honest && telling.same_size(recipe.systematic) &&
+                 (honest || telling.replayed_peak > 0.5 || telling.shared_specials > 0)) {
+        sizes.push_back({&recipe, telling});
+      }
+    }
+  }
+  if (matches.empty()) append_sizes(matches, std::move(sizes));
+  return matches;
+}
+
+}  // namespace ulplab::judge

@@ -1,0 +1,34 @@
+#include "experiments/judge/operation.hpp"
+
+namespace ulplab::judge {
+
+Format Question::input_format() const {
+  Format common = inputs[0].array.format();
+  for (const Input& input : inputs) {
+    if (input.array.format() != common) common = common == f64 || input.array.format() == f64 ? f64 : f32;
+  }
+  return common;
+}
+
+const std::vector<Operation>& operations() {
+  static const std::vector<Operation> all = [] {
+    std::vector<Operation> made(operation_makers.size());
+    std::ranges::transform(operation_makers, made.begin(), [](auto make) { return make(); });
+    return made;
+  }();
+  return all;
+}
+
+std::string usage_of(const Operation& operation) {
+  std::string text(operation.name);
+  for (size_t i = 0; const std::string_view label : operation.inputs)
+    text += i++ < operation.required ? fmt::format(" {}", label) : fmt::format(" [{}]", label);
+  return text;
+}
+
+void refuse_shapes(const Input& a, const Input& b, std::string_view rule) {
+  throw InputError("the shapes do not fit: {} is {} and {} is {}; {}", a.label, shape_text(a.shape), b.label,
+                   shape_text(b.shape), rule);
+}
+
+}  // namespace ulplab::judge

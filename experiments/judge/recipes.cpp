@@ -1,0 +1,185 @@
+#include "experiments/judge/recipes.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "experiments/arrays/tolerance.hpp"
+#include "lab/names.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::judge {
+namespace {
+
+using Rest = Order::Rest;
+
+constexpr Order one_by_one{};
+constexpr Order in_a_tree{1, 2, Rest::neighbours};
+
+std::string spelt(Format format) { return format == tf32 ? "TF32" : name_of(format); }
+
+// Whether rounding to the first format changes some values of the second.
+bool loses(Format narrow, Format wide) { return narrow.precision() < wide.precision() || narrow.emax() < wide.emax(); }
+
+Recipe& add_variant(std::vector<Recipe>& recipes, std::string name, bool honest) {
+  Recipe recipe = recipes[0];
+  recipe.name = std::move(name);
+  recipe.honest = honest;
+  return recipes.emplace_back(std::move(recipe));
+}
+
+Recipe& add_systematic(std::vector<Recipe>& recipes, std::string name) {
+  Recipe& recipe = add_variant(recipes, std::move(name), false);
+  recipe.systematic = true;
+  return recipe;
+}
+
+// What a loop leaves out if it takes only whole tiles, or stops one tile early.
+std::set<size_t> tails_of(size_t length) {
+  std::set<size_t> tails;
+  for (size_t tile = 1; tile <= 1024 && tile < length; tile *= 2)
+    tails.insert(length % tile == 0 ? tile : length % tile);
+  return tails;
+}
+
+std::string tail_text(size_t count, const char* noun) {
+  return count == 1 ? fmt::format("the last {}", noun) : "the last tile of " + counted(count, noun);
+}
+
+void add_orders(const Traits& traits, std::vector<Recipe>& recipes) {
+  const std::string working = name_of(recipes[0].steps.format);
+  const auto add = [&](const std::string& name, Order order, size_t shortest) {
+    if (traits.length <= shortest || (traits.scans && order.lanes > 1)) return;
+    const bool honest = order.run != endless_run || traits.length <= honest_run;
+    add_variant(recipes, name, honest).order = order;
+    if (!traits.products || order.run != endless_run) return;
+    Recipe& unfused = add_variant(recipes, name + " without FMA", honest);
+    unfused.order = order;
+    unfused.fused = false;
+  };
+  add(fmt::format("a serial {} accumulator", working), one_by_one, 0);
+  add(fmt::format("serial {} runs of {}", working, honest_run), {1, honest_run}, honest_run);
+  add(fmt::format("serial {} runs of 256", working), {1, 256}, 256);
+  add(fmt::format("an {} tree of neighbours", working), in_a_tree, 2);
+  add(fmt::format("an {} tree with strides", working), {1, 2, Rest::halves}, 2);
+  add(fmt::format("32 {} lanes and a tree", working), {32, honest_run, Rest::halves}, 64);
+  add(fmt::format("256 {} lanes and a tree", working), {256, honest_run, Rest::halves}, 512);
+  if (recipes[0].steps.format != f64) add_variant(recipes, "an f64 accumulator", true).accumulator = {f64};
+}
+
+void add_accumulators(std::vector<Recipe>& recipes) {
+  for (const Format format : {f32, f16, bf16}) {
+    if (format == recipes[0].steps.format) continue;
+    const std::string name = (format == bf16 ? "a " : "an ") + name_of(format) + " accumulator";
+    for (const auto& [order, how] : {std::pair(one_by_one, "serial"),
+                                     {{1, 16}, "in runs of 16"},
+                                     {{32, endless_run, Rest::halves}, "in 32 lanes"},
+                                     {in_a_tree, "in a tree"}}) {
+      Recipe& recipe = add_variant(recipes, fmt::format("{}, {}", name, how), false);
+      recipe.accumulator = {format};
+      recipe.order = order;
+    }
+  }
+}
+
+void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
+  const auto add = [&](Grid grid, bool honest, const char* how) {
+    Recipe& recipe =
+        add_variant(recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how), honest);
+    recipe.unit = grid.format;
+    recipe.inputs = recipe.factors = grid;
+  };
+  if (traits.input == f64) return;
+  if (traits.input != f32) return add({traits.input}, traits.input.bits() >= 16, "");
+  add({tf32}, false, ", inputs rounded to nearest");
+  add({tf32, true}, false, ", inputs truncated");
+  add({f16}, false, "");
+  add({bf16}, false, "");
+}
+
+void add_dropped(const Traits& traits, std::vector<Recipe>& recipes) {
+  for (const size_t tail : tails_of(traits.length)) {
+    Recipe& recipe = add_systematic(recipes, tail_text(tail, "element") + " dropped");
+    recipe.dropped = tail;
+    recipe.planted = tail == 1;
+    if (traits.results != traits.length || traits.products) continue;
+    Recipe& both = add_systematic(recipes, tail_text(tail, "element") + " dropped and left at zero");
+    both.dropped = both.unwritten = tail;
+  }
+}
+
+void add_narrow_formats(const Traits& traits, std::vector<Recipe>& recipes) {
+  for (const Grid grid : {Grid{f32}, Grid{tf32}, Grid{tf32, true}, Grid{f16}, Grid{bf16}, Grid{bf16, true}}) {
+    const std::string how = (grid.truncates ? "truncated to " : "rounded to the nearest ") + spelt(grid.format);
+    const bool inputs = loses(grid.format, traits.input);
+    if (inputs) add_variant(recipes, "inputs " + how, false).inputs = grid;
+    const bool result = loses(grid.format, traits.output);
+    if (grid.format == tf32 || !(result || (grid.truncates && grid.format == traits.output))) continue;
+    add_variant(recipes, "the result " + how, false).result = grid;
+    if (!inputs || !result || grid.truncates) continue;
+    Recipe& both = add_variant(recipes, "inputs and result " + how, false);
+    both.inputs = both.result = grid;
+  }
+}
+
+}  // namespace
+
+Honesty honesty_for(Format input, Format output) {
+  const bool narrow = input != f64 && input != f32;
+  const double u = input.bits() == 16 ? input.unit_roundoff() : 0;
+  return {.working = input == f64 ? f64 : f32,
+          .held = output.bits() <= 16 ? u : 0,
+          .factor = u,
+          .truncating = narrow};
+}
+
+Recipe plain_recipe(std::string name, const Traits& traits) {
+  const Grid working{honesty_for(traits.input, traits.output).working};
+  return {.name = std::move(name), .honest = true, .steps = working, .accumulator = working};
+}
+
+void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
+  add_narrow_formats(traits, recipes);
+  for (int formula = 1; const Mistake& mistake : traits.mistakes) {
+    Recipe& recipe = add_variant(recipes, mistake.name, false);
+    recipe.systematic = mistake.systematic;
+    recipe.formula = formula++;
+  }
+  Recipe& flushed = add_systematic(recipes, "subnormals flushed to zero");
+  flushed.flushes = flushed.steps.flushes = flushed.accumulator.flushes = true;
+  for (const size_t tail : tails_of(traits.results)) {
+    Recipe& recipe = add_systematic(recipes, tail_text(tail, "result") + " dropped and left at zero");
+    recipe.unwritten = tail;
+    recipe.planted = tail == 1 && traits.length == 0;
+  }
+  const Format own = traits.input.precision() < traits.output.precision() ? traits.input : traits.output;
+  if (const auto narrower = narrower_than(own)) {
+    Recipe& recipe = add_systematic(recipes, fmt::format("inputs and result in {}", narrower->name));
+    recipe.inputs = recipe.result = Grid{narrower->format};
+    recipe.planted = true;
+  }
+}
+
+std::vector<Recipe> program_recipes(const Traits& traits) {
+  const Honesty honesty = honesty_for(traits.input, traits.output);
+  std::vector<Recipe> recipes{
+      plain_recipe(fmt::format("an {} tree over short runs", name_of(honesty.working)), traits)};
+  recipes[0].order = {traits.scans ? 1U : 8U, 16, Rest::neighbours};
+  add_orders(traits, recipes);
+  if (honesty.held > 0)
+    add_variant(recipes, "each step's result kept in " + name_of(traits.input), true).steps = {traits.input};
+  if (traits.products) add_tensor_cores(traits, recipes);
+  add_accumulators(recipes);
+  const size_t common = recipes.size();
+  add_common_faults(traits, recipes);
+  // These errors depend on the order too.
+  for (size_t i = common, end = recipes.size(); i < end; ++i) {
+    Recipe serial = recipes[i];
+    serial.order = {1, honest_run};
+    if (!serial.systematic && !serial.result) recipes.push_back(std::move(serial));
+  }
+  add_dropped(traits, recipes);
+  return recipes;
+}
+
+}  // namespace ulplab::judge

@@ -1,0 +1,80 @@
+#include "experiments/judge/replays.hpp"
+
+#include <mutex>
+
+namespace ulplab::judge {
+
+Replays::Replays(Problem& problem, const Truth& truth, std::span<const Recipe> recipes, std::vector<u64> lanes)
+    : problem_(&problem),
+      truth_(&truth),
+      recipes_(recipes),
+      lanes_(std::move(lanes)),
+      width_(problem.placement.width),
+      scratch_(f64, size()),
+      reached_(size()),
+      kept_(recipes.size()) {
+  for (size_t recipe = 0; recipe < recipes.size(); ++recipe) {
+    if (!recipes[recipe].honest) continue;
+    const auto values = results(recipe);
+    const auto piece = [&](size_t begin, size_t end) {
+      each(begin, end, [&](size_t k, u64 position) {
+        const double error = error_from(truth[position], truth.format(), (*values)[k]);
+        if (error > reached_[k] && sets_mark(position, error)) reached_[k] = error;
+      });
+    };
+    parallel_chunks(size(), piece, chunk);
+  }
+}
+
+size_t Replays::most_lanes(const Problem& problem) {
+  return std::max<u64>(1, std::min((u64{1} << 24) / problem.lane_cost, (u64{1} << 19) / problem.placement.width));
+}
+
+std::shared_ptr<const Array> Replays::results(size_t recipe) {
+  if (kept_[recipe]) return kept_[recipe];
+  const Recipe& way = recipes_[recipe];
+  const std::span<double> raw = scratch_.values<double>();
+  problem_->replay(way, lanes_, raw);
+  const Grid first = way.result.value_or(Grid{});
+  const Grid last{truth_->format(), false, way.flushes};
+  const u64 period = width_ > 1 ? width_ : problem_->placement.size();
+  const auto values = std::make_shared<Array>(truth_->format() == f64 ? f64 : f32, size());
+  const auto piece = [&](size_t begin, size_t end) {
+    each(begin, end, [&](size_t k, u64 position) {
+      const bool written = way.unwritten == 0 || (position % period) + way.unwritten < period;
+      values->set(k, written ? last(first(raw[k])) : 0);
+    });
+  };
+  parallel_chunks(size(), piece, chunk);
+  if (way.honest || size() <= chunk) kept_[recipe] = values;
+  return values;
+}
+
+std::vector<u64> sample_lanes(const Problem& problem, const Truth& truth) {
+  const u64 all = problem.placement.lanes();
+  const u64 count = std::min<u64>(all, Replays::most_lanes(problem));
+  std::vector<u64> lanes(count);
+  for (u64 k = 0; k < count; ++k) lanes[k] = all - 1 - ((count - 1 - k) * all / count);
+  if (count == all || count < 4) return lanes;
+  Peak absolute;
+  Peak relative;
+  std::mutex guard;
+  parallel_chunks(problem.placement.size(), [&](size_t begin, size_t end) {
+    Peak own_absolute;
+    Peak own_relative;
+    for (size_t position = begin; position < end; ++position) {
+      const Known& known = truth[position];
+      own_absolute.merge({known.typical, position});
+      own_relative.merge({known.typical / ulp(truth.format(), known.truth.high), position});
+    }
+    const std::scoped_lock lock(guard);
+    absolute.merge(own_absolute);
+    relative.merge(own_relative);
+  });
+  for (const Peak& peak : {absolute, relative}) lanes.push_back(peak.index / problem.placement.width);
+  std::ranges::sort(lanes);
+  lanes.erase(std::ranges::unique(lanes).begin(), lanes.end());
+  return lanes;
+}
+
+}  // namespace ulplab::judge

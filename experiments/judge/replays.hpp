@@ -1,0 +1,63 @@
+// What the recipes give on some of a problem's lanes.
+#pragma once
+
+#include "experiments/arrays/errors.hpp"
+#include "experiments/judge/marks.hpp"
+#include "experiments/judge/truth.hpp"
+
+namespace ulplab::judge {
+
+inline double error_from(const Known& known, Format format, double got) {
+  return absolute_error(format, got, known.truth.high, known.truth.low);
+}
+
+// Its elements are the results of those lanes, one lane after another.
+class Replays {
+ public:
+  // The lanes must ascend. It runs the honest recipes, and the rest when they are asked for.
+  Replays(Problem& problem, const Truth& truth, std::span<const Recipe> recipes, std::vector<u64> lanes);
+
+  // How many lanes one set of replays may take.
+  static size_t most_lanes(const Problem& problem);
+
+  [[nodiscard]] std::span<const u64> lanes() const { return lanes_; }
+  [[nodiscard]] size_t size() const { return lanes_.size() * width_; }
+  [[nodiscard]] u64 position(size_t k) const { return (lanes_[k / width_] * width_) + (k % width_); }
+
+  // Calls visit(k, position) for the elements from `begin` to `end`.
+  template <class Visit>
+  void each(size_t begin, size_t end, const Visit& visit) const {
+    while (begin < end) {
+      const size_t stop = std::min(end, (begin / width_ + 1) * width_);
+      for (u64 at = position(begin); begin < stop; ++begin) visit(begin, at++);
+    }
+  }
+
+  // The largest error of an honest recipe, at each element.
+  [[nodiscard]] std::span<const double> reached() const { return reached_; }
+
+  // An honest order can still overflow, or underflow in a narrow step, and then it sets no mark.
+  [[nodiscard]] bool sets_mark(u64 position, double error) const {
+    return is_finite(error) && error <= proven_error((*truth_)[position], truth_->format());
+  }
+
+  // In the output's format.
+  std::shared_ptr<const Array> results(size_t recipe);
+
+  static constexpr size_t chunk = 1 << 15;
+
+ private:
+  Problem* problem_;
+  const Truth* truth_;
+  std::span<const Recipe> recipes_;
+  std::vector<u64> lanes_;
+  size_t width_;
+  Array scratch_;
+  std::vector<double> reached_;
+  std::vector<std::shared_ptr<const Array>> kept_;
+};
+
+// Lanes at even spaces, with the last and those where rounding matters most.
+std::vector<u64> sample_lanes(const Problem& problem, const Truth& truth);
+
+}  // namespace ulplab::judge

@@ -1,0 +1,22 @@
+// What every output in one format is held to.
+#pragma once
+
+#include "experiments/judge/replays.hpp"
+
+namespace ulplab::judge {
+
+struct Standard {
+  Standard(Problem& posed, Format format, std::optional<Tolerance> given, const Settings& settings);
+  Standard(const Standard&) = delete;
+  Standard& operator=(const Standard&) = delete;
+  ~Standard() = default;
+
+  Problem* problem;
+  Truth truth;
+  std::vector<Recipe> recipes;
+  Replays sample;
+  ToleranceStudy tolerances;
+  Json details;  // What the rows have in common.
+};
+
+}  // namespace ulplab::judge
