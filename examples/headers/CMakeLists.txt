@@ -15,7 +15,7 @@ endif()
 
 find_package(GTest REQUIRED)
 add_executable(example-tests accuracy_test.cpp)
-target_link_libraries(example-tests PRIVATE ulplab::ulplab GTest::gtest_main)
+target_link_libraries(example-tests PRIVATE ulplab::ulplab GTest::gmock_main)
 
 include(CheckLanguage)
 check_language(CUDA)

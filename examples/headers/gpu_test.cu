@@ -1,5 +1,6 @@
 #include <array>
 #include <memory>
+#include <new>
 
 #include <cuda_fp16.h>
 #include <gmock/gmock.h>

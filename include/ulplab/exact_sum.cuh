@@ -20,10 +20,10 @@ namespace detail {
 
 // Adds the values that come before the first 16-byte boundary, and rounds.
 template <class In, class Out>
-__global__ void round_sum_kernel(const sum::BinTotals<sum::BinsFor<In>>* totals, const In* head, size_t count,
-                                 Out* out) {
+static __global__ void round_sum_kernel(const sum::BinTotals<sum::BinsFor<In>>* totals, const In* head,
+                                        size_t count, Out* out) {
   ExactSum total = totals->sum();
-  for (size_t i = 0; i < count; ++i) total.add(value_of(head[i]));
+  for (size_t i = 0; i < count; ++i) total.add(detail::value_of(head[i]));
   const double value = total.rounded(format_for<Out>());
   // Which NaN survives would depend on the order of the blocks.
   *out = from_value<Out>(is_nan(value) ? quiet_nan() : value);

@@ -27,7 +27,7 @@ ULPLAB_HD Dyadic normalised(bool negative, __uint128_t whole, int scale) {
 
 template <class T>
 ULPLAB_HD Dyadic dyadic(T x) {
-  const double value = value_of(x);
+  const double value = detail::value_of(x);
   if (!is_finite(value)) return {false, 0, 0, value};
   const Scaled size = scaled(double_of(bits_of(value) & ~sign_bit));
   return normalised(is_negative(value), static_cast<u64>(size.whole), size.scale);

@@ -1,4 +1,5 @@
 // The exact sum of an array on a GPU, as one integer for each bin of exponents.
+// The kernel and its launchers are static, so that each file keeps its own architectures and default stream.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -51,7 +52,7 @@ struct ExactShape {
 // Each thread owns a column of cells in shared memory, so there are no atomics and no bank conflicts
 // in the loop, whatever the exponents are.
 template <class T>
-__global__ void __launch_bounds__(ExactShape<T>::threads)
+static __global__ void __launch_bounds__(ExactShape<T>::threads)
     exact_kernel(const T* x, size_t n, BinTotals<BinsFor<T>>* totals) {
   using Bins = BinsFor<T>;
   using Shape = ExactShape<T>;
@@ -103,8 +104,8 @@ __global__ void __launch_bounds__(ExactShape<T>::threads)
 
 // Unlike <<< >>>, it gives this launch's own status, and leaves an earlier error for its owner.
 template <class... Parameters, class... Arguments>
-cudaError_t launch_on(cudaStream_t stream, void (*kernel)(Parameters...), size_t blocks, unsigned threads,
-                      Arguments... arguments) {
+static cudaError_t launch_on(cudaStream_t stream, void (*kernel)(Parameters...), size_t blocks,
+                             unsigned threads, Arguments... arguments) {
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(blocks));
   config.blockDim = dim3(threads);
@@ -113,7 +114,6 @@ cudaError_t launch_on(cudaStream_t stream, void (*kernel)(Parameters...), size_t
 }
 
 // Sets `totals` to those of x, which is aligned to 16 bytes, on the current device.
-// It is static so that each file launches the kernel that was compiled for its own architectures.
 template <class T>
 static cudaError_t enqueue_totals(const T* x, size_t n, BinTotals<BinsFor<T>>* totals, cudaStream_t stream) {
   using Shape = ExactShape<T>;

@@ -8,19 +8,21 @@
 #include <memory>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <gtest/gtest.h>
 
 #include "ulplab/ulp.hpp"
 
+// Calls on a user's values are qualified, so that argument-dependent lookup cannot find the user's functions.
 namespace ulplab::detail {
 
 struct ErrorMeasure {
   static constexpr const char* name = "ULP error";
   template <class T, class Reference>
   static double of(T result, Reference reference) {
-    return ulp_error(result, reference);
+    return ulplab::ulp_error(result, reference);
   }
 };
 
@@ -28,7 +30,8 @@ struct DistanceMeasure {
   static constexpr const char* name = "ULP distance";
   template <class T, class Reference>
   static u64 of(T result, Reference reference) {
-    return ulp_distance(result, from_value<T>(nearest(format_for<T>(), dyadic(reference)).value));
+    return ulplab::ulp_distance(result,
+                                from_value<T>(nearest(format_for<T>(), detail::dyadic(reference)).value));
   }
 };
 
@@ -48,7 +51,16 @@ decltype(auto) as_range(const T& x) {
 }
 
 template <class T>
-using ElementOf = std::decay_t<decltype(*std::begin(as_range(std::declval<const T&>())))>;
+using ElementOf = typename std::iterator_traits<decltype(std::begin(
+    detail::as_range(std::declval<const T&>())))>::value_type;
+
+// One pass, so that a view which computes its elements does so once.
+template <class T>
+std::vector<ElementOf<T>> elements_of(const T& x) {
+  std::vector<ElementOf<T>> elements;
+  for (const ElementOf<T> element : detail::as_range(x)) elements.push_back(element);
+  return elements;
+}
 
 // With the fewest digits that identify it.
 template <class Number>
@@ -64,12 +76,12 @@ std::string value_text(T x) {
   const auto write = [&](auto value, int bits) {
     text.precision(2 + (bits * 30103 / 100000));
     text << value;
-    if (dyadic(x).special == 0) text << " (" << std::hexfloat << value << ")";
+    if (detail::dyadic(x).special == 0) text << " (" << std::hexfloat << value << ")";
   };
   if constexpr (std::is_same_v<T, long double>) {
     write(x, std::numeric_limits<T>::digits);
   } else {
-    write(value_of(x), format_for<T>().precision());
+    write(detail::value_of(x), format_for<T>().precision());
   }
   return text.str();
 }
@@ -82,10 +94,8 @@ class Within {
  public:
   using is_gtest_matcher = void;
 
-  template <class Range>
-  Within(const Range& references, double limit)
-      : references_(std::make_shared<std::vector<Reference>>(std::begin(references), std::end(references))),
-        limit_(limit) {}
+  Within(std::vector<Reference> references, double limit)
+      : references_(std::make_shared<std::vector<Reference>>(std::move(references))), limit_(limit) {}
 
   template <class Results>
   testing::AssertionResult operator()(const Results& results) const {
@@ -97,7 +107,7 @@ class Within {
   bool MatchAndExplain(const Results& results, std::ostream* why) const {
     static_assert(is_range<Results> == OfRange,
                   "ulplab: compare a scalar with a scalar, or a range with a range");
-    const Verdict verdict = judge(as_range(results));
+    const Verdict verdict = judge(detail::elements_of(results));
     if (why != nullptr) *why << verdict.explanation;
     return verdict.passes;
   }
@@ -114,14 +124,13 @@ class Within {
   [[nodiscard]] std::string claim() const {
     return std::string("within a ") + Measure::name + " of " + figure_text(limit_) + " from " +
            (OfRange ? "a reference of size " + figure_text(references_->size())
-                    : value_text(references_->front()));
+                    : detail::value_text(references_->front()));
   }
 
-  template <class Range>
-  [[nodiscard]] Verdict judge(const Range& results) const {
-    using T = ElementOf<Range>;
+  template <class T>
+  [[nodiscard]] Verdict judge(const std::vector<T>& results) const {
     const std::vector<Reference>& references = *references_;
-    const auto size = static_cast<std::size_t>(std::distance(std::begin(results), std::end(results)));
+    const std::size_t size = results.size();
     if (!(limit_ >= 0)) return {false, "the limit " + figure_text(limit_) + " is not 0 or more"};
     if (size != references.size()) {
       return {false, "the size is " + figure_text(size) + ", and the reference's is " +
@@ -131,27 +140,27 @@ class Within {
 
     // A special mismatch is worse than any error, and breaks even an infinite limit.
     std::pair<bool, decltype(Measure::of(T{}, Reference{}))> worst{};
-    T worst_result{};
     std::size_t worst_index = 0;
     std::size_t failures = 0;
-    std::size_t index = 0;
-    for (const T result : results) {
-      const Rounded truth = nearest(format_for<T>(), dyadic(references[index]));
-      const std::pair found(classify(format_for<T>(), value_of(result), truth).special_mismatch,
+    for (std::size_t index = 0; index < size; ++index) {
+      const T result = results[index];
+      const Rounded truth = nearest(format_for<T>(), detail::dyadic(references[index]));
+      const std::pair found(classify(format_for<T>(), detail::value_of(result), truth).special_mismatch,
                             Measure::of(result, references[index]));
-      if (found.first || static_cast<double>(found.second) > limit_) ++failures;
-      if (index == 0 || found > worst) {
+      // A double would round a distance above 2^53, perhaps down to the limit.
+      if (found.first || static_cast<long double>(found.second) > static_cast<long double>(limit_))
+        ++failures;
+      if (found > worst) {
         worst = found;
-        worst_result = result;
         worst_index = index;
       }
-      ++index;
     }
 
     std::ostringstream text;
     if (OfRange)
       text << failures << " of " << size << " elements fail; the worst is at index " << worst_index << ": ";
-    text << value_text(worst_result) << " against the reference " << value_text(references[worst_index]);
+    text << detail::value_text(results[worst_index]) << " against the reference "
+         << detail::value_text(references[worst_index]);
     if (worst.first) {
       text << " is a mismatch of NaN or infinity";
     } else {
@@ -168,7 +177,7 @@ class Within {
 
 template <class Measure, class References>
 auto within(const References& references, double limit) {
-  return Within<Measure, ElementOf<References>, is_range<References>>(as_range(references), limit);
+  return Within<Measure, ElementOf<References>, is_range<References>>(detail::elements_of(references), limit);
 }
 
 }  // namespace ulplab::detail
