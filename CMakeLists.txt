@@ -7,6 +7,12 @@ endif()
 
 project(ulplab VERSION 0.1.0 DESCRIPTION "A floating-point accuracy laboratory for GPUs" LANGUAGES CXX)
 
+include(cmake/install_headers.cmake)
+option(ULPLAB_HEADERS_ONLY "Install the public headers alone, which need no dependencies and no build" OFF)
+if(ULPLAB_HEADERS_ONLY)
+  return()
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -14,15 +14,6 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/links")
 file(CREATE_LINK "${script}" "${PROJECT_BINARY_DIR}/links/ulplab-plot" SYMBOLIC)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/links/" TYPE BIN)
 
-# The headers depend on nothing, so the exported target is the whole of the package's configuration.
-include(CMakePackageConfigHelpers)
-set(package "${CMAKE_INSTALL_DATADIR}/cmake/ulplab")
-write_basic_package_version_file(ulplabConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
-install(TARGETS ulplab_headers EXPORT ulplab INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(DIRECTORY include/ulplab TYPE INCLUDE COMPONENT headers)
-install(EXPORT ulplab NAMESPACE ulplab:: FILE ulplabConfig.cmake DESTINATION "${package}" COMPONENT headers)
-install(FILES "${PROJECT_BINARY_DIR}/ulplabConfigVersion.cmake" DESTINATION "${package}" COMPONENT headers)
-
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY results examples TYPE DOC USE_SOURCE_PERMISSIONS)
