@@ -11,6 +11,8 @@
 #endif
 
 #include <cstdint>
+#include <cstring>
+#include <new>
 
 #include "ulplab/detail/exact_kernel.cuh"
 #include "ulplab/detail/user_types.hpp"
@@ -18,15 +20,25 @@
 namespace ulplab {
 namespace detail {
 
-// Adds the values that come before the first 16-byte boundary, and rounds.
-template <class In, class Out>
-static __global__ void round_sum_kernel(const sum::BinTotals<sum::BinsFor<In>>* totals, const In* head,
-                                        size_t count, Out* out) {
-  ExactSum total = totals->sum();
-  for (size_t i = 0; i < count; ++i) total.add(detail::value_of(head[i]));
-  const double value = total.rounded(format_for<Out>());
+// Adds the values that come before the first 16-byte boundary, and rounds. It is slow to compile, so the
+// formats are arguments: one kernel serves many pairs of types.
+template <class Bins>
+static __global__ void round_sum_kernel(const sum::BinTotals<Bins>* totals, Format in, const void* head,
+                                        size_t count, Format out, void* result) {
+  // The driver reserves a kernel's stack for every thread that the device can hold, so keep this off it.
+  __shared__ FixedArray<u64, sizeof(ExactSum) / sizeof(u64)> storage;
+  ExactSum& total = *new (&storage) ExactSum;
+  totals->add_to(total);
+  const size_t size = static_cast<size_t>(in.bits()) / 8;
+  for (size_t i = 0; i < count; ++i) {
+    u64 code = 0;
+    memcpy(&code, static_cast<const char*>(head) + (i * size), size);
+    total.add(decode_fields(in, code));
+  }
+  const double value = total.rounded(out);
   // Which NaN survives would depend on the order of the blocks.
-  *out = from_value<Out>(is_nan(value) ? quiet_nan() : value);
+  const u64 code = encode(out, is_nan(value) ? quiet_nan() : value);
+  memcpy(result, &code, static_cast<size_t>(out.bits()) / 8);
 }
 
 inline size_t bytes_to_boundary(const void* address, size_t alignment) {
@@ -44,7 +56,10 @@ template <class In, class Out, class Count>
 static cudaError_t exact_sum(void* d_temp_storage, size_t& temp_storage_bytes, const In* d_in, Out* d_out,
                              Count num_items, cudaStream_t stream = nullptr) {
   static_assert(std::is_integral_v<Count>, "ulplab: num_items must be an integer");
-  using Totals = sum::BinTotals<sum::BinsFor<In>>;
+  constexpr Format in = detail::format_for<In>();
+  constexpr Format out = detail::format_for<Out>();
+  using Bins = sum::BinsFor<In>;
+  using Totals = sum::BinTotals<Bins>;
   constexpr size_t needed = sizeof(Totals) + alignof(Totals) - 1;
   if (static_cast<i64>(num_items) < 0) return cudaErrorInvalidValue;
   if (d_temp_storage == nullptr) {
@@ -63,7 +78,7 @@ static cudaError_t exact_sum(void* d_temp_storage, size_t& temp_storage_bytes, c
   const auto* const aligned = reinterpret_cast<const detail::Stored<In>*>(d_in + head);
   const cudaError_t status = sum::enqueue_totals(aligned, n - head, totals, stream);
   if (status != cudaSuccess) return status;
-  return sum::launch_on(stream, detail::round_sum_kernel<In, Out>, 1, 1, totals, d_in, head, d_out);
+  return sum::launch_on(stream, detail::round_sum_kernel<Bins>, 1, 1, totals, in, d_in, head, out, d_out);
 }
 
 }  // namespace ulplab

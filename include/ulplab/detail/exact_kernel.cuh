@@ -26,13 +26,17 @@ struct BinTotals {
   FixedArray<u64, Bins::count> high;
   double special;
 
-  [[nodiscard]] ULPLAB_HD ExactSum sum() const {
-    ExactSum total;
+  ULPLAB_HD void add_to(ExactSum& total) const {
     for (int bin = 0; bin < Bins::count; ++bin) {
       total.add_scaled(static_cast<i64>(low[bin]), Bins::scale(bin));
       total.add_scaled(static_cast<i64>(high[bin]), Bins::scale(bin) + 32);
     }
     total.add(special);
+  }
+
+  [[nodiscard]] ExactSum sum() const {
+    ExactSum total;
+    add_to(total);
     return total;
   }
 };
