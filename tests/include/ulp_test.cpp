@@ -11,10 +11,10 @@ namespace ulplab {
 TEST(UlpDistance, CountsTheValuesThatNextafterVisits) {
   const auto walk = [](auto start) {
     auto x = start;
-    for (u64 steps = 0; steps < 8 && std::isfinite(x);
-         ++steps, x = std::nextafter(x, decltype(x){INFINITY})) {
+    for (u64 steps = 0; steps < 8 && std::isfinite(x); ++steps) {
       ASSERT_EQ(ulp_distance(start, x), steps) << std::hexfloat << start;
       ASSERT_EQ(ulp_distance(x, start), steps) << std::hexfloat << start;
+      x = std::nextafter(x, decltype(x){INFINITY});
     }
   };
   for (u64 i = 0; i < 500; ++i) {

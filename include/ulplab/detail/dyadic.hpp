@@ -46,9 +46,10 @@ ULPLAB_HD Dyadic dyadic(long double x) {
 #endif
 }
 
-// whole / 2^shift, rounded to odd.
+// whole / 2^shift, rounded to odd, for shift > 0.
 ULPLAB_HD __uint128_t shifted_to_odd(__uint128_t whole, int shift) {
   const int dropped = smaller(shift, 127);
+  // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): it cannot tell that larger(a, b) - a is not negative.
   const __uint128_t kept = whole >> dropped;
   return kept | static_cast<__uint128_t>((kept << dropped) != whole);
 }
