@@ -13,16 +13,17 @@ else()
   find_package(ulplab 0.1 REQUIRED)
 endif()
 
-find_package(GTest REQUIRED)
-add_executable(example-tests accuracy_test.cpp)
-target_link_libraries(example-tests PRIVATE ulplab::ulplab GTest::gmock_main)
-
+set(sources accuracy_test.cpp)
 include(CheckLanguage)
 check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
-  target_sources(example-tests PRIVATE gpu_test.cu)
+  list(APPEND sources gpu_test.cu)
 endif()
+
+find_package(GTest REQUIRED)
+add_executable(example-tests ${sources})
+target_link_libraries(example-tests PRIVATE ulplab::ulplab GTest::gmock_main)
 
 enable_testing()
 add_test(NAME example COMMAND example-tests)

@@ -25,6 +25,8 @@ def unpacked(build, folder):
 
 
 def check_works(prefix, sources, work):
+    assert (prefix / "include/ulplab/ulp.hpp").is_file()
+    assert (prefix / "share/cmake/ulplab/ulplabConfig.cmake").is_file()
     work.mkdir()
     options = {"cwd": work, "env": {"PATH": f"{prefix}/bin:{Path(sys.executable).parent}", "HOME": work}}
     for file in prefix.rglob("*"):
