@@ -27,7 +27,7 @@ ULPLAB_HD Dyadic normalised(bool negative, __uint128_t whole, int scale) {
 
 template <class T>
 ULPLAB_HD Dyadic dyadic(T x) {
-  const double value = value_of(x);
+  const double value = detail::value_of(x);
   if (!is_finite(value)) return {false, 0, 0, value};
   const Scaled size = scaled(double_of(bits_of(value) & ~sign_bit));
   return normalised(is_negative(value), static_cast<u64>(size.whole), size.scale);
@@ -46,9 +46,10 @@ ULPLAB_HD Dyadic dyadic(long double x) {
 #endif
 }
 
-// whole / 2^shift, rounded to odd.
+// whole / 2^shift, rounded to odd, for shift > 0.
 ULPLAB_HD __uint128_t shifted_to_odd(__uint128_t whole, int shift) {
   const int dropped = smaller(shift, 127);
+  // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): it cannot tell that larger(a, b) - a is not negative.
   const __uint128_t kept = whole >> dropped;
   return kept | static_cast<__uint128_t>((kept << dropped) != whole);
 }

@@ -1,4 +1,5 @@
 // The exact sum of an array on a GPU, as one integer for each bin of exponents.
+// The kernel and its launchers are static, so that each file keeps its own architectures and default stream.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -25,13 +26,17 @@ struct BinTotals {
   FixedArray<u64, Bins::count> high;
   double special;
 
-  [[nodiscard]] ULPLAB_HD ExactSum sum() const {
-    ExactSum total;
+  ULPLAB_HD void add_to(ExactSum& total) const {
     for (int bin = 0; bin < Bins::count; ++bin) {
       total.add_scaled(static_cast<i64>(low[bin]), Bins::scale(bin));
       total.add_scaled(static_cast<i64>(high[bin]), Bins::scale(bin) + 32);
     }
     total.add(special);
+  }
+
+  [[nodiscard]] ExactSum sum() const {
+    ExactSum total;
+    add_to(total);
     return total;
   }
 };
@@ -51,7 +56,7 @@ struct ExactShape {
 // Each thread owns a column of cells in shared memory, so there are no atomics and no bank conflicts
 // in the loop, whatever the exponents are.
 template <class T>
-__global__ void __launch_bounds__(ExactShape<T>::threads)
+static __global__ void __launch_bounds__(ExactShape<T>::threads)
     exact_kernel(const T* x, size_t n, BinTotals<BinsFor<T>>* totals) {
   using Bins = BinsFor<T>;
   using Shape = ExactShape<T>;
@@ -103,8 +108,8 @@ __global__ void __launch_bounds__(ExactShape<T>::threads)
 
 // Unlike <<< >>>, it gives this launch's own status, and leaves an earlier error for its owner.
 template <class... Parameters, class... Arguments>
-cudaError_t launch_on(cudaStream_t stream, void (*kernel)(Parameters...), size_t blocks, unsigned threads,
-                      Arguments... arguments) {
+static cudaError_t launch_on(cudaStream_t stream, void (*kernel)(Parameters...), size_t blocks,
+                             unsigned threads, Arguments... arguments) {
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(blocks));
   config.blockDim = dim3(threads);
@@ -113,7 +118,6 @@ cudaError_t launch_on(cudaStream_t stream, void (*kernel)(Parameters...), size_t
 }
 
 // Sets `totals` to those of x, which is aligned to 16 bytes, on the current device.
-// It is static so that each file launches the kernel that was compiled for its own architectures.
 template <class T>
 static cudaError_t enqueue_totals(const T* x, size_t n, BinTotals<BinsFor<T>>* totals, cudaStream_t stream) {
   using Shape = ExactShape<T>;
