@@ -34,6 +34,8 @@ Measurements expr_on_gpu(const Settings& settings);
 Measurements expr_on_cpu(const Settings& settings);
 Measurements matmul_on_gpu(const Settings& settings);
 Measurements matmul_on_cpu(const Settings& settings);
+Measurements judge_on_gpu(const Settings& settings);
+Measurements judge_on_cpu(const Settings& settings);
 Measurements ieee_whole(const Settings& settings);
 Measurements all_whole(const Settings& settings);
 Measurements lu_on_gpu(const Settings& settings);

@@ -39,6 +39,7 @@ constexpr std::array benchmarks{
     Benchmark{"sum-gpu", "gpu", sum_on_gpu},       Benchmark{"sum-cpu", "cpu", sum_on_cpu},
     Benchmark{"lu-gpu", "gpu", lu_on_gpu},         Benchmark{"lu-cpu", "cpu", lu_on_cpu},
     Benchmark{"matmul-gpu", "gpu", matmul_on_gpu}, Benchmark{"matmul-cpu", "cpu", matmul_on_cpu},
+    Benchmark{"judge-gpu", "gpu", judge_on_gpu},   Benchmark{"judge-cpu", "cpu", judge_on_cpu},
     Benchmark{"all-gpu", "gpu", all_whole},        Benchmark{"all-cpu", "cpu", all_whole}};
 
 std::string record_of(const Benchmark& benchmark) {

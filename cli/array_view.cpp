@@ -18,11 +18,13 @@ std::string cluster_place(const Json& cluster, const Extents& shape) {
   if (!cluster["period"].is_null()) {
     const u64 period = cluster["period"];
     const bool edge = period >= 4 && (first == 0 || first + 1 == period);
-    return fmt::format("{} {} of every {}{}{}", noun, first, period, of_axis, edge ? ", which is a tile's edge" : "");
+    return fmt::format("{} {} of every {}{}{}", noun, first, period, of_axis,
+                       edge ? ", which is a tile's edge" : "");
   }
   const std::string range = first == last ? std::to_string(first) : fmt::format("{} to {}", first, last);
   if (last + 1 == shape[axis])
-    return fmt::format("the last {}{} ({})", first == last ? noun : counted(last - first + 1, noun), of_axis, range);
+    return fmt::format("the last {}{} ({})", first == last ? noun : counted(last - first + 1, noun), of_axis,
+                       range);
   return fmt::format("{}{} {}{}", noun, first == last ? "" : "s", range, of_axis);
 }
 
@@ -42,7 +44,8 @@ std::string specials_text(const Json& row) {
                        value_text(first["got"], row), value_text(first["rounded"], row));
   }
   if (details["not_finite"] != 0)
-    text += fmt::format("  NaN or infinity is the right result in {}.\n", counted(details["not_finite"], "element"));
+    text += fmt::format("  NaN or infinity is the right result in {}.\n",
+                        counted(details["not_finite"], "element"));
   return text;
 }
 
@@ -73,13 +76,14 @@ std::string suggestion_text(const Json& row) {
   if (tolerance["separable"]) {
     return fmt::format("  Use {}. Honest results pass with a margin of {}{}.\n", tolerance_text(tolerance),
                        figure_text(tolerance["margin"]),
-                       tolerance["planted"].empty() ? ", but no planted bug changes this result"
-                                                    : ", and these fail: " + names_text(tolerance["planted"]));
+                       tolerance["planted"].empty()
+                           ? ", but no planted bug changes this result"
+                           : ", and these fail: " + names_text(tolerance["planted"]));
   }
   const std::string text = "  This data cannot separate honest results from the planted bugs.";
   if (tolerance["honest"].is_null()) return text + "\n";
-  return fmt::format("{} The honest need {}, and these pass that too: {}.\n", text, tolerance_text(tolerance["honest"]),
-                     names_text(tolerance["unseparated"]));
+  return fmt::format("{} The honest need {}, and these pass that too: {}.\n", text,
+                     tolerance_text(tolerance["honest"]), names_text(tolerance["unseparated"]));
 }
 
 std::string audit_text(const Json& row) {

@@ -16,13 +16,15 @@ class CompareCommand final : public Experiment {
   }
 
   std::vector<Option> own_options() override {
-    return reading_.after(
-        tolerance_.after({{"got", "ARRAY", "The result: an array, or a whole .npz or .safetensors file", &got_},
-                          {"want", "ARRAY", "The reference, which may be in a wider format", &want_},
-                          {"--shape", "LIST", "The shape of raw bytes, such as 64,4096", &shape_}}));
+    return reading_.after(tolerance_.after(
+        {{"got", "ARRAY", "The result: an array, or a whole .npz or .safetensors file", &got_},
+         {"want", "ARRAY", "The reference, which may be in a wider format", &want_},
+         {"--shape", "LIST", "The shape of raw bytes, such as 64,4096", &shape_}}));
   }
 
-  [[nodiscard]] std::vector<std::string> input_files() const override { return paths_of(given({got_, want_})); }
+  [[nodiscard]] std::vector<std::string> input_files() const override {
+    return paths_of(given({got_, want_}));
+  }
   [[nodiscard]] bool host_only() const override { return true; }
 
   [[nodiscard]] Record run(const Settings& settings) const override {

@@ -20,7 +20,8 @@ Json parse_axes(const std::string& text) {
   Json axes = Json::array();
   for (const std::string& item : items_of({text})) {
     const bool negative = item.starts_with('-');
-    const auto axis = static_cast<i64>(std::min(array_limit, parse_count("--axis", item.substr(negative ? 1 : 0))));
+    const auto axis =
+        static_cast<i64>(std::min(array_limit, parse_count("--axis", item.substr(negative ? 1 : 0))));
     axes.push_back(negative ? -axis : axis);
   }
   return axes;
@@ -34,8 +35,10 @@ class JudgeCommand final : public Experiment {
         "  ulplab judge dot '[0.83899, 0.54414, 331420]' '[2274500, -4116000, 1]' --got 1078 --got 22.5\n"
         "  ulplab judge layernorm x.npy w.npy b.npy --got y.npy --rtol 1e-5 --atol 1e-5\n"
         "  ulplab judge map x.npy --ref 'x / (1 + exp(-x))' --got silu.npy\n\nOperations:";
-    for (const judge::Operation& operation : judge::operations()) examples += "\n  " + judge::usage_of(operation);
-    return {"judge", "Judge your own outputs: who is wrong, why, and whether your test would notice", examples};
+    for (const judge::Operation& operation : judge::operations())
+      examples += "\n  " + judge::usage_of(operation);
+    return {"judge", "Judge your own outputs: who is wrong, why, and whether your test would notice",
+            examples};
   }
 
   std::vector<Option> own_options() override {
@@ -46,7 +49,8 @@ class JudgeCommand final : public Experiment {
          {"input3", "ARRAY", "", &inputs_[2]},
          {"input4", "ARRAY", "", &inputs_[3]},
          {"--got", "ARRAY", "An output to judge; give it again for each other", &outputs_},
-         {"--axis", "LIST", "As in NumPy: all for sum, mean, variance and scan, and otherwise the last", &axis_},
+         {"--axis", "LIST", "As in NumPy: all for sum, mean, variance and scan, and otherwise the last",
+          &axis_},
          {"--ddof", "N", "variance divides by n - N (default 0; PyTorch's is 1)", &ddof_},
          {"--eps", "X", "Of layernorm and rmsnorm (default 1e-5)", &eps_},
          {"--scale", "X", "Of attention's scores (default 1 / sqrt of a query's length)", &scale_},
@@ -84,7 +88,9 @@ class JudgeCommand final : public Experiment {
   [[nodiscard]] std::string view(const Json& record) const override { return judge_view(record); }
 
  private:
-  [[nodiscard]] std::vector<std::string> inputs() const { return given({inputs_[0], inputs_[1], inputs_[2], inputs_[3]}); }
+  [[nodiscard]] std::vector<std::string> inputs() const {
+    return given({inputs_[0], inputs_[1], inputs_[2], inputs_[3]});
+  }
 
   ReadingOptions reading_;
   ToleranceOptions tolerance_;

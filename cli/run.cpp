@@ -11,8 +11,9 @@ namespace ulplab::cli {
 namespace {
 
 int execute(const std::vector<std::string>& arguments) {
-  const std::array commands{math_command(),   sum_command(), ieee_command(),   lu_command(),
-                            matmul_command(), judge_command(), compare_command(), all_command(), verify_command(), diff_command()};
+  const std::array commands{math_command(),   sum_command(),   ieee_command(),    lu_command(),
+                            matmul_command(), judge_command(), compare_command(), all_command(),
+                            verify_command(), diff_command()};
   const Command* command = parse_arguments(arguments, commands);
   return command == nullptr ? 0 : command->execute(arguments);
 }

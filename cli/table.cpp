@@ -1,8 +1,8 @@
 #include "cli/table.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cctype>
+#include <cmath>
 
 #include <fmt/format.h>
 

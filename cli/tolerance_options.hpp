@@ -13,7 +13,8 @@ class ToleranceOptions {
   // A command's own options, and then these.
   std::vector<Option> after(std::vector<Option> options) {
     options.insert(options.end(),
-                   {{"--rtol", "X", "Your test's tolerance, to be audited: |got - truth| <= atol + rtol |truth|", &rtol_},
+                   {{"--rtol", "X",
+                     "Your test's tolerance, to be audited: |got - truth| <= atol + rtol |truth|", &rtol_},
                     {"--atol", "X", "Its other part; if only one is given, the other is 0", &atol_}});
     return options;
   }

@@ -39,7 +39,8 @@ inline constexpr auto tour = std::to_array<Stop>({
     {"matmul-length", "matmul --gen uniform --m 64 --n 64 --k 16:16384:4", "", ""},
     {"matmul-cost", "matmul --gen normal", "--m 4096 --n 4096 --k 4096", ""},
     {"matmul-probe", "matmul --probe", "", "--mode h100-tf32,h100-f16,h100-bf16,h100-e4m3,h100-e5m2"},
-    {"judge-dot", "judge dot [0.83899,0.54414,331420] [2274500,-4116000,1] --got 1078 --got 22.5 --got 22.59375", "", ""},
+    {"judge-dot",
+     "judge dot [0.83899,0.54414,331420] [2274500,-4116000,1] --got 1078 --got 22.5 --got 22.59375", "", ""},
     {"compare-bf16", "compare [21.625]@bf16 [21.6865]@f32 --atol 0.06 --rtol 0", "", ""},
 });
 
@@ -50,7 +51,8 @@ inline const char* reason_to_expect(const Json& row) {
       row["subject"] == "partial" || row["subject"] == "tournament" || row["subject"] == "cusolver";
   if (by_columns && (matrix == "wilkinson" || matrix == "foster"))
     return "partial pivoting explodes on this matrix";
-  if (row["params"].value("op", "") == "dot" && row["subject"] == "1078") return "a TF32 result, as users have reported it";
+  if (row["params"].value("op", "") == "dot" && row["subject"] == "1078")
+    return "a TF32 result, as users have reported it";
   const auto known = [](const Json& bound) {
     return bound["verdict"] != "fail" || bound.value("known", false);
   };

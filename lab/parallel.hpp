@@ -45,7 +45,8 @@ T parallel_merge(size_t count, const T& blank, const Body& body) {
     T value;
   };
   std::vector<Own> threads(count > size ? omp_get_max_threads() : 1, {blank});
-  parallel_chunks(count, [&](size_t begin, size_t end) { body(threads[omp_get_thread_num()].value, begin, end); }, size);
+  parallel_chunks(
+      count, [&](size_t begin, size_t end) { body(threads[omp_get_thread_num()].value, begin, end); }, size);
   for (size_t i = 1; i < threads.size(); ++i) threads[0].value.merge(threads[i].value);
   return std::move(threads[0].value);
 }

@@ -37,8 +37,9 @@ Json as_json(const BoundCheck& bound) {
 
 // A bound that grows with the input is recorded in steps, at its witness.
 const char* name_of(Measure measure) {
-  return std::array{"ulp", "abs", "rel", "steps", "steps", "violations", "lapack_ratio", "accumulation", "share"}.at(
-      static_cast<size_t>(measure));
+  return std::array{"ulp",        "abs",          "rel",          "steps", "steps",
+                    "violations", "lapack_ratio", "accumulation", "share"}
+      .at(static_cast<size_t>(measure));
 }
 
 Json as_json(const Row& row) {

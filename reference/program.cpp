@@ -1,10 +1,10 @@
 #include "reference/program.hpp"
 
-#include "ulplab/detail/exact_sum.hpp"
 #include "reference/exp_table.hpp"
 #include "reference/formula/operations.hpp"
 #include "reference/linear/refinement.hpp"
 #include "reference/ziv.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::reference {
 namespace {

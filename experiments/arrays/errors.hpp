@@ -11,8 +11,8 @@ namespace ulplab {
 
 // The truth is within `radius` of high + low. Nothing if that leaves the rounding open. The errors are
 // ceilings.
-[[gnu::always_inline]] inline std::optional<Outcome> screened(Format format, double got, double high, double low,
-                                       double radius) {
+[[gnu::always_inline]] inline std::optional<Outcome> screened(Format format, double got, double high,
+                                                              double low, double radius) {
   if (radius == infinity()) return std::nullopt;
   const double reach = (magnitude(low) + radius) * (1 + 0x1p-50);
   if (format != f64) {
@@ -27,7 +27,8 @@ namespace ulplab {
   Outcome outcome = classify(f64, got, {high, false});
   if (outcome.measured) {
     const double error = (got - high) - low;
-    outcome.absolute = (magnitude(error) + radius) * (reach > 0 || outcome.steps > 1ULL << 51 ? 1 + 0x1p-50 : 1);
+    outcome.absolute =
+        (magnitude(error) + radius) * (reach > 0 || outcome.steps > 1ULL << 51 ? 1 + 0x1p-50 : 1);
     outcome.ulp = outcome.absolute / spacing;
     outcome.signed_ulp = error / spacing;
   }
@@ -40,9 +41,10 @@ inline bool on_the_edge(double ceiling, double estimate, std::optional<double> l
 }
 
 // |got - (high + low)|, which is infinite for a special mismatch alone, and 0 for a special that matches.
-inline double absolute_error(Format format, double got, double high, double low = 0) {
+[[gnu::always_inline]] inline double absolute_error(Format format, double got, double high, double low = 0) {
   if (!is_finite(got) || !(magnitude(high) <= format.max_finite())) [[unlikely]] {
-    const Rounded truth = is_finite(high) ? round_to(format, unrounded(high, sign_of(low))) : round_to(format, high);
+    const Rounded truth =
+        is_finite(high) ? round_to(format, unrounded(high, sign_of(low))) : round_to(format, high);
     const Outcome outcome = classify(format, got, truth);
     if (!outcome.measured) return outcome.special_mismatch ? infinity() : 0;
   }

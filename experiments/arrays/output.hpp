@@ -19,8 +19,12 @@ inline bool holds_only(const Array& array, Format format) {
 
 // What the reader has to say of an array, for details.inputs.
 inline Json reading_json(std::string_view label, const read::Loaded& loaded) {
-  return {{"shape", loaded.shape}, {"changed", loaded.changed}, {"overflowed", loaded.overflowed},
-          {"notes", loaded.notes}, {"label", label},            {"format", name_of(loaded.array.format())}};
+  return {{"shape", loaded.shape},
+          {"changed", loaded.changed},
+          {"overflowed", loaded.overflowed},
+          {"notes", loaded.notes},
+          {"label", label},
+          {"format", name_of(loaded.array.format())}};
 }
 
 }  // namespace ulplab

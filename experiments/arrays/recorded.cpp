@@ -26,19 +26,21 @@ Json hashes_of(const Json& params, const Json& details) {
 
 }  // namespace
 
-void verify_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments, Audit& audit,
-                       const std::function<Row(const Settings&)>& rerun) {
+void verify_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments,
+                       Audit& audit, const std::function<Row(const Settings&)>& rerun) {
   if (row["verdict"] == "skipped") return;
   audit.enter(row);
   audit.progress(audit.row(), 0);
   const auto leave = [&](const char* reason) { ++audit.unchecked[reason]; };
   for (const Json& input : row["details"].at("inputs")) {
-    if (count_of(input.at("shape")) > audit.limit) return leave("the truth of an input too large for --limit");
+    if (count_of(input.at("shape")) > audit.limit)
+      return leave("the truth of an input too large for --limit");
   }
   bool files = false;
   for (const std::string& text : arguments) {
     const read::Argument argument(text);
-    if (!argument.pasted && !is_plain_file(argument.path)) return leave("the truth, since the input file is not here");
+    if (!argument.pasted && !is_plain_file(argument.path))
+      return leave("the truth, since the input file is not here");
     files |= !argument.pasted;
   }
   Settings settings = settings_of(record, row);

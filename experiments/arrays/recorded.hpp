@@ -6,7 +6,7 @@
 namespace ulplab {
 
 // Unless an array is gone, has changed, or is above the limit. `arguments` name them all.
-void verify_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments, Audit& audit,
-                       const std::function<Row(const Settings&)>& rerun);
+void verify_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments,
+                       Audit& audit, const std::function<Row(const Settings&)>& rerun);
 
 }  // namespace ulplab

@@ -27,11 +27,13 @@ const std::vector<double>& round_numbers() {
 }
 
 bool catches(const Tolerance& tolerance, const Points& bug) {
-  return std::ranges::any_of(bug, [&](const auto& point) { return !tolerance.admits(point.size, point.error); });
+  return std::ranges::any_of(bug,
+                             [&](const auto& point) { return !tolerance.admits(point.size, point.error); });
 }
 
 // For each round rtol from the format's unit roundoff up, the least round atol that admits these errors
-// anywhere in their bins. The tightest comes first: that with the least mean of log(atol + rtol |truth|).
+// anywhere in their bins. The tightest comes first: that with the least mean of log(atol + rtol |truth|),
+// where an atol must gain a factor of 2, since it will not scale with other data.
 std::vector<Tolerance> admitting(const Points& needs, Format format) {
   const std::vector<double>& numbers = round_numbers();
   std::vector<std::pair<double, Tolerance>> found;
@@ -45,7 +47,7 @@ std::vector<Tolerance> admitting(const Points& needs, Format format) {
     double looseness = 0;
     // A double's bits are a piecewise linear logarithm, and the same on every machine.
     for (const auto& point : needs) {
-      const double room = atol + (*rtol * larger(point.size, format.min_normal()));
+      const double room = (atol + (*rtol * larger(point.size, format.min_normal()))) * (atol > 0 ? 2 : 1);
       looseness += static_cast<double>(point.count) * static_cast<double>(bits_of(room));
     }
     if (is_finite(atol)) found.emplace_back(looseness, Tolerance{*rtol, atol});

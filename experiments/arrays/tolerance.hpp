@@ -11,7 +11,8 @@ struct Tolerance {
   double atol = 0;
 
   [[nodiscard]] bool admits(double size, double error) const {
-    return error == 0 || (is_finite(error) && is_finite(size) && error <= atol + (size > 0 ? rtol * size : 0));
+    return error == 0 ||
+           (is_finite(error) && is_finite(size) && error <= atol + (size > 0 ? rtol * size : 0));
   }
 };
 
@@ -35,7 +36,8 @@ class Envelope {
     }
   };
 
-  explicit Envelope(std::optional<Tolerance> given = {}) : given_(given) {}
+  Envelope() = default;
+  explicit Envelope(std::optional<Tolerance> given) : given_(given) {}
 
   // An infinite error is a special mismatch.
   void add(double size, double error, u64 count = 1) {

@@ -29,7 +29,8 @@ class Comparison {
     const std::set<std::string> in_got(got_names->begin(), got_names->end());
     const std::set<std::string> in_want(want_names->begin(), want_names->end());
     std::vector<std::string> names = *got_names;
-    std::ranges::copy_if(*want_names, std::back_inserter(names), [&](const auto& name) { return !in_got.contains(name); });
+    std::ranges::copy_if(*want_names, std::back_inserter(names),
+                         [&](const auto& name) { return !in_got.contains(name); });
     if (options_->tensor) names = {*options_->tensor};
     if (names.empty()) throw InputError("neither file has a tensor");
     std::vector<Row> rows;
@@ -52,7 +53,9 @@ class Comparison {
     read::Options reading = options_->reading;
     reading.untyped = untyped;
     reading.whole_table = true;
-    reading.check_shape = [](const Extents& shape) { require_memory(count_of(shape) * 16, shape_text(shape)); };
+    reading.check_shape = [](const Extents& shape) {
+      require_memory(count_of(shape) * 16, shape_text(shape));
+    };
     return reading;
   }
 
@@ -76,13 +79,16 @@ class Comparison {
     const read::Loaded& a = got.facts();
     const read::Loaded& b = want.facts();
     if (got.size() != want.size() || (!a.raw && !b.raw && !same_places(a.shape, b.shape)))
-      throw InputError("the shapes do not fit: GOT is {} and WANT is {}", shape_text(a.shape), shape_text(b.shape));
+      throw InputError("the shapes do not fit: GOT is {} and WANT is {}", shape_text(a.shape),
+                       shape_text(b.shape));
     if (!options_->shape) return a.raw ? b.shape : a.shape;
-    if (!a.raw || !b.raw) throw InputError("--shape gives raw bytes a shape, and these arrays have their own");
+    if (!a.raw || !b.raw)
+      throw InputError("--shape gives raw bytes a shape, and these arrays have their own");
     return stated_shape(*options_->shape, got.size(), "GOT");
   }
 
-  [[nodiscard]] Row compared(const std::string& subject, read::Stream got, read::Stream want, const Settings& settings) const {
+  [[nodiscard]] Row compared(const std::string& subject, read::Stream got, read::Stream want,
+                             const Settings& settings) const {
     const Stopwatch watch;
     const Extents shape = shape_of(got, want);
     Row row = blank_row(subject);

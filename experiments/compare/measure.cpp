@@ -23,7 +23,8 @@ struct Pair {
 
 // What one thread has seen.
 struct alignas(128) Seen {
-  explicit Seen(std::optional<Tolerance> given) : errors(given), rounded(given), zeros(given), narrow(given) {}
+  explicit Seen(std::optional<Tolerance> given)
+      : errors(given), rounded(given), zeros(given), narrow(given) {}
 
   Tally tally;
   std::array<u64, histogram_bins> histogram{};
@@ -54,38 +55,26 @@ class Scanner {
   Scanner(Format format, std::optional<Tolerance> tolerance)
       : format_(format), tolerance_(tolerance), narrower_(narrower_than(format)) {}
 
+  // A planted bug that has shown itself, and that the tolerance has caught, needs no more elements.
+  void settle_bugs(std::span<const Seen> threads) {
+    const auto shown = [&](bool Seen::* differs, Envelope Seen::* errors) {
+      return std::ranges::any_of(threads, differs) &&
+             (!tolerance_ ||
+              std::ranges::any_of(threads, [&](const Seen& seen) { return (seen.*errors).outside() > 0; }));
+    };
+    planting_ = !shown(&Seen::zeros_differ, &Seen::zeros) ||
+                (narrower_ && !shown(&Seen::narrow_differs, &Seen::narrow));
+  }
+
+  // The loop is compiled for each common format, with its constants in place.
   void scan(std::span<const double> got, std::span<const double> want, u64 first, Seen& seen) const {
-    // Near a zero any error is many ULP, so a suspect's is counted in those of its neighbours' mean size.
-    double mean = 0;
-    for (const double x : want) mean += is_finite(x) ? magnitude(x) / task_size : 0;
-    mean *= static_cast<double>(task_size) / static_cast<double>(want.size());
-    const judge::Grid own{format_};
-    const judge::Grid narrow{narrower_ ? narrower_->format : format_};
-    for (size_t i = 0; i < got.size(); ++i) {
-      const double y = got[i];
-      const double r = want[i];
-      const double size = magnitude(r);
-      const Outcome outcome = *screened(format_, y, r, 0, 0);  // NOLINT(bugprone-unchecked-optional-access): r is exact.
-      const double error = outcome.special_mismatch ? infinity() : outcome.absolute;
-      if (seen.tally.add(outcome, first + i)) {
-        ++seen.histogram[histogram_bin(outcome.ulp)];
-        seen.not_finite += static_cast<u64>(!is_finite(y));
-      }
-      if (outcome.special_mismatch || outcome.steps > 0) {
-        seen.worst.add(outcome.special_mismatch ? infinity() : outcome.ulp, first + i);
-        seen.suspects.add(error / ulp(format_, larger(mean, size)), first + i);
-        if (tolerance_ && !tolerance_->admits(size, error)) ++seen.broken;
-      }
-      seen.errors.add(size, error);
-      seen.zeros.add(size, absolute_error(format_, 0, r));
-      const double nearest = own(r);
-      seen.zeros_differ |= !(magnitude(nearest) <= format_.min_subnormal());
-      if (!is_finite(nearest)) continue;
-      seen.rounded.add(size, magnitude(nearest - r));
-      const double coarse = absolute_error(format_, own(narrow(r)), r);
-      seen.narrow.add(size, coarse);
-      seen.narrow_differs |= coarse > ulp(format_, r);
-    }
+    vectorized([&] {
+      if (format_ == f32) return measure(f32, got, want, first, seen);
+      if (format_ == f16) return measure(f16, got, want, first, seen);
+      if (format_ == bf16) return measure(bf16, got, want, first, seen);
+      measure(format_, got, want, first, seen);
+    });
+    if (planting_) vectorized([&] { plant(want, seen); });
   }
 
   [[nodiscard]] ToleranceStudy study(const Seen& seen, double last) const {
@@ -104,12 +93,56 @@ class Scanner {
   }
 
  private:
+  void measure(Format format, std::span<const double> got, std::span<const double> want, u64 first,
+               Seen& seen) const {
+    // Near a zero any error is many ULP, so a suspect's is counted in those of its neighbours' mean size.
+    const double weight = 1 / static_cast<double>(want.size());
+    double mean = 0;
+    for (const double r : want) mean += is_finite(r) ? magnitude(r) * weight : 0;
+    for (size_t i = 0; i < got.size(); ++i) {
+      const double y = got[i];
+      const double r = want[i];
+      const double size = magnitude(r);
+      const Outcome outcome =
+          *screened(format, y, r, 0, 0);  // NOLINT(bugprone-unchecked-optional-access): r is exact.
+      const double error = outcome.special_mismatch ? infinity() : outcome.absolute;
+      if (seen.tally.add(outcome, first + i)) {
+        ++seen.histogram[histogram_bin(outcome.ulp)];
+        seen.not_finite += static_cast<u64>(!is_finite(y));
+      }
+      if (outcome.special_mismatch || outcome.steps > 0) {
+        seen.worst.add(outcome.special_mismatch ? infinity() : outcome.ulp, first + i);
+        seen.suspects.add(outcome.special_mismatch ? infinity() : error / ulp(format, larger(mean, size)),
+                          first + i);
+        if (tolerance_ && !tolerance_->admits(size, error)) ++seen.broken;
+      }
+      seen.errors.add(size, error);
+      if (const double nearest = judge::Grid{format}(r); is_finite(nearest))
+        seen.rounded.add(size, magnitude(nearest - r));
+    }
+  }
+
+  void plant(std::span<const double> want, Seen& seen) const {
+    const judge::Grid own{format_};
+    const judge::Grid narrow{narrower_ ? narrower_->format : format_};
+    for (const double r : want) {
+      const double zero = absolute_error(format_, 0, r);
+      seen.zeros.add(magnitude(r), zero);
+      seen.zeros_differ |= zero > ulp(format_, r);
+      const double coarse = absolute_error(format_, own(narrow(r)), r);
+      seen.narrow.add(magnitude(r), coarse);
+      seen.narrow_differs |= coarse > ulp(format_, r);
+    }
+  }
+
   Format format_;
   std::optional<Tolerance> tolerance_;
   std::optional<Narrower> narrower_;
+  bool planting_ = true;
 };
 
-std::span<const double> widened_part(const Array& array, size_t begin, size_t end, std::vector<double>& room) {
+std::span<const double> widened_part(const Array& array, size_t begin, size_t end,
+                                     std::vector<double>& room) {
   room.resize(end - begin);
   array.visit([&](auto values) {
     for (size_t i = begin; i < end; ++i) room[i - begin] = widened(values[i]);
@@ -129,10 +162,12 @@ void remember(const Seen& seen, const Array& got, const Array& want, u64 first, 
 
 void set_bounds(const Seen& seen, std::optional<Tolerance> tolerance, const Settings& settings, Row& row) {
   row.bounds = settings.user_bounds();
-  for (BoundCheck& check : row.bounds) check.observed = check.measure == Measure::ulp ? row.max_ulp : row.max_abs;
+  for (BoundCheck& check : row.bounds)
+    check.observed = check.measure == Measure::ulp ? row.max_ulp : row.max_abs;
   if (tolerance) {
-    row.bounds.push_back(
-        {.measure = Measure::violations, .source = "--rtol and --atol", .observed = static_cast<double>(seen.broken)});
+    row.bounds.push_back({.measure = Measure::violations,
+                          .source = "--rtol and --atol",
+                          .observed = static_cast<double>(seen.broken)});
   }
   if (row.bounds.empty() && row.special_mismatches > 0) {
     row.bounds.push_back({.measure = Measure::violations,
@@ -144,9 +179,9 @@ void set_bounds(const Seen& seen, std::optional<Tolerance> tolerance, const Sett
 
 }  // namespace
 
-void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape, std::optional<Tolerance> tolerance,
-                  const Settings& settings, Row& row) {
-  const Scanner scanner(row.format, tolerance);
+void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape,
+                  std::optional<Tolerance> tolerance, const Settings& settings, Row& row) {
+  Scanner scanner(row.format, tolerance);
   const u64 size = got.size();
   std::vector<Seen> threads(omp_get_max_threads(), Seen(tolerance));
   std::map<u64, Pair> kept;
@@ -157,17 +192,17 @@ void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape, s
     const Array ys = got.next(count);
     const Array rs = want.next(count);
     if (row.format != ys.format() && !holds_only(ys, row.format))
-      throw InputError("GOT is stored as {} and has values that are not {}; without --format it is measured as it is",
-                       name_of(ys.format()), name_of(row.format));
+      throw InputError(
+          "GOT is stored as {} and has values that are not {}; without --format it is measured as it is",
+          name_of(ys.format()), name_of(row.format));
     const auto task = [&](size_t begin, size_t end) {
       thread_local std::array<std::vector<double>, 2> room;
-      vectorized([&] {
-        scanner.scan(widened_part(ys, begin, end, room[0]), widened_part(rs, begin, end, room[1]), first + begin,
-                     threads[omp_get_thread_num()]);
-      });
+      scanner.scan(widened_part(ys, begin, end, room[0]), widened_part(rs, begin, end, room[1]),
+                   first + begin, threads[omp_get_thread_num()]);
     };
     parallel_chunks(count, task, task_size);
     for (const Seen& seen : threads) remember(seen, ys, rs, first, kept);
+    scanner.settle_bugs(threads);
     last = rs[count - 1];
   }
   Seen& seen = threads[0];
@@ -175,7 +210,8 @@ void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape, s
 
   const auto witness = [&](u64 index) {
     const auto [y, r] = kept.at(index);
-    reference::Decision decision = reference::decide({Real::identity, r}, y, row.format, {}, reference::Depth::figures);
+    reference::Decision decision =
+        reference::decide({Real::identity, r}, y, row.format, {}, reference::Depth::figures);
     return Witness{{}, index, y, decision.rounded, std::move(decision.exact), decision.outcome};
   };
   row.count = size;

@@ -32,7 +32,8 @@ std::vector<read::Loaded> read_inputs(const Operation& operation, const std::vec
     const read::Argument argument(texts[i]);
     if (wide(arrays[i]) || arrays[i].changed == 0 || argument.stored) continue;
     if (argument.path == "-")
-      throw InputError("{} is text on standard input, beside an f64 array; give --format", operation.inputs[i]);
+      throw InputError("{} is text on standard input, beside an f64 array; give --format",
+                       operation.inputs[i]);
     arrays[i] = read::load(texts[i], reading);
   }
   return arrays;
@@ -49,8 +50,8 @@ read::Options as_table(read::Options reading) {
 std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
   const Operation& operation = choose_from("operation", options.operation, operations());
   if (options.inputs.size() < operation.required || options.inputs.size() > operation.inputs.size())
-    throw InputError("{} given, but the usage is: judge {} --got OUTPUT", counted(options.inputs.size(), "input"),
-                     usage_of(operation));
+    throw InputError("{} given, but the usage is: judge {} --got OUTPUT",
+                     counted(options.inputs.size(), "input"), usage_of(operation));
   auto posed = std::make_unique<Posed>(Posed{{{}, choices_for(operation, options.choices), settings}});
   Json& params = posed->provenance.params;
   params["op"] = operation.name;
@@ -73,20 +74,23 @@ std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
   params["stored"] = name_of(posed->question.input_format());
   params.update(posed->question.choices);
   if (shaped > 0) params["shapes"] = options.shapes;
-  if (options.tolerance) params.update({{"rtol", figure(options.tolerance->rtol)}, {"atol", figure(options.tolerance->atol)}});
+  if (options.tolerance)
+    params.update({{"rtol", figure(options.tolerance->rtol)}, {"atol", figure(options.tolerance->atol)}});
   posed->problem = operation.pose(posed->question);
   return posed;
 }
 
 read::Loaded read_output(const std::string& text, const Posed& posed, read::Options reading) {
-  const std::optional<Format> asked = posed.question.settings.format;
+  std::optional<Format> asked = posed.question.settings.format;
   reading.untyped = asked.value_or(posed.question.input_format() == f64 ? f64 : f32);
+  if (!asked && read::Argument(text).pasted) asked = posed.question.input_format();
   read::Loaded got = read::load(text, as_table(reading));
   const Extents& shape = posed.problem->placement.shape;
   if (got.raw ? got.array.size() != count_of(shape) : !same_places(got.shape, shape)) {
     throw InputError("the shapes do not fit: --got {} is {}, and the {} of {} is {}", in_quotes(text),
                      shape_text(got.shape), posed.provenance.params.value("op", ""),
-                     shape_text(posed.question.inputs[0].shape), shape.empty() ? "one value" : shape_text(shape));
+                     shape_text(posed.question.inputs[0].shape),
+                     shape.empty() ? "one value" : shape_text(shape));
   }
   if (asked && !read::Argument(text).stored && asked->precision() < got.array.format().precision() &&
       holds_only(got.array, *asked))

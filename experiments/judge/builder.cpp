@@ -57,7 +57,9 @@ Value prefix_sums(Value a) { return a.builder->step(Program::Step::scan, a); }
 Value shift(Value a) { return a.builder->step(Program::Step::shift, a); }
 Value finite_shift(Value a) { return a.builder->step(Program::Step::finite_shift, a); }
 
-Builder::Builder(const Question& question, Extents lanes) : question_(&question) { set_lanes(std::move(lanes)); }
+Builder::Builder(const Question& question, Extents lanes) : question_(&question) {
+  set_lanes(std::move(lanes));
+}
 
 void Builder::set_lanes(Extents lanes) {
   require_memory(count_of(lanes) * sizeof(Known), "the truth of " + shape_text(lanes));
@@ -99,7 +101,8 @@ int Builder::matrix(const Slice& slice) {
         const u64 start = blocks.offset(run / strips);
         for (size_t i = row % length; i < length && row < end; ++i, ++row) {
           for (size_t w = 0, j = run % strips * strip; w < strip; ++w, ++j)
-            to[(row * strip) + w] = j < columns ? widened(from[start + along.offset(i) + across.offset(j)]) : 0;
+            to[(row * strip) + w] =
+                j < columns ? widened(from[start + along.offset(i) + across.offset(j)]) : 0;
         }
       }
     });

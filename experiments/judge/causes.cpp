@@ -57,7 +57,9 @@ struct Likeness {
     return own > 0 ? larger(0.0, 1 - (apart / own)) : 0;
   }
 
-  [[nodiscard]] double mismatch() const { return own == replayed ? 1 : larger(own / replayed, replayed / own); }
+  [[nodiscard]] double mismatch() const {
+    return own == replayed ? 1 : larger(own / replayed, replayed / own);
+  }
 
   // A mean of few errors is itself uncertain, so it has more room.
   [[nodiscard]] bool same_size(bool systematic) const {
@@ -65,8 +67,8 @@ struct Likeness {
     if (explained() >= 0.75) return true;
     if (systematic) return false;
     const double room = count < 16 ? 4 : 2;
-    return shared_specials > 0 ||
-           (mismatch() <= room && own_peak <= 2 * room * replayed_peak && replayed_peak <= 2 * room * own_peak);
+    return shared_specials > 0 || (mismatch() <= room && own_peak <= 2 * room * replayed_peak &&
+                                   replayed_peak <= 2 * room * own_peak);
   }
 };
 
@@ -120,7 +122,8 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
 
 }  // namespace
 
-Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row& row, const Progress& progress) {
+Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row& row,
+                const Progress& progress) {
   Json matches = Json::array();
   if (row.misrounded + row.special_mismatches + row.undecided == 0)
     matches.push_back(match_json("the correctly rounded result", "bits", true, row.count));
@@ -132,7 +135,8 @@ Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row&
     for (size_t index = 0; index < standard.recipes.size(); ++index) {
       const Recipe& recipe = standard.recipes[index];
       if (recipe.honest != honest || (ruling.explained && recipe.systematic)) continue;
-      progress("looking for the cause", static_cast<double>(index) / static_cast<double>(standard.recipes.size()));
+      progress("looking for the cause",
+               static_cast<double>(index) / static_cast<double>(standard.recipes.size()));
       const Likeness even = likeness_on(standard.sample, index, standard.truth, got);
       Likeness worst;
       if (ruling.worst_lanes && (even.different == 0 || !ruling.seen_in_sample))

@@ -69,7 +69,8 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
       const Wide& value = truth[position].truth;
       const double y = got[index];
       const std::optional<Outcome> outcome = outcome_from(value, format, y, signed_zeros);
-      if (outcome && !truth.is_vague(value) && !on_the_edge(outcome->ulp, magnitude(outcome->signed_ulp), settings.max_ulp) &&
+      if (outcome && !truth.is_vague(value) &&
+          !on_the_edge(outcome->ulp, magnitude(outcome->signed_ulp), settings.max_ulp) &&
           !on_the_edge(outcome->absolute, value.distance(y), settings.max_abs)) {
         errors[index] = own.add(*outcome, index, y, signed_zeros);
       } else {
@@ -87,7 +88,8 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
   });
   std::vector<size_t> order(open.size());
   std::iota(order.begin(), order.end(), 0);
-  if (placement.inner > 1) std::ranges::sort(order, {}, [&](size_t k) { return placement.index_of(open[k]); });
+  if (placement.inner > 1)
+    std::ranges::sort(order, {}, [&](size_t k) { return placement.index_of(open[k]); });
   Counts late;
   ByMeasure<double> ceilings;
   for (const size_t k : order) {

@@ -11,8 +11,9 @@ namespace {
 
 // A narrow result is often saved in a wider file.
 Json narrower_format_of(const Array& got) {
+  if (got.size() < 4 || holds_only(got, e4m3)) return {};  // Such values fit by chance.
   for (const Format format : {bf16, f16, f32}) {
-    if (got.size() >= 4 && format.precision() < got.format().precision() && holds_only(got, format)) return name_of(format);
+    if (format.precision() < got.format().precision() && holds_only(got, format)) return name_of(format);
   }
   return {};
 }
@@ -20,6 +21,10 @@ Json narrower_format_of(const Array& got) {
 void judge_output(Standard& standard, const Array& got, const Settings& settings, Row& row) {
   row.details.update(standard.details);
   measure_output(standard.truth, got, standard.problem->signed_zeros, settings, row);
+  const Placement& placement = standard.problem->placement;
+  row.details["condition"] =
+      row.worst ? figure(standard.problem->condition(placement.position_of(row.worst->index.value_or(0))))
+                : Json();
   Ruling ruling = rule_on(standard, got, row);
   row.details["matches"] = matches_of(standard, got, ruling, row, settings.progress);
   row.details["fits_in"] = ruling.explained ? Json() : narrower_format_of(got);
@@ -36,7 +41,8 @@ Record run(const Options& options, const Settings& settings) {
   Problem& problem = *posed->problem;
   std::vector<read::Loaded> outputs;
   outputs.reserve(options.outputs.size());
-  for (const std::string& text : options.outputs) outputs.push_back(read_output(text, *posed, options.reading));
+  for (const std::string& text : options.outputs)
+    outputs.push_back(read_output(text, *posed, options.reading));
 
   Settings used = settings;
   if (!problem.on_gpu) used.device = {};
@@ -57,10 +63,12 @@ Record run(const Options& options, const Settings& settings) {
     row.details["result_hash"] = result_hash(got);
     if (problem.singular) {
       row.details.update({{"status", "singular"}, {"matches", Json::array()}});
-      row.bounds.push_back({.measure = Measure::share, .limit = 1, .source = "a solution exists", .verdict = Verdict::fail});
+      row.bounds.push_back(
+          {.measure = Measure::share, .limit = 1, .source = "a solution exists", .verdict = Verdict::fail});
       continue;
     }
-    if (!standard || standard->truth.format() != got.format()) standard.emplace(problem, got.format(), options.tolerance, settings);
+    if (!standard || standard->truth.format() != got.format())
+      standard.emplace(problem, got.format(), options.tolerance, settings);
     judge_output(*standard, got, settings, row);
     row.seconds = watch.seconds();
   }

@@ -16,7 +16,8 @@ inline double proven_error(const Known& known, Format format) {
 // rounding and one and a half standard deviations of the others. This is that mark with its margin.
 inline double allowed_error(const Known& known, Format format, double reached = 0) {
   const double rounding = larger(ulp(format, known.truth.high) / 2, f64.min_subnormal());
-  return smaller(honest_margin * larger(reached, rounding + (1.5 * known.typical)), proven_error(known, format));
+  return smaller(honest_margin * larger(reached, rounding + (1.5 * known.typical)),
+                 proven_error(known, format));
 }
 
 }  // namespace ulplab::judge

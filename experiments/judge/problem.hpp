@@ -17,7 +17,9 @@ struct Placement {
   [[nodiscard]] u64 size() const { return count_of(shape); }
   [[nodiscard]] u64 lanes() const { return size() / width; }
 
-  [[nodiscard]] u64 position_of(u64 index) const { return inner == 1 ? index : transposed(index, width, inner); }
+  [[nodiscard]] u64 position_of(u64 index) const {
+    return inner == 1 ? index : transposed(index, width, inner);
+  }
   [[nodiscard]] u64 index_of(u64 position) const {
     return inner == 1 ? position : transposed(position, inner, width);
   }
@@ -51,6 +53,9 @@ class Problem {
   // The first is honest, and the planted bugs are changes to it.
   [[nodiscard]] virtual std::vector<Recipe> recipes(Format output) const = 0;
   virtual void replay(const Recipe& recipe, std::span<const u64> lanes, std::span<double> results) = 0;
+
+  // Of one result, where the operation has a usual one: sum |terms| / |sum|, or that of a matrix.
+  [[nodiscard]] virtual std::optional<double> condition(u64 /*position*/) const { return std::nullopt; }
 
   // What an output must meet beside the marks.
   [[nodiscard]] virtual std::optional<BoundCheck> further_check(const Array& /*got*/) const {

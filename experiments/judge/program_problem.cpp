@@ -1,6 +1,9 @@
 #include "experiments/judge/program_problem.hpp"
 
+#include <cmath>
+
 #include "reference/program.hpp"
+#include "ulplab/detail/exact_sum.hpp"
 
 namespace ulplab::judge {
 namespace {
@@ -35,6 +38,25 @@ class ProgramProblem final : public Problem {
     evaluator_->replay(roots_[recipe.formula], recipe, lanes, results);
   }
 
+  [[nodiscard]] std::optional<double> condition(u64 position) const override {
+    std::vector<int> sums = program_.needed(roots_[0]);
+    std::erase_if(sums, [&](int index) { return program_.nodes[index].step < Program::Step::sum; });
+    const Program::Node& node = program_.nodes[sums[0]];
+    const Program::Node& terms = program_.nodes[node.a];
+    if (sums.size() > 1 || terms.step != Program::Step::input) return std::nullopt;
+    const size_t lane = position / placement.width;
+    const size_t j = position % placement.width;
+    ExactSum total;
+    long double size = 0;
+    for (size_t i = 0; i < (node.step == Program::Step::scan ? j + 1 : terms.width); ++i) {
+      const double x = program_.tables[terms.table].at(lane, i);
+      const double y = node.table < 0 ? 1 : program_.tables[node.table].at(lane, i, j);
+      total.add_product(x, y);
+      size += std::abs(static_cast<long double>(x) * y);
+    }
+    return size == 0 ? 1 : static_cast<double>(size / magnitude(total.rounded(f64)));
+  }
+
  private:
   Program program_;
   std::vector<int> roots_;
@@ -44,8 +66,9 @@ class ProgramProblem final : public Problem {
 
 }  // namespace
 
-std::unique_ptr<Problem> program_problem(Program program, std::vector<int> roots, std::vector<Mistake> mistakes,
-                                         Placement placement, const Question& question) {
+std::unique_ptr<Problem> program_problem(Program program, std::vector<int> roots,
+                                         std::vector<Mistake> mistakes, Placement placement,
+                                         const Question& question) {
   Traits traits{.input = question.input_format(),
                 .output = f64,
                 .results = placement.width > 1 ? placement.width : placement.size(),

@@ -19,7 +19,9 @@ constexpr Order in_a_tree{1, 2, Rest::neighbours};
 std::string spelt(Format format) { return format == tf32 ? "TF32" : name_of(format); }
 
 // Whether rounding to the first format changes some values of the second.
-bool loses(Format narrow, Format wide) { return narrow.precision() < wide.precision() || narrow.emax() < wide.emax(); }
+bool loses(Format narrow, Format wide) {
+  return narrow.precision() < wide.precision() || narrow.emax() < wide.emax();
+}
 
 Recipe& add_variant(std::vector<Recipe>& recipes, std::string name, bool honest) {
   Recipe recipe = recipes[0];
@@ -59,8 +61,10 @@ void add_orders(const Traits& traits, std::vector<Recipe>& recipes) {
   };
   add(fmt::format("a serial {} accumulator", working), one_by_one, 0);
   add(fmt::format("serial {} runs of {}", working, honest_run), {1, honest_run}, honest_run);
-  add(fmt::format("serial {} runs of 256", working), {1, 256}, 256);
   add(fmt::format("an {} tree of neighbours", working), in_a_tree, 2);
+  // A lane is replayed whole, and the orders that follow err less than these.
+  if (traits.results == traits.length && traits.length > 1 << 21) return;
+  add(fmt::format("serial {} runs of 256", working), {1, 256}, 256);
   add(fmt::format("an {} tree with strides", working), {1, 2, Rest::halves}, 2);
   add(fmt::format("32 {} lanes and a tree", working), {32, honest_run, Rest::halves}, 64);
   add(fmt::format("256 {} lanes and a tree", working), {256, honest_run, Rest::halves}, 512);
@@ -84,8 +88,8 @@ void add_accumulators(std::vector<Recipe>& recipes) {
 
 void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
   const auto add = [&](Grid grid, bool honest, const char* how) {
-    Recipe& recipe =
-        add_variant(recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how), honest);
+    Recipe& recipe = add_variant(
+        recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how), honest);
     recipe.unit = grid.format;
     recipe.inputs = recipe.factors = grid;
   };
@@ -110,7 +114,8 @@ void add_dropped(const Traits& traits, std::vector<Recipe>& recipes) {
 
 void add_narrow_formats(const Traits& traits, std::vector<Recipe>& recipes) {
   for (const Grid grid : {Grid{f32}, Grid{tf32}, Grid{tf32, true}, Grid{f16}, Grid{bf16}, Grid{bf16, true}}) {
-    const std::string how = (grid.truncates ? "truncated to " : "rounded to the nearest ") + spelt(grid.format);
+    const std::string how =
+        (grid.truncates ? "truncated to " : "rounded to the nearest ") + spelt(grid.format);
     const bool inputs = loses(grid.format, traits.input);
     if (inputs) add_variant(recipes, "inputs " + how, false).inputs = grid;
     const bool result = loses(grid.format, traits.output);
@@ -139,6 +144,7 @@ Recipe plain_recipe(std::string name, const Traits& traits) {
 }
 
 void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
+  add_systematic(recipes, "all zeros").unwritten = traits.results;
   add_narrow_formats(traits, recipes);
   for (int formula = 1; const Mistake& mistake : traits.mistakes) {
     Recipe& recipe = add_variant(recipes, mistake.name, false);
@@ -168,8 +174,6 @@ std::vector<Recipe> program_recipes(const Traits& traits) {
   add_orders(traits, recipes);
   if (honesty.held > 0)
     add_variant(recipes, "each step's result kept in " + name_of(traits.input), true).steps = {traits.input};
-  if (traits.products) add_tensor_cores(traits, recipes);
-  add_accumulators(recipes);
   const size_t common = recipes.size();
   add_common_faults(traits, recipes);
   // These errors depend on the order too.
@@ -178,6 +182,8 @@ std::vector<Recipe> program_recipes(const Traits& traits) {
     serial.order = {1, honest_run};
     if (!serial.systematic && !serial.result) recipes.push_back(std::move(serial));
   }
+  if (traits.products) add_tensor_cores(traits, recipes);
+  add_accumulators(recipes);
   add_dropped(traits, recipes);
   return recipes;
 }

@@ -4,7 +4,8 @@
 
 namespace ulplab::judge {
 
-Replays::Replays(Problem& problem, const Truth& truth, std::span<const Recipe> recipes, std::vector<u64> lanes)
+Replays::Replays(Problem& problem, const Truth& truth, std::span<const Recipe> recipes,
+                 std::vector<u64> lanes)
     : problem_(&problem),
       truth_(&truth),
       recipes_(recipes),
@@ -27,7 +28,8 @@ Replays::Replays(Problem& problem, const Truth& truth, std::span<const Recipe> r
 }
 
 size_t Replays::most_lanes(const Problem& problem) {
-  return std::max<u64>(1, std::min((u64{1} << 24) / problem.lane_cost, (u64{1} << 19) / problem.placement.width));
+  return std::max<u64>(
+      1, std::min((u64{1} << 24) / problem.lane_cost, (u64{1} << 19) / problem.placement.width));
 }
 
 std::shared_ptr<const Array> Replays::results(size_t recipe) {

@@ -4,10 +4,11 @@
 #include "experiments/arrays/errors.hpp"
 #include "experiments/judge/marks.hpp"
 #include "experiments/judge/truth.hpp"
+#include "lab/vectors.hpp"
 
 namespace ulplab::judge {
 
-inline double error_from(const Known& known, Format format, double got) {
+[[gnu::always_inline]] inline double error_from(const Known& known, Format format, double got) {
   return absolute_error(format, got, known.truth.high, known.truth.low);
 }
 
@@ -27,10 +28,12 @@ class Replays {
   // Calls visit(k, position) for the elements from `begin` to `end`.
   template <class Visit>
   void each(size_t begin, size_t end, const Visit& visit) const {
-    while (begin < end) {
-      const size_t stop = std::min(end, (begin / width_ + 1) * width_);
-      for (u64 at = position(begin); begin < stop; ++begin) visit(begin, at++);
-    }
+    vectorized([&] {
+      for (size_t k = begin; k < end;) {
+        const size_t stop = std::min(end, ((k / width_) + 1) * width_);
+        for (u64 at = position(k); k < stop; ++k) visit(k, at++);
+      }
+    });
   }
 
   // The largest error of an honest recipe, at each element.

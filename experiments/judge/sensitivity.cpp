@@ -15,7 +15,8 @@ Sensitivity::Sensitivity(const Array& a, size_t n) : n_(n), inverse_(n * n) {
   rows_.assign(wide.values<double>().begin(), wide.values<double>().end());
   factors_.assign(solved.factors.values<double>().begin(), solved.factors.values<double>().end());
   for (size_t k = 0; k < n; ++k) {
-    if (solved.row_swaps[k] != k) std::swap_ranges(&rows_[k * n], &rows_[k * n] + n, &rows_[solved.row_swaps[k] * n]);
+    if (solved.row_swaps[k] != k)
+      std::swap_ranges(&rows_[k * n], &rows_[k * n] + n, &rows_[solved.row_swaps[k] * n]);
   }
   // Substitution on the identity, a few columns at a time.
   constexpr size_t columns = 32;

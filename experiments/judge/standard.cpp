@@ -40,18 +40,20 @@ struct Survey {
 Survey survey_of(const Truth& truth, const Showing& blank) {
   const Format format = truth.format();
   const Grid grid{format};
-  return parallel_merge(truth.placement().size(), Survey{blank, blank, blank}, [&](Survey& own, size_t begin, size_t end) {
-    for (size_t position = begin; position < end; ++position) {
-      const Known& known = truth[position];
-      const double rounded = grid(known.truth.high);
-      own.zeros.add(format, known, error_from(known, format, 0));
-      if (!is_finite(rounded)) continue;
-      const double allowed = allowed_error(known, format);
-      own.rounded.add(format, known, known.truth.distance(rounded));
-      own.allowed.add(format, known, allowed);
-      own.blind += static_cast<u64>(magnitude(rounded) >= format.min_normal() && allowed >= magnitude(rounded));
-    }
-  });
+  return parallel_merge(
+      truth.placement().size(), Survey{blank, blank, blank}, [&](Survey& own, size_t begin, size_t end) {
+        for (size_t position = begin; position < end; ++position) {
+          const Known& known = truth[position];
+          const double rounded = grid(known.truth.high);
+          own.zeros.add(format, known, error_from(known, format, 0));
+          if (!is_finite(rounded)) continue;
+          const double allowed = allowed_error(known, format);
+          own.rounded.add(format, known, known.truth.distance(rounded));
+          own.allowed.add(format, known, allowed);
+          own.blind +=
+              static_cast<u64>(magnitude(rounded) >= format.min_normal() && allowed >= magnitude(rounded));
+        }
+      });
 }
 
 // Whether it is more than a step from the same order without the bug. If not, no test need catch it.
@@ -95,7 +97,9 @@ Standard::Standard(Problem& posed, Format format, std::optional<Tolerance> given
     if (recipe.planted && showing.max_ulp <= 1) continue;
     (recipe.honest ? tolerances.honest : tolerances.planted).push_back({recipe.name, showing.errors});
     (recipe.honest ? honest : planted)
-        .push_back({{"name", recipe.name}, {"max_ulp", figure(showing.max_ulp)}, {"max_abs", figure(showing.max_abs)}});
+        .push_back({{"name", recipe.name},
+                    {"max_ulp", figure(showing.max_ulp)},
+                    {"max_abs", figure(showing.max_abs)}});
   }
   details = {{"shape", posed.placement.shape},
              {"margin", honest_margin},

@@ -59,11 +59,15 @@ void Truth::decide_each(std::span<const u64> positions, const Visit& visit) {
   const u64 width = placement().width;
   u64 spent = 0;
   size_t next = 0;
-  for (size_t wave = 1; next < positions.size() && spent < decision_budget; wave = std::min<size_t>(2 * wave, 1 << 14)) {
-    settings_->progress("deciding with MPFR", static_cast<double>(next) / static_cast<double>(positions.size()));
+  for (size_t wave = 1; next < positions.size() && spent < decision_budget;
+       wave = std::min<size_t>(2 * wave, 1 << 14)) {
+    settings_->progress("deciding with MPFR",
+                        static_cast<double>(next) / static_cast<double>(positions.size()));
     std::vector<size_t> starts{next};
     while (starts.size() <= wave && next < positions.size()) {
-      next = std::lower_bound(&positions[next], positions.data() + positions.size(), (positions[next] / width + 1) * width) - positions.data();
+      next = std::lower_bound(&positions[next], positions.data() + positions.size(),
+                              (positions[next] / width + 1) * width) -
+             positions.data();
       starts.push_back(next);
     }
     std::vector<u64> costs(starts.size() - 1);
@@ -114,7 +118,9 @@ void Truth::audit() {
       if (!claim.known() || !precise.known()) continue;
       const double gap = magnitude((claim.high - precise.high) + (claim.low - precise.low));
       const bool same = claim.high == precise.high || (is_nan(claim.high) && is_nan(precise.high));
-      if (is_finite(claim.high) && is_finite(precise.high) ? gap > (claim.radius + precise.radius) * (1 + 0x1p-40) : !same)
+      if (is_finite(claim.high) && is_finite(precise.high)
+              ? gap > (claim.radius + precise.radius) * (1 + 0x1p-40)
+              : !same)
         throw MachineError("MPFR contradicts the screen at index {}, so no figure is given",
                            placement().index_of((lane * width) + j));
       ++audited_;

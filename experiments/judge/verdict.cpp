@@ -31,7 +31,10 @@ struct Standing {
 class Hearing {
  public:
   Hearing(const Standard& standard, const Array& got)
-      : standard_(&standard), got_(&got), reached_(standard.truth.placement().lanes()), lane_shares_(reached_.size()) {
+      : standard_(&standard),
+        got_(&got),
+        reached_(standard.truth.placement().lanes()),
+        lane_shares_(reached_.size()) {
     admit(standard.sample);
   }
 
@@ -43,7 +46,8 @@ class Hearing {
 
   [[nodiscard]] double allowed(u64 position) const {
     const double* const reached = reached_[position / width()];
-    return allowed_error(standard_->truth[position], format(), reached == nullptr ? 0 : reached[position % width()]);
+    return allowed_error(standard_->truth[position], format(),
+                         reached == nullptr ? 0 : reached[position % width()]);
   }
 
   Standing hear() {
@@ -129,18 +133,18 @@ Ruling rule_on(Standard& standard, const Array& got, Row& row) {
   std::vector<Replays> waves;
   waves.reserve(replay_waves);
   for (bool settled = false; standing.beyond > 0 && !settled && waves.size() < replay_waves;) {
-    std::vector<u64> lanes = hearing.worst_lanes(1 + (Replays::most_lanes(problem) / (seen_in_sample ? 16 : 1)));
+    std::vector<u64> lanes =
+        hearing.worst_lanes(1 + (Replays::most_lanes(problem) / (seen_in_sample ? 16 : 1)));
     if (lanes.empty()) break;
     hearing.admit(waves.emplace_back(problem, truth, standard.recipes, std::move(lanes)));
     standing = hearing.hear();
     settled = seen_in_sample || hearing.fails_in(waves.back());
   }
 
-  std::vector checks{
-      mark_check("honest implementations, with the margin", standing.honest, truth, got,
-                 [&](u64 position) { return hearing.allowed(position); }),
-      mark_check("the proven bound", standing.proven, truth, got,
-                 [&](u64 position) { return proven_error(truth[position], truth.format()); })};
+  std::vector checks{mark_check("honest implementations, with the margin", standing.honest, truth, got,
+                                [&](u64 position) { return hearing.allowed(position); }),
+                     mark_check("the proven bound", standing.proven, truth, got,
+                                [&](u64 position) { return proven_error(truth[position], truth.format()); })};
   if (std::optional<BoundCheck> further = problem.further_check(got)) checks.push_back(std::move(*further));
   const bool mismatched = row.special_mismatches > 0;
   for (BoundCheck& check : checks) check.settle(mismatched, standing.open > 0);

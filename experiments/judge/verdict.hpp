@@ -6,8 +6,8 @@
 namespace ulplab::judge {
 
 struct Ruling {
-  bool explained;  // Rounding can have made every error.
-  bool seen_in_sample;  // Some error that it cannot is in the standard's sample.
+  bool explained;                      // Rounding can have made every error.
+  bool seen_in_sample;                 // Some error that it cannot is in the standard's sample.
   std::optional<Replays> worst_lanes;  // Where the sample leaves them out.
 };
 

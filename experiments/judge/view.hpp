@@ -21,7 +21,8 @@ class View {
   // Where element i, in C order, lies in the array.
   [[nodiscard]] u64 offset(u64 i) const {
     u64 offset = 0;
-    for (size_t k = axes_.size(); k-- > 1; i /= axes_[k].extent) offset += i % axes_[k].extent * axes_[k].stride;
+    for (size_t k = axes_.size(); k-- > 1; i /= axes_[k].extent)
+      offset += i % axes_[k].extent * axes_[k].stride;
     return axes_.empty() ? 0 : offset + (i * axes_[0].stride);
   }
 

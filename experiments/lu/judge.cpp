@@ -21,17 +21,23 @@ Json ratio(long double error, long double scale) {
 
 }  // namespace
 
-double lapack_ratio(const System& system, const Array& x, std::span<const long double> residual, double u) {
-  const size_t n = x.size();
+long double one_norm(const System& system) {
+  const size_t n = system.n();
   std::vector<long double> columns(n);
-  long double error = 0;
-  long double size = 0;
   for (size_t i = 0; i < n; ++i) {
     for (size_t j = 0; j < n; ++j) columns[j] += magnitude(system.a[(i * n) + j]);
+  }
+  return std::ranges::max(columns);
+}
+
+double lapack_ratio(const System& system, const Array& x, std::span<const long double> residual, double u) {
+  long double error = 0;
+  long double size = 0;
+  for (size_t i = 0; i < x.size(); ++i) {
     error += std::abs(residual[i]);
     size += magnitude(x[i]);
   }
-  return error == 0 ? 0 : static_cast<double>(error / (std::ranges::max(columns) * size * u));
+  return error == 0 ? 0 : static_cast<double>(error / (one_norm(system) * size * u));
 }
 
 BoundCheck lapack_check(size_t n) {
@@ -41,20 +47,17 @@ BoundCheck lapack_check(size_t n) {
 }
 
 Judge::Judge(const System& system, u64 key, const Progress& progress)
-    : system_(&system), truth_(system.a, system.b, key, progress) {
+    : system_(&system), one_norm_(one_norm(system)), truth_(system.a, system.b, key, progress) {
   const size_t n = system.n();
-  std::vector<Wide> columns(n);
   for (size_t i = 0; i < n; ++i) {
     Wide row = 0;
     for (size_t j = 0; j < n; ++j) {
       const double size = magnitude(system.a[(i * n) + j]);
       largest_ = std::max(largest_, size);
       row += size;
-      columns[j] += size;
     }
     infinity_norm_ = std::max(infinity_norm_, row);
   }
-  one_norm_ = std::ranges::max(columns);
 }
 
 Json Judge::facts() const {
@@ -132,8 +135,7 @@ void Judge::backward(const Array& x, Row& row) const {
     for (size_t i = 0; i < n; ++i) result = std::max<Wide>(result, std::abs(v[i]));
     return result;
   };
-  row.details["backward_error"] =
-      ratio(top(r), (infinity_norm_ * top(x)) + top(system_->b));
+  row.details["backward_error"] = ratio(top(r), (infinity_norm_ * top(x)) + top(system_->b));
   row.details["componentwise_backward_error"] = ratio(std::ranges::max(shares), 1);
   row.details["lapack_ratio"] = figure(lapack_ratio(*system_, x, r, row.format.unit_roundoff()));
 }

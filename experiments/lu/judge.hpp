@@ -7,6 +7,8 @@
 
 namespace ulplab::lu {
 
+long double one_norm(const System& system);  // Of A.
+
 // |b - A x| / (|A| |x| u) in the 1-norm, given that residual, and the test that LAPACK makes of it, unjudged.
 double lapack_ratio(const System& system, const Array& x, std::span<const long double> residual, double u);
 BoundCheck lapack_check(size_t n);
@@ -39,7 +41,7 @@ class Judge {
 
   const System* system_;
   double largest_ = 0;
-  Wide one_norm_ = 0;
+  Wide one_norm_;
   Wide infinity_norm_ = 0;
   reference::Solution truth_;
 };

@@ -20,8 +20,12 @@ std::vector<Keyed> measured_rows(const std::vector<RecordFile>& files) {
     for (const Json& row : file.record["rows"]) {
       // The order of the params does not matter, nor the name of an input that has the same values.
       nlohmann::json params = row["params"];
-      for (const auto& [name, hash] :
-           {std::pair("input", "hash"), {"input2", "hash2"}, {"input3", "hash3"}, {"input4", "hash4"}, {"rhs", "rhs_hash"}, {"c", "c_hash"}}) {
+      for (const auto& [name, hash] : {std::pair("input", "hash"),
+                                       {"input2", "hash2"},
+                                       {"input3", "hash3"},
+                                       {"input4", "hash4"},
+                                       {"rhs", "rhs_hash"},
+                                       {"c", "c_hash"}}) {
         if (params.contains(hash)) params.erase(name);
       }
       const std::string key = fmt::format("{} {} {} {}", file.record["experiment"].dump(),

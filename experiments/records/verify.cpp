@@ -64,11 +64,9 @@ bool is_plain_file(const std::string& path) {
 
 void verify(const RecordFile& file, Audit& audit) {
   using Verify = void (*)(const Json&, Audit&);
-  static const std::map<std::string, Verify> experiments{{"math", math::verify},
-                                                         {"sum", sum::verify},
-                                                         {"ieee", ieee::verify},
-                                                         {"lu", lu::verify},
-                                                         {"matmul", matmul::verify}, {"judge", judge::verify}, {"compare", compare::verify}};
+  static const std::map<std::string, Verify> experiments{
+      {"math", math::verify},     {"sum", sum::verify},     {"ieee", ieee::verify},      {"lu", lu::verify},
+      {"matmul", matmul::verify}, {"judge", judge::verify}, {"compare", compare::verify}};
   const auto check = [&] {
     for (const Json& row : file.record["rows"]) {
       audit.enter(row);

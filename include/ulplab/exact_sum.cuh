@@ -35,7 +35,7 @@ static __global__ void round_sum_kernel(const sum::BinTotals<Bins>* totals, Form
     memcpy(&code, static_cast<const char*>(head) + (i * size), size);
     total.add(decode_fields(in, code));
   }
-  const double value = total.rounded(out);
+  const double value = total.round_in_place(out);
   // Which NaN survives would depend on the order of the blocks.
   const u64 code = encode(out, is_nan(value) ? quiet_nan() : value);
   memcpy(result, &code, static_cast<size_t>(out.bits()) / 8);

@@ -58,6 +58,7 @@ class Screening {
 
   Rows<const Known> run(int root) {
     values_.resize(root + 1);
+    weights_ = weights_of(root);
     for (const int index : pass_.program->needed(root)) {
       const Program::Node& node = pass_.program->nodes[index];
       if (node.step == Program::Step::input) {
@@ -66,12 +67,29 @@ class Screening {
       }
       const Rows<Known> to = pass_.template rows<Known>(node.width);
       evaluate(node, index == root ? 0 : honesty_.held, to);
+      if (index == root && weights_ >= 0) {
+        const Stored matrix = pass_.table(pass_.program->nodes[node.a].table);
+        Machine::each(node.width, pass_.count, matrix.length,
+                      AddSpread{values_[weights_], values_[node.b], matrix, node.width, to});
+      }
       values_[index].computed = constant_rows(to);
     }
     return values_[root].computed;
   }
 
  private:
+  // If the node is a weighted mean, the node of its computed weights.
+  [[nodiscard]] int weights_of(int index) const {
+    using enum Program::Step;
+    const auto& nodes = pass_.program->nodes;
+    if (nodes[index].step != divide) return -1;
+    const Program::Node& above = nodes[nodes[index].a];
+    const Program::Node& below = nodes[nodes[index].b];
+    return above.step == times && below.step == sum && above.a == below.a && nodes[above.a].step != input
+               ? above.a
+               : -1;
+  }
+
   void evaluate(const Program::Node& node, double held, Rows<Known> to) {
     using enum Program::Step;
     const Operand a = node.a < 0 ? Operand{} : values_[node.a];
@@ -116,10 +134,11 @@ class Screening {
     const Stored matrix = pass_.table(node.table);
     const double factor = node.table < 0 ? 0 : honesty_.factor;
     if (a.computed.values == nullptr) {
-      Machine::each(tasks, pass_.count, length / runs * W, SumRuns<W, true>{a, matrix, 0, length, runs, to});
+      Machine::each(tasks, pass_.count, length / runs * W,
+                    SumRuns<W, true>{a, matrix, 0, false, length, runs, to});
     } else {
       Machine::each(tasks, pass_.count, length / runs * W,
-                    SumRuns<W, false>{a, matrix, factor, length, runs, to});
+                    SumRuns<W, false>{a, matrix, factor, node.a == weights_, length, runs, to});
     }
     return constant_rows(to);
   }
@@ -134,6 +153,7 @@ class Screening {
 
   Pass<Machine> pass_;
   Honesty honesty_;
+  int weights_ = -1;
   std::vector<Operand> values_;
 };
 

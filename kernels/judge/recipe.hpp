@@ -52,7 +52,7 @@ struct Recipe {
   bool honest = false;
   bool systematic = false;  // Its error is much the same in any order, so the size alone is no sign of it.
   bool planted = false;     // A tolerance should catch it.
-  int formula = 0;  // Which of the operation's: 0 is its definition.
+  int formula = 0;          // Which of the operation's: 0 is its definition.
   Order order;
   bool fused = true;
   std::optional<Grid> inputs;

@@ -223,6 +223,7 @@ struct SumRuns {
   Operand a;
   Stored matrix;  // Without one, W is 1.
   double factor;
+  bool weights;  // Their own typical errors are left to AddSpread.
   size_t count;
   size_t runs;
   Rows<RunSums<W>> to;
@@ -235,8 +236,9 @@ struct SumRuns {
     const size_t first = task % runs * honest_run;
     RunSums<W> sums{};
     for (size_t i = first; i < smaller(count, first + honest_run); ++i) {
-      const Known term = Exact ? Known{{inputs[i]}} : held_with(a.computed(lane, i), factor);
-      sums.template add<Exact>(term, products ? b + (i * W) : b);
+      Known term = Exact ? Known{{inputs[i]}} : a.computed(lane, i);
+      if (weights) term.typical = 0;
+      sums.template add<Exact>(Exact ? term : held_with(term, factor), products ? b + (i * W) : b);
     }
     to(lane, task) = sums;
   }
@@ -257,6 +259,27 @@ struct MergeRuns {
                   static_cast<double>(smaller(count - (run * honest_run), size_t{honest_run})), terms);
     }
     to(lane, j) = total.result(terms);
+  }
+};
+
+// In a mean m = sum(w v) / sum(w), an error e in a weight is in both sums, and moves m by e (v - m) / sum(w).
+struct AddSpread {
+  Operand weights;
+  Operand total;
+  Stored matrix;
+  size_t columns;
+  Rows<Known> to;
+
+  ULPLAB_HD void operator()(size_t j, size_t lane) const {
+    Known& mean = to(lane, j);
+    const double* const column = matrix.of(lane) + place_in_strips(0, j, matrix.length, columns);
+    double variance = 0;
+    for (size_t i = 0; i < matrix.length; ++i) {
+      const double move =
+          weights.computed(lane, i).typical * (column[i * strip_of(columns)] - mean.truth.high);
+      variance = fma(move, move, variance);
+    }
+    mean.typical = in_quadrature(mean.typical, sqrt(variance) / magnitude(total(lane, 0).truth.high));
   }
 };
 

@@ -7,7 +7,8 @@ namespace {
 // The matrices in the last two axes, each shared by the queries of its batch.
 Slice matrices_of(const Input& input) {
   if (input.shape.size() < 2)
-    throw InputError("{} is {}, and attention needs a row for each position", input.label, shape_text(input.shape));
+    throw InputError("{} is {}, and attention needs a row for each position", input.label,
+                     shape_text(input.shape));
   View batch(input.shape);
   const View columns = batch.take(-1);
   const View rows = batch.take(-1);
@@ -26,7 +27,8 @@ Value additive_mask(Builder& lane, const Input& mask, const Extents& scores) {
     zeros += static_cast<u64>(mask.array[i] == 0);
   }
   if (ones > 0 && ones + zeros == mask.array.size())
-    throw InputError("MASK has only ones and zeros, but it is added to the scores: write 0 to attend, and -inf not to");
+    throw InputError(
+        "MASK has only ones and zeros, but it is added to the scores: write 0 to attend, and -inf not to");
   const View along = rows->take(-1);
   return lane.vector({&mask, *rows, along});
 }
@@ -42,7 +44,8 @@ std::unique_ptr<Problem> pose_attention(const Question& question) {
   if (q.along.size() != k.along.size()) refuse_shapes(inputs[0], inputs[1], "their rows must be as long");
   if (k.across.size() != v.along.size()) refuse_shapes(inputs[1], inputs[2], "they must have as many rows");
   common_shape(inputs[1], k.lanes, inputs[2], v.lanes);
-  const View lanes(common_shape(inputs[0], View(common_shape(inputs[0], q.lanes, inputs[1], k.lanes)), inputs[2], v.lanes));
+  const View lanes(common_shape(inputs[0], View(common_shape(inputs[0], q.lanes, inputs[1], k.lanes)),
+                                inputs[2], v.lanes));
 
   Builder lane(question, lanes.shape());
   const Value products = lane.times(lane.vector(q), lane.matrix(k), true);

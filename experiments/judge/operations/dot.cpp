@@ -16,7 +16,8 @@ Operation dot_operation() {
     View ys(y.shape);
     const View along_x = xs.take(axis);
     const View along_y = ys.take(axis);
-    if (along_x.size() != along_y.size()) refuse_shapes(x, y, fmt::format("axis {} must be as long in both", axis));
+    if (along_x.size() != along_y.size())
+      refuse_shapes(x, y, fmt::format("axis {} must be as long in both", axis));
     const Extents lanes = common_shape(x, xs, y, ys);
     Builder lane(question, lanes);
     return lane.finish(lane.times(lane.vector({&x, xs, along_x}), lane.matrix({&y, ys, along_y})), lanes);

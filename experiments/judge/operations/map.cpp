@@ -35,9 +35,9 @@ class MapProblem final : public Problem {
         written_(math::read_reference(question.choices["ref"].get<std::string>(), true).formula) {
     const Input& x = question.inputs.front();
     const Input& y = question.inputs.back();
-    if (written_.arity() != std::ssize(question.inputs))
-      throw InputError(written_.arity() == 2 ? "--ref uses y, so map needs a second array"
-                                             : "--ref does not use y, so map takes one array");
+    if (std::cmp_not_equal(written_.arity(), question.inputs.size()))
+      throw InputError("{}", written_.arity() == 2 ? "--ref uses y, so map needs a second array"
+                                                   : "--ref does not use y, so map takes one array");
     placement.shape = common_shape(x, View(x.shape), y, View(y.shape));
     xs_ = View(x.shape).broadcast(placement.shape).value().merged();
     ys_ = View(y.shape).broadcast(placement.shape).value().merged();
@@ -64,7 +64,8 @@ class MapProblem final : public Problem {
   [[nodiscard]] Decider decider(size_t lane) const override {
     return [this, lane](size_t /*j*/, double got, Format format, reference::Depth depth, u64& cost) {
       u64 decisions = 0;
-      auto decision = reference::decide({&truth_, truth_.root, x(lane), y(lane)}, got, format, depth, &decisions);
+      auto decision =
+          reference::decide({&truth_, truth_.root, x(lane), y(lane)}, got, format, depth, &decisions);
       cost += 4 * decisions;
       return decision;
     };
@@ -104,7 +105,8 @@ class MapProblem final : public Problem {
   [[nodiscard]] double y(size_t i) const { return question_->inputs.back().array[ys_.offset(i)]; }
 
   // Encloses every value that the formula can take when each step errs by so much.
-  [[nodiscard]] std::function<Ball(double, double)> widened_balls(Honesty honesty, Roundings roundings) const {
+  [[nodiscard]] std::function<Ball(double, double)> widened_balls(Honesty honesty,
+                                                                  Roundings roundings) const {
     const Grid kept{honesty.held > 0 ? question_->input_format() : honesty.working};
     return math::host_balls(written_, [this, honesty, roundings, kept](int index, Ball ball) {
       const Node& node = written_.nodes()[index];
@@ -112,12 +114,16 @@ class MapProblem final : public Problem {
       const bool basic = node.function >= Real::add && node.function <= Real::divide;
       const bool rounds = call || written_.constants[index];
       const bool fits = math::balls::is_exact(ball) && kept(ball.head) == ball.head;
-      if (!rounds || math::balls::is_special(ball) || (fits && (!call || (basic && node.function != Real::divide))))
+      if (!rounds || math::balls::is_special(ball) ||
+          (fits && (!call || (basic && node.function != Real::divide))))
         return ball;
       const double size = magnitude(ball.head) + larger(magnitude(ball.tail.low), magnitude(ball.tail.high));
-      const auto one = [&](Format format) { return (format.unit_roundoff() * size) + format.min_subnormal(); };
-      const double width = ((call && !basic ? roundings.library : roundings.arithmetic) * one(honesty.working)) +
-                           (honesty.held > 0 ? one(kept.format) : 0);
+      const auto one = [&](Format format) {
+        return (format.unit_roundoff() * size) + format.min_subnormal();
+      };
+      const double width =
+          ((call && !basic ? roundings.library : roundings.arithmetic) * one(honesty.working)) +
+          (honesty.held > 0 ? one(kept.format) : 0);
       return Ball{ball.head, {ball.tail.low - width, ball.tail.high + width}};
     });
   }

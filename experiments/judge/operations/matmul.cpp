@@ -15,15 +15,17 @@ Operation matmul_operation() {
     const View along_b = bs.take(-1);
     if (along_a.size() != along_b.size()) {
       refuse_shapes(a, b,
-                    along_a.size() == columns.size() ? "with B transposed they would, as --transpose-b chooses"
-                                                     : "A's rows must be as long as B's columns");
+                    along_a.size() == columns.size()
+                        ? "with B transposed they would, as --transpose-b chooses"
+                        : "A's rows must be as long as B's columns");
     }
     const View batch(common_shape(a, as, b, bs));
     const View lanes = batch.then(rows);
     Builder lane(question, lanes.shape());
     const Value row = lane.vector({&a, as.then(rows), along_a});
-    return lane.finish(lane.times(row, lane.matrix({&b, bs.then(View(Extents(rows.shape().size(), 1))), along_b, columns})),
-                       lanes.then(columns).shape());
+    return lane.finish(
+        lane.times(row, lane.matrix({&b, bs.then(View(Extents(rows.shape().size(), 1))), along_b, columns})),
+        lanes.then(columns).shape());
   };
   return {"matmul", {"A", "B"}, 2, {{"transpose_b", false}}, pose};
 }

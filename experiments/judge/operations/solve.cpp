@@ -14,7 +14,8 @@ namespace {
 // The recipes' formulas, after the first, are the mistakes and then the other honest strategies.
 constexpr int unpivoted = 1;
 constexpr int transposed = 2;
-constexpr auto pivotings = std::to_array<std::string_view>({"partial", "none", "partial", "rook", "complete"});
+constexpr auto pivotings =
+    std::to_array<std::string_view>({"partial", "none", "partial", "rook", "complete"});
 
 class SolveProblem final : public Problem {
  public:
@@ -39,7 +40,8 @@ class SolveProblem final : public Problem {
     for (const Input& input : question.inputs) {
       for (size_t i = 0; i < input.array.size(); ++i) {
         if (!is_finite(input.array[i]))
-          throw InputError("{} has {} at index {}, and a linear system must be finite", input.label, input.array[i], i);
+          throw InputError("{} has {} at index {}, and a linear system must be finite", input.label,
+                           input.array[i], i);
       }
     }
     solutions_.resize(placement.lanes());
@@ -47,7 +49,8 @@ class SolveProblem final : public Problem {
       const lu::System system = system_of(lane, {.steps = {working_}});
       solutions_[lane] = std::make_unique<reference::Solution>(system.a, system.b, question.settings.seed);
     });
-    singular = std::ranges::any_of(solutions_, [&](const auto& solution) { return solution->facts().rank < n_; });
+    singular =
+        std::ranges::any_of(solutions_, [&](const auto& solution) { return solution->facts().rank < n_; });
   }
 
   void screen(Format /*output*/, std::span<Known> results) override {
@@ -78,7 +81,8 @@ class SolveProblem final : public Problem {
     std::vector<Recipe> recipes;
     for (int formula = 0; formula < std::ssize(pivotings); ++formula) {
       if (formula == unpivoted || formula == transposed) continue;
-      recipes.push_back(plain_recipe(fmt::format("{} pivoting in {}", pivotings.at(formula), name_of(working_)), traits));
+      recipes.push_back(
+          plain_recipe(fmt::format("{} pivoting in {}", pivotings.at(formula), name_of(working_)), traits));
       recipes.back().formula = formula;
     }
     add_common_faults(traits, recipes);
@@ -92,6 +96,11 @@ class SolveProblem final : public Problem {
       const lu::Solved solved = lu::host_solve({&system.a, &system.b, strategy});
       for (size_t j = 0; j < n_; ++j) results[(k * n_) + j] = solved.iterates[0][j];
     });
+  }
+
+  [[nodiscard]] std::optional<double> condition(u64 position) const override {
+    return static_cast<double>(lu::one_norm(system_of(position / n_, {})) *
+                               solutions_[position / n_]->facts().inverse_norm);
   }
 
   // Where A is ill conditioned the marks are wide, but an honest residual is still small.
@@ -121,7 +130,8 @@ class SolveProblem final : public Problem {
     for (size_t i = 0; i < n_; ++i) {
       system.b.set(i, stored(1, bs_.offset(lane) + along_b_.offset(i)));
       for (size_t j = 0; j < n_; ++j)
-        system.a.set((i * n_) + j, stored(0, start + (recipe.formula == transposed ? (j * n_) + i : (i * n_) + j)));
+        system.a.set((i * n_) + j,
+                     stored(0, start + (recipe.formula == transposed ? (j * n_) + i : (i * n_) + j)));
     }
     return system;
   }

@@ -75,8 +75,13 @@ class ExactSum {
 
   // The sum over `divisor`, rounded once. An exact zero is +0; infinities and NaN follow IEEE 754.
   [[nodiscard]] ULPLAB_HD double rounded(Format format, u64 divisor = 1) const {
+    return ExactSum(*this).round_in_place(format, divisor);
+  }
+
+  // The same without a copy on the stack. It spoils the sum.
+  [[nodiscard]] ULPLAB_HD double round_in_place(Format format, u64 divisor = 1) {
     if (special_ != 0) return round_to(format, special_).value;
-    Digits digits = digits_;
+    Digits& digits = digits_;
     carry(digits);
     const bool negative = digits[digit_count - 1] < 0;
     if (negative) {
