@@ -9,21 +9,21 @@
 
 namespace ulplab {
 
-// The truth is within `radius` of high + low. Nothing if that leaves the rounding open. The errors are
-// ceilings.
-[[gnu::always_inline]] inline std::optional<Outcome> screened(Format format, double got, double high,
-                                                              double low, double radius) {
-  if (radius == infinity()) return std::nullopt;
+// The truth is within `radius` of high + low. If that settles the rounding, it returns use(outcome), in which
+// the errors are ceilings, and otherwise false. Copying the outcome out would cost more than finding it.
+template <class Use>
+[[gnu::always_inline]] inline bool screened(Format format, double got, double high, double low, double radius,
+                                            const Use& use) {
+  if (radius == infinity()) return false;
   const double reach = (magnitude(low) + radius) * (1 + 0x1p-50);
   if (format != f64) {
     const Enclosure enclosure{high, reach, magnitude(low) > radius ? sign_of(low) : 0};
-    return assess(format, {}, got, enclosure, false, [](const Assessment& found) {
-      return found.settled ? std::optional(found.outcome) : std::nullopt;
-    });
+    return assess(format, {}, got, enclosure, false,
+                  [&](const Assessment& found) { return found.settled && use(found.outcome); });
   }
   // Below a power of two the spacing halves.
   const double spacing = ulp(f64, high);
-  if (reach > 0 && (2 * reach >= spacing || (bits_of(high) & f64.fraction_mask()) == 0)) return std::nullopt;
+  if (reach > 0 && (2 * reach >= spacing || (bits_of(high) & f64.fraction_mask()) == 0)) return false;
   Outcome outcome = classify(f64, got, {high, false});
   if (outcome.measured) {
     const double error = (got - high) - low;
@@ -32,7 +32,7 @@ namespace ulplab {
     outcome.ulp = outcome.absolute / spacing;
     outcome.signed_ulp = error / spacing;
   }
-  return outcome;
+  return use(outcome);
 }
 
 // Whether the ceiling of an error breaks the user's limit, and the error itself may not.

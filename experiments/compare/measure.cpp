@@ -103,20 +103,21 @@ class Scanner {
       const double y = got[i];
       const double r = want[i];
       const double size = magnitude(r);
-      const Outcome outcome =
-          *screened(format, y, r, 0, 0);  // NOLINT(bugprone-unchecked-optional-access): r is exact.
-      const double error = outcome.special_mismatch ? infinity() : outcome.absolute;
-      if (seen.tally.add(outcome, first + i)) {
-        ++seen.histogram[histogram_bin(outcome.ulp)];
-        seen.not_finite += static_cast<u64>(!is_finite(y));
-      }
-      if (outcome.special_mismatch || outcome.steps > 0) {
-        seen.worst.add(outcome.special_mismatch ? infinity() : outcome.ulp, first + i);
-        seen.suspects.add(outcome.special_mismatch ? infinity() : error / ulp(format, larger(mean, size)),
-                          first + i);
-        if (tolerance_ && !tolerance_->admits(size, error)) ++seen.broken;
-      }
-      seen.errors.add(size, error);
+      screened(format, y, r, 0, 0, [&](const Outcome& outcome) {
+        const double error = outcome.special_mismatch ? infinity() : outcome.absolute;
+        if (seen.tally.add(outcome, first + i)) {
+          ++seen.histogram[histogram_bin(outcome.ulp)];
+          seen.not_finite += static_cast<u64>(!is_finite(y));
+        }
+        if (outcome.special_mismatch || outcome.steps > 0) {
+          seen.worst.add(outcome.special_mismatch ? infinity() : outcome.ulp, first + i);
+          seen.suspects.add(outcome.special_mismatch ? infinity() : error / ulp(format, larger(mean, size)),
+                            first + i);
+          if (tolerance_ && !tolerance_->admits(size, error)) ++seen.broken;
+        }
+        seen.errors.add(size, error);
+        return true;
+      });
       if (const double nearest = judge::Grid{format}(r); is_finite(nearest))
         seen.rounded.add(size, magnitude(nearest - r));
     }

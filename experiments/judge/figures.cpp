@@ -1,6 +1,7 @@
 #include "experiments/judge/figures.hpp"
 
 #include "experiments/arrays/errors.hpp"
+#include "lab/vectors.hpp"
 
 namespace ulplab::judge {
 namespace {
@@ -14,8 +15,7 @@ struct Counts {
   std::vector<u64> open;  // Positions.
 
   // Gives the ULP error, or -1 for a special mismatch.
-  double add(Outcome outcome, u64 index, double got, bool signed_zeros) {
-    outcome.wrong_zero_sign &= signed_zeros;
+  double add(const Outcome& outcome, u64 index, double got) {
     if (!tally.add(outcome, index)) return -1;
     ++histogram[histogram_bin(magnitude(outcome.signed_ulp))];
     not_finite += static_cast<u64>(!is_finite(got));
@@ -29,12 +29,13 @@ struct Counts {
   }
 };
 
-std::optional<Outcome> outcome_from(const Wide& value, Format format, double got, bool signed_zeros) {
+template <class Use>
+bool with_outcome(Wide value, Format format, double got, bool signed_zeros, const Use& use) {
   // A truth far below the least subnormal rounds to a zero, even if its sign is unknown.
   const double reach = magnitude(value.high) + value.radius;
   if (reach < 0x1p-900 && value.radius > 0 && format != f64 && !signed_zeros)
-    return screened(format, got, with_sign(got > 0, reach), 0, 0);
-  return screened(format, got, value.high, value.low, value.radius);
+    value = {with_sign(got > 0, reach)};
+  return screened(format, got, value.high, value.low, value.radius, use);
 }
 
 // What an undecided element's error may be, at most.
@@ -51,8 +52,11 @@ Witness witness_at(Truth& truth, const Array& got, u64 index) {
   if (auto decision = truth.decide(position, got[index], Depth::figures))
     return {{}, index, got[index], decision->rounded, std::move(decision->exact), decision->outcome};
   const Wide value = truth[position].truth;
-  const Outcome outcome =
-      outcome_from(value, truth.format(), got[index], false).value_or(Outcome{.special_mismatch = true});
+  Outcome outcome{.special_mismatch = true};
+  with_outcome(value, truth.format(), got[index], false, [&](const Outcome& found) {
+    outcome = found;
+    return true;
+  });
   return {{}, index, got[index], Grid{truth.format()}(value.high), std::nullopt, outcome};
 }
 
@@ -64,19 +68,22 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
   const Array storage(f64, got.size());
   const std::span<double> errors = storage.values<double>();
   Counts counts = parallel_merge(got.size(), Counts{}, [&](Counts& own, size_t begin, size_t end) {
-    for (size_t index = begin; index < end; ++index) {
-      const u64 position = placement.position_of(index);
-      const Wide& value = truth[position].truth;
-      const double y = got[index];
-      const std::optional<Outcome> outcome = outcome_from(value, format, y, signed_zeros);
-      if (outcome && !truth.is_vague(value) &&
-          !on_the_edge(outcome->ulp, magnitude(outcome->signed_ulp), settings.max_ulp) &&
-          !on_the_edge(outcome->absolute, value.distance(y), settings.max_abs)) {
-        errors[index] = own.add(*outcome, index, y, signed_zeros);
-      } else {
-        own.open.push_back(position);
+    vectorized([&] {
+      for (size_t index = begin; index < end; ++index) {
+        const u64 position = placement.position_of(index);
+        const Wide& value = truth[position].truth;
+        const double y = got[index];
+        const auto count_if_clear = [&](const Outcome& outcome) {
+          if (on_the_edge(outcome.ulp, magnitude(outcome.signed_ulp), settings.max_ulp) ||
+              on_the_edge(outcome.absolute, value.distance(y), settings.max_abs))
+            return false;
+          errors[index] = own.add(outcome, index, y);
+          return true;
+        };
+        if (truth.is_vague(value) || !with_outcome(value, format, y, signed_zeros, count_if_clear))
+          own.open.push_back(position);
       }
-    }
+    });
   });
 
   std::vector<u64> open = std::move(counts.open);
@@ -97,12 +104,12 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
     const Wide& value = truth[open[k]].truth;
     errors[index] = -1;
     if (decided[k]) {
-      errors[index] = late.add(*decided[k], index, got[index], signed_zeros);
+      errors[index] = late.add(*decided[k], index, got[index]);
       continue;
     }
     // A truth that is surely finite needs no more precision to show that a NaN is wrong.
     if (!is_finite(got[index]) && magnitude(value.high) + value.radius < format.max_finite()) {
-      late.add({.special_mismatch = true}, index, got[index], signed_zeros);
+      late.add({.special_mismatch = true}, index, got[index]);
       continue;
     }
     ++row.undecided;
@@ -111,6 +118,7 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
     ceilings[Measure::absolute] = larger(ceilings[Measure::absolute], ceiling.absolute);
   }
   counts.merge(late);
+  if (!signed_zeros) counts.tally.wrong_zero_signs = {};
 
   row.count = got.size();
   row.exhaustive = true;

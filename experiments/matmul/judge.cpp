@@ -58,15 +58,19 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
         Findings found;
         for (size_t i = begin; i < end; ++i) {
           const Truth::Known truth = given[i];
-          std::optional<Outcome> outcome = screened(mode.result, got[i], truth.high, truth.low, truth.radius);
-          if (!outcome || on_the_edge(outcome->ulp, magnitude(outcome->signed_ulp), settings.max_ulp) ||
-              on_the_edge(outcome->absolute, magnitude(truth.below(got[i])), settings.max_abs)) {
-            outcome = exact_element(operands, i).decide(got[i], mode.result, Depth::rounding).outcome;
-            ++found.confirmed;
-          }
-          const bool counted = found.tally.add(*outcome, i);
-          errors[i] = counted ? magnitude(outcome->signed_ulp) : -1;
-          if (outcome->measured) found.split.add(i, got[i], given, rounded, least_result);
+          const auto count = [&](const Outcome& outcome) {
+            errors[i] = found.tally.add(outcome, i) ? magnitude(outcome.signed_ulp) : -1;
+            if (outcome.measured) found.split.add(i, got[i], given, rounded, least_result);
+            return true;
+          };
+          const auto count_if_clear = [&](const Outcome& outcome) {
+            return !on_the_edge(outcome.ulp, magnitude(outcome.signed_ulp), settings.max_ulp) &&
+                   !on_the_edge(outcome.absolute, magnitude(truth.below(got[i])), settings.max_abs) &&
+                   count(outcome);
+          };
+          if (screened(mode.result, got[i], truth.high, truth.low, truth.radius, count_if_clear)) continue;
+          count(exact_element(operands, i).decide(got[i], mode.result, Depth::rounding).outcome);
+          ++found.confirmed;
         }
         parts[begin / elements_per_task] = found;
       },

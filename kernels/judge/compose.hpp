@@ -59,13 +59,16 @@ class Screening {
   Rows<const Known> run(int root) {
     values_.resize(root + 1);
     weights_ = weights_of(root);
-    for (const int index : pass_.program->needed(root)) {
+    const std::vector<int> order = pass_.program->needed(root);
+    std::vector<Rows<Known>> results(root + 1);
+    for (const int index : order) {
       const Program::Node& node = pass_.program->nodes[index];
       if (node.step == Program::Step::input) {
         values_[index].input = pass_.table(node.table);
         continue;
       }
-      const Rows<Known> to = pass_.template rows<Known>(node.width);
+      const Rows<Known> to = results[index] =
+          overwrites(index, order) ? results[node.a] : pass_.template rows<Known>(node.width);
       evaluate(node, index == root ? 0 : honesty_.held, to);
       if (index == root && weights_ >= 0) {
         const Stored matrix = pass_.table(pass_.program->nodes[node.a].table);
@@ -78,6 +81,17 @@ class Screening {
   }
 
  private:
+  // Whether an elementwise step is the last to read its first operand, and so can take its memory.
+  [[nodiscard]] bool overwrites(int index, const std::vector<int>& order) const {
+    const auto& nodes = pass_.program->nodes;
+    const Program::Node& node = nodes[index];
+    if (node.a < 0 || node.step >= Program::Step::shift || nodes[node.a].step == Program::Step::input)
+      return false;
+    return nodes[node.a].width == node.width && std::ranges::none_of(order, [&](int later) {
+             return later > index && (nodes[later].a == node.a || nodes[later].b == node.a);
+           });
+  }
+
   // If the node is a weighted mean, the node of its computed weights.
   [[nodiscard]] int weights_of(int index) const {
     using enum Program::Step;

@@ -35,7 +35,7 @@ def check_works(prefix, sources, work):
             file.is_file() and any(f"{source}/".encode() in file.read_bytes() for source in sources)
         ), file
     assert "Apache License" in (prefix / "share/doc/ulplab/LICENSE").read_text()
-    for experiment in ("math", "sum", "ieee", "lu", "matmul"):
+    for experiment in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare"):
         assert run(f"ulplab-{experiment}", "--version", **options) == run("ulplab", "--version", **options)
     run("ulplab", "all", "--out", "records", "--only", "ieee-formats,lu-kinds", **options)
     assert "0 of 2 records altered" in run("ulplab", "verify", "records", **options)

@@ -1,0 +1,136 @@
+#include "tests/support/array_files.hpp"
+#include "tests/support/rational.hpp"
+
+namespace ulplab::compare {
+namespace {
+
+Json compared_row(const std::string& arguments) {
+  return shell("ulplab-compare --json - " + arguments).record()["rows"][0];
+}
+
+}  // namespace
+
+TEST(Compare, AToleranceThatNoKernelCanPass) {
+  const Json row = compared_row("'[21.625]@bf16' '[21.6865]@f32' --atol 0.06 --rtol 0");
+  EXPECT_EQ(row["format"], "bf16");
+  EXPECT_NEAR(row["max_ulp"].get<double>(), 0.492, 5e-4);
+  EXPECT_EQ(row["details"]["tolerance"]["audit"], "too_tight");
+  EXPECT_EQ(row["details"]["tolerance"]["outside"], 1);
+  EXPECT_EQ(row["verdict"], "pass");
+  EXPECT_EQ(compared_row("'[21.75]@bf16' '[21.6865]@f32' --atol 0.06")["verdict"], "fail");
+  EXPECT_EQ(compared_row("'[21.625]@bf16' '[21.6865]@f32' --rtol 0.005")["details"]["tolerance"]["audit"],
+            "sound");
+  EXPECT_EQ(compared_row("'[21.625]@bf16' '[21.6865]@f32' --atol 30")["details"]["tolerance"]["audit"],
+            "too_loose");
+}
+
+TEST(Compare, MeasuresAsRationalArithmeticDoes) {
+  ArrayFiles files;
+  for (const Format format : {f64, f32, f16}) {
+    std::vector<double> want(600);
+    std::vector<double> got(600);
+    Peak most;
+    u64 misrounded = 0;
+    for (size_t i = 0; i < want.size(); ++i) {
+      want[i] = random_value(format, 1, i) * random_fraction(2, i) / 2;
+      got[i] = round_to(format, want[i] + (ulp(format, want[i]) * 3 * (random_fraction(3, i) - 0.5))).value;
+      most.merge({rational::ulp_error(format, got[i], rational::of(want[i])).convert_to<double>(), i});
+      misrounded += static_cast<u64>(got[i] != rational::rounded(format, rational::of(want[i])));
+    }
+    const Json row = compared_row(files.npy(got, {20, 30}, format) + " " + files.npy(want, {20, 30}, f64));
+    EXPECT_NEAR(row["max_ulp"].get<double>(), most.value, 1e-12);
+    EXPECT_EQ(row["worst"]["index"], most.index);
+    EXPECT_EQ(row["details"]["worst_elements"][0]["coordinates"], Json({most.index / 30, most.index % 30}));
+    EXPECT_EQ(row["misrounded"], misrounded);
+    EXPECT_EQ(row["verdict"], "no_bound");
+    u64 counted = 0;
+    for (const Json& bin : row["details"]["histogram"]) counted += bin["count"].get<u64>();
+    EXPECT_EQ(counted, 600);
+  }
+}
+
+TEST(Compare, FindsWhereErrorsClusterAndNothingInNoise) {
+  ArrayFiles files;
+  constexpr u64 rows = 90;
+  constexpr u64 columns = 200;
+  const std::vector<double> want = spread_values(rows * columns, 1, 0, 1, f64);
+  const std::string reference = files.npy(want, {rows, columns}, f64);
+  using Where = std::function<bool(u64, u64)>;
+  for (const auto& [wrong, place] : std::vector<std::pair<Where, std::string>>{
+           {[](u64 i, u64) { return i == rows - 1; }, "in the last row (89)"},
+           {[](u64, u64 j) { return j >= 192; }, "in the last 8 columns (192 to 199)"},
+           {[](u64, u64 j) { return j % 32 == 31; }, "in column 31 of every 32, which is a tile's edge"},
+           {[](u64 i, u64 j) { return i / 16 == 2 && j / 16 == 3; }, "in rows 32 to 47"},
+           {[](u64 i, u64 j) { return random_bits(i, j) % 50 == 0; }, ""}}) {
+    std::vector<double> got = want;
+    for (u64 i = 0; i < got.size(); ++i)
+      got[i] += (wrong(i / columns, i % columns) ? 1e-3 : 3e-7) * (0.5 + random_fraction(2, i));
+    const std::string text = shell("ulplab compare " + files.npy(got, {rows, columns}) + " " + reference).out;
+    EXPECT_EQ(text.find("largest errors") == std::string::npos, place.empty()) << text;
+    EXPECT_THAT(text, HasSubstr(place));
+  }
+}
+
+TEST(Compare, KeepsWitnessesFromEveryPieceOfALongFile) {
+  ArrayFiles files;
+  const std::vector<double> want(2'200'000, 1.5);
+  std::vector<double> got = want;
+  got[7] = got[2'100'000] = 1.75;
+  got.back() = quiet_nan();
+  const std::string path = files.write(".json", "");
+  EXPECT_EQ(shell(fmt::format("OMP_NUM_THREADS=5 ulplab compare {} {} --json {}", files.raw(got),
+                              files.raw(want), path))
+                .status,
+            1);
+  const Json row = Json::parse(file_bytes(path))["rows"][0];
+  EXPECT_EQ(row["worst"]["index"], 7);
+  EXPECT_EQ(row["max_abs"], 0.25);
+  EXPECT_EQ(row["details"]["special_mismatch"]["index"], want.size() - 1);
+  EXPECT_EQ(row["details"]["worst_elements"][2]["index"], 2'100'000);
+  EXPECT_EQ(shell("OMP_NUM_THREADS=1 ulplab verify " + path).status, 0);
+}
+
+TEST(Compare, NoNanOrInfinityPassesUnnoticed) {
+  for (const char* pair :
+       {"nan 1", "1 nan", "inf 1", "3.4028235e38 inf", "-inf inf", "nan inf", "65504@f16 1e6"}) {
+    for (const char* bound : {"", " --max-ulp 1e30", " --rtol 1e30 --atol 1e30"})
+      EXPECT_EQ(shell(fmt::format("ulplab compare {}{}", pair, bound)).status, 1) << pair << bound;
+  }
+  EXPECT_EQ(compared_row("'[nan, inf, 1]@f16' '[nan, 1e6, 1]'")["details"]["not_finite"], 2);
+}
+
+TEST(Compare, GoesTensorByTensorAndNamesTheMissing) {
+  ArrayFiles files;
+  const std::string got = files.safetensors({{"a", {1, 2}}, {"b", {3}}, {"ours", {0}}});
+  const std::string pair = got + " " + files.safetensors({{"a", {1, 2.5}}, {"b", {3}}, {"theirs", {0}}});
+  const Finished finished = shell("ulplab compare --json - " + pair);
+  EXPECT_EQ(finished.status, 4);
+  const Json rows = finished.record()["rows"];
+  ASSERT_EQ(rows.size(), 4);
+  EXPECT_EQ(rows[0]["max_abs"], 0.5);
+  EXPECT_EQ(rows[1]["max_abs"], 0);
+  EXPECT_EQ(rows[2]["reason"], "missing from WANT");
+  EXPECT_EQ(rows[3]["subject"], "theirs");
+  EXPECT_THAT(shell("ulplab compare " + pair).out, HasSubstr("theirs, missing from GOT"));
+  EXPECT_EQ(shell("ulplab compare --max-ulp 1 " + pair).status, 1);
+  EXPECT_EQ(shell("ulplab verify " + files.write(".json", finished.out)).status, 0);
+  EXPECT_THAT(
+      shell("ulplab compare " + got + " " + files.safetensors({{"a", {1}}})).err,
+      HasSubstr("'a': the shapes do not fit: GOT is a list of 2 values and WANT is a list of 1 value"));
+}
+
+TEST(Compare, RefusesWithTheCause) {
+  ArrayFiles files;
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"1", "two arrays"},
+           {"'[[1, 2, 3], [4, 5, 6]]' '[[1, 2], [3, 4], [5, 6]]'", "GOT is 2 by 3 and WANT is 3 by 2"},
+           {"'[]' '[]'", "empty"},
+           {files.raw({1.001}) + " 1 --format bf16", "values that are not bf16"},
+           {files.raw({1, 2}) + " " + files.raw({1, 2}) + " --shape 3", "--shape"}}) {
+    const Finished finished = shell("ulplab compare " + arguments);
+    EXPECT_EQ(finished.status, 2) << arguments;
+    EXPECT_THAT(finished.err, HasSubstr(cause));
+  }
+}
+
+}  // namespace ulplab::compare

@@ -1,0 +1,64 @@
+// Arrays as the files that a user would give.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "lab/random.hpp"
+#include "tests/support/support.hpp"
+
+namespace ulplab {
+
+class ArrayFiles {
+ public:
+  // A .npy file of f64, f32 or f16.
+  std::string npy(const std::vector<double>& values, const std::vector<u64>& shape, Format format = f32) {
+    const Array array = Array::of(format, values);
+    const std::string header = fmt::format("{{'descr': '<f{}', 'fortran_order': False, 'shape': ({},), }}",
+                                           array.value_bytes(), fmt::join(shape, ", "));
+    return write(".npy",
+                 fmt::format("{}{:<117}\n", std::string_view("\x93NUMPY\x01\x00\x76\x00", 10), header) +
+                     bytes_of(array));
+  }
+
+  // One-dimensional f32 tensors.
+  std::string safetensors(const std::map<std::string, std::vector<double>>& tensors) {
+    Json header = Json::object();
+    std::string data;
+    for (const auto& [name, values] : tensors) {
+      header[name] = {{"dtype", "F32"},
+                      {"shape", {values.size()}},
+                      {"data_offsets", {data.size(), data.size() + (4 * values.size())}}};
+      data += bytes_of(Array::of(f32, values));
+    }
+    const u64 length = header.dump().size();
+    return write(".safetensors",
+                 std::string(reinterpret_cast<const char*>(&length), 8) + header.dump() + data);
+  }
+
+  std::string raw(const std::vector<double>& values) {
+    return write(".bin", bytes_of(Array::of(f32, values))) + "@f32";
+  }
+
+  std::string write(const char* suffix, std::string_view bytes) {
+    return folder_.write(std::to_string(count_++) + suffix, bytes);
+  }
+
+ private:
+  static std::string bytes_of(const Array& array) {
+    return {reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size()};
+  }
+
+  Scratch folder_;
+  int count_ = 0;
+};
+
+// Uniform within `spread` of `centre`.
+inline std::vector<double> spread_values(size_t count, u64 key, double centre = 0, double spread = 1,
+                                         Format format = f32) {
+  std::vector<double> values(count);
+  for (size_t i = 0; i < count; ++i)
+    values[i] = round_to(format, centre + (spread * ((2 * random_fraction(key, i)) - 1))).value;
+  return values;
+}
+
+}  // namespace ulplab
