@@ -10,9 +10,9 @@ class CompareCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
     return {"compare", "Measure an array against a reference array, and audit a tolerance",
-            "  ulplab compare got.npy want.npy\n"
+            "  ulplab compare gpu.npy cpu.npy\n"
             "  ulplab compare '[21.625]@bf16' '[21.6865]@f32' --atol 0.06 --rtol 0\n"
-            "  ulplab compare ours.safetensors theirs.safetensors --max-ulp 4"};
+            "  ulplab compare model.safetensors reference.safetensors --max-ulp 4"};
   }
 
   std::vector<Option> own_options() override {

@@ -31,10 +31,10 @@ class JudgeCommand final : public Experiment {
  public:
   [[nodiscard]] Help help() const override {
     std::string examples =
-        "  ulplab judge softmax logits.npy --got gpu.npy --got cpu.npy\n"
-        "  ulplab judge dot '[0.83899, 0.54414, 331420]' '[2274500, -4116000, 1]' --got 1078 --got 22.5\n"
-        "  ulplab judge layernorm x.npy w.npy b.npy --got y.npy --rtol 1e-5 --atol 1e-5\n"
-        "  ulplab judge map x.npy --ref 'x / (1 + exp(-x))' --got silu.npy\n\nOperations:";
+        "  ulplab judge softmax x.npy --got gpu.npy --got cpu.npy\n"
+        "  ulplab judge softmax x.npy --got gpu.npy --rtol 1e-2 --atol 1e-2\n"
+        "  ulplab judge sum '[1e4, 1, 0.25]' --format f16 --got 10000\n"
+        "  ulplab judge map 0.51580799 --ref 'sqrt(x)' --got 0.71819776 --got 0.7181977\n\nOperations:";
     for (const judge::Operation& operation : judge::operations())
       examples += "\n  " + judge::usage_of(operation);
     return {"judge", "Judge your own outputs: who is wrong, why, and whether your test would notice",

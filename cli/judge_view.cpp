@@ -41,6 +41,10 @@ std::string diagnosis_text(const Json& row) {
   const std::string own = bounds[0]["measure"] == "share" ? "" : " Its verdict is by your own bound.";
   if (diagnosis == "explained") return "rounding explains its error." + own;
   if (diagnosis == "undecided") return "the truth of some elements is not known well enough to say." + own;
+  const Json& matches = row["details"]["matches"];
+  if (diagnosis == "impossible" && !matches.empty() && matches[0]["honest"])
+    return "impossible by rounding. An honest order does the same, because a step overflows or underflows." +
+           own;
   if (row["special_mismatches"] != 0) return "impossible. Rounding does not explain a NaN or an infinity.";
   if (diagnosis == "impossible") return "impossible. No honest order of operations errs so much." + own;
   return (row["details"]["beyond"] == 0

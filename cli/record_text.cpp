@@ -32,7 +32,7 @@ std::string cell(const Json& value) {
   return '"' + escaped + '"';
 }
 
-// The single values of a row's details. A matrix product's main figures lie one level down.
+// The single values of a row's details. Some main figures lie one level down.
 Json flat_details(const Json& row) {
   Json flat = Json::object();
   for (const auto& [key, value] : row["details"].items()) {
@@ -40,6 +40,11 @@ Json flat_details(const Json& row) {
     if (!value.contains("max_relative")) continue;
     for (const auto& inner : value.items()) flat[key + "_" + inner.key()] = inner.value();
     if (!row["bounds"].empty()) flat["bound"] = row["bounds"][0]["limit"];
+  }
+  if (const Json matches = row["details"].value("matches", Json()); !matches.empty())
+    flat.update({{"match", matches[0]["name"]}, {"match_kind", matches[0]["kind"]}});
+  if (const Json tolerance = row["details"].value("tolerance", Json()); tolerance.is_object()) {
+    for (const std::string key : {"rtol", "atol", "audit"}) flat["tolerance_" + key] = tolerance[key];
   }
   return flat;
 }

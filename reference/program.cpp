@@ -41,7 +41,8 @@ T in_pieces(size_t count, const Piece& piece, const Merge& merge) {
 
 }  // namespace
 
-// Scalars, and products that others use, are found once. The rest is computed afresh for each element.
+// Scalars, inner products and the computed factors of products are found once. The rest is computed afresh
+// for each element.
 class LaneTruth::Evaluation {
  public:
   Evaluation(const Program& program, int root, size_t lane, Precision precision, u64& cost)
@@ -49,7 +50,12 @@ class LaneTruth::Evaluation {
     for (const int index : program.needed(root)) {
       const Program::Node& node = program.nodes[index];
       if (node.step == Step::exp && node.width >= table_worthy && precision <= 384) table_.emplace(precision);
-      if (node.width > 1 && (node.step != Step::times || index == root)) continue;
+      const auto factor = [&](const Program::Node& user) {
+        return user.step == Step::times && user.a == index;
+      };
+      const bool shared =
+          node.inner || (node.step != Step::input && std::ranges::any_of(program.nodes, factor));
+      if (node.width > 1 && !shared) continue;
       std::vector<Known> values;
       for (size_t j = 0; j < node.width; ++j) values.push_back(at(index, j, cost));
       kept_[index] = std::move(values);
@@ -57,19 +63,22 @@ class LaneTruth::Evaluation {
   }
 
   Known at(int index, size_t j, u64& cost) const {
-    const Program::Node& node = program_->nodes[index];
-    if (kept_[index].empty()) {
-      const size_t terms = node.step == Step::scan ? j + 1 : program_->nodes[std::max(node.a, 0)].width;
-      const u64 weight = (precision_ / 192) * std::max<Precision>(1, precision_ / 768);
-      cost += 8 * weight;
-      if (node.step >= Step::shift) cost += input_of(node.a) != nullptr ? terms / 32 : 4 * terms * weight;
-    }
+    cost += work(index, j);
     Scratch scratch(kept_.size());
     return value(index, j, scratch);
   }
 
  private:
   using Scratch = std::vector<Known>;
+
+  [[nodiscard]] u64 work(int index, size_t j) const {
+    if (index < 0 || !kept_[index].empty()) return 0;
+    const Program::Node& node = program_->nodes[index];
+    const u64 weight = (precision_ / 192) * std::max<Precision>(1, precision_ / 768);
+    if (node.step < Step::shift) return (2 * weight) + work(node.a, j) + work(node.b, j);
+    const size_t terms = node.step == Step::scan ? j + 1 : program_->nodes[node.a].width;
+    return (8 * weight) + (input_of(node.a) != nullptr ? terms / 32 : 4 * terms * weight);
+  }
 
   [[nodiscard]] const Program::Table* input_of(int index) const {
     const Program::Node& node = program_->nodes[index];

@@ -44,7 +44,8 @@ void take_maxima(const Tally& tally, const std::function<Witness(u64)>& witness,
     const Witness farthest =
         std::max(witness(tally.peaks[Measure::absolute].index), worst,
                  [](const Witness& a, const Witness& b) { return a.outcome.absolute < b.outcome.absolute; });
-    if (worst.outcome.ulp > top.value * (1 + 0x1p-40))
+    // An error below every precision within reach is itself only a ceiling.
+    if (worst.outcome.ulp > (top.value * (1 + 0x1p-40)) + 0x1p-100)
       throw MachineError("the exact result contradicts the screen, so no figure is given");
     row.worst = worst;
     row.max_ulp = worst.outcome.ulp;

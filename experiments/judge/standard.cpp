@@ -8,6 +8,7 @@ struct Showing {
   Envelope errors;
   double max_ulp = 0;
   double max_abs = 0;
+  double share = 0;  // Of the allowed error, for a replay.
 
   void add(Format format, const Known& known, double error) {
     if (!known.truth.known()) return;
@@ -19,6 +20,7 @@ struct Showing {
     errors.merge(other.errors);
     max_ulp = larger(max_ulp, other.max_ulp);
     max_abs = larger(max_abs, other.max_abs);
+    share = larger(share, other.share);
   }
 };
 
@@ -91,7 +93,9 @@ Standard::Standard(Problem& posed, Format format, std::optional<Tolerance> given
     const Showing showing = parallel_merge(sample.size(), blank, [&](Showing& own, size_t begin, size_t end) {
       sample.each(begin, end, [&](size_t k, u64 position) {
         const double error = error_from(truth[position], format, (*values)[k]);
-        if (recipe.planted || sample.sets_mark(position, error)) own.add(format, truth[position], error);
+        if (!recipe.planted && !sample.sets_mark(position, error)) return;
+        own.add(format, truth[position], error);
+        own.share = larger(own.share, error / allowed_error(truth[position], format, sample.reached()[k]));
       });
     });
     if (recipe.planted && showing.max_ulp <= 1) continue;
@@ -99,7 +103,8 @@ Standard::Standard(Problem& posed, Format format, std::optional<Tolerance> given
     (recipe.honest ? honest : planted)
         .push_back({{"name", recipe.name},
                     {"max_ulp", figure(showing.max_ulp)},
-                    {"max_abs", figure(showing.max_abs)}});
+                    {"max_abs", figure(showing.max_abs)},
+                    {"share", figure(showing.share)}});
   }
   details = {{"shape", posed.placement.shape},
              {"margin", honest_margin},

@@ -6,7 +6,7 @@
 namespace ulplab::judge {
 namespace {
 
-// In operations on intervals: about a minute on one core.
+// In operations on intervals: a few minutes on one core.
 constexpr u64 decision_budget = u64{1} << 27;
 
 constexpr size_t audited_lanes = 8;

@@ -263,6 +263,7 @@ struct MergeRuns {
 };
 
 // In a mean m = sum(w v) / sum(w), an error e in a weight is in both sums, and moves m by e (v - m) / sum(w).
+// The mean of equal values is exact, which no precision could show.
 struct AddSpread {
   Operand weights;
   Operand total;
@@ -274,11 +275,18 @@ struct AddSpread {
     Known& mean = to(lane, j);
     const double* const column = matrix.of(lane) + place_in_strips(0, j, matrix.length, columns);
     double variance = 0;
+    double least = infinity();
+    double most = -infinity();
     for (size_t i = 0; i < matrix.length; ++i) {
-      const double move =
-          weights.computed(lane, i).typical * (column[i * strip_of(columns)] - mean.truth.high);
+      const Known& weight = weights.computed(lane, i);
+      if (weight.truth.is_zero()) continue;
+      const double value = column[i * strip_of(columns)];
+      const double move = weight.typical * (value - mean.truth.high);
       variance = fma(move, move, variance);
+      least = smaller(least, value);
+      most = larger(most, value);
     }
+    if (least == most && mean.truth.known() && is_finite(mean.truth.high)) mean.truth = {least};
     mean.typical = in_quadrature(mean.typical, sqrt(variance) / magnitude(total(lane, 0).truth.high));
   }
 };

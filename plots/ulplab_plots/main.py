@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ulplab_plots import ieee_figures, lu_figures, math_figures, matmul_figures, sum_figures
+from ulplab_plots import ieee_figures, judge_figures, lu_figures, math_figures, matmul_figures, sum_figures
 from ulplab_plots.records import BadInputError, Record, load, number, printable
 from ulplab_plots.report import Image, Section, report_html, section_html
 from ulplab_plots.style import Drawing
@@ -19,6 +19,8 @@ FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
     "ieee": ieee_figures.draw,
     "lu": lu_figures.draw,
     "matmul": matmul_figures.draw,
+    "judge": judge_figures.draw_judged,
+    "compare": judge_figures.draw_compared,
 }
 VERSION = "0.1.0"  # A test holds it to the build's.
 MEDIA = {"png": "image/png", "svg": "image/svg+xml"}

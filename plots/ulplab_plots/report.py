@@ -68,6 +68,9 @@ def _row(row: Row) -> tuple[str, list[str]]:
         details.get("step") and f"step {details['step']}",
         details.get("expected_because"),
         details.get("observed"),
+        details.get("diagnosis"),
+        *(f"same {match['kind']} as {match['name']}" for match in details.get("matches", [])[:1]),
+        (audit := details.get("tolerance", {}).get("audit")) and f"tolerance {audit.replace('_', ' ')}",
     )
     verdict = "fail (expected)" if outcome(row) == "expected" else outcome(row).replace("_", " ")
     count = f"{row['count']:,}" + ("" if row.get("exhaustive") else " (a sample)")

@@ -37,6 +37,10 @@ def shell(build, tmp_path):
     (tmp_path / "model.safetensors").write_bytes(
         struct.pack("<Q", len(header)) + header + struct.pack("<2f", 0.1, 3)
     )
+    shutil.copy(tmp_path / "model.safetensors", tmp_path / "reference.safetensors")
+    powers = np.exp(np.load(tmp_path / "x.npy"))
+    np.save(tmp_path / "cpu", powers / powers.sum())
+    np.save(tmp_path / "gpu", powers * (1 / powers.sum()))
     (tmp_path / "data.csv").write_text("id,price\n1,0.1\n2,3\n")
     (tmp_path / "matrix.mtx").write_text("%%MatrixMarket matrix array real general\n2 2\n0\n1\n2\n3\n")
     for folder in ("kept", "records"):

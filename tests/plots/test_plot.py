@@ -6,6 +6,7 @@ import subprocess
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from matplotlib.text import Text
 
@@ -103,6 +104,21 @@ def test_a_product_has_its_error_against_k_and_an_overflow_has_its_place(record)
     single = drawings(record("matmul", "[1e9, 1]", "[1, 1]"))["parts"]
     assert "overflow" in texts(single)
     assert drawings(record("matmul", "--probe", "--mode", "h100-f16")) == {}
+
+
+def test_a_diagnosis_names_each_output_and_its_cause(record):
+    path = record("judge", "dot", "[0.83899,0.54414,331420]", "[2274500,-4116000,1]", "--got=1078", "--got=22.5", "--got=nan")
+    drawing = drawings(path)["diagnosis-f32"]
+    assert all(part in texts(drawing) for part in ("1078\nsame bits: inputs rounded to the nearest TF32", "no replay matches"))
+    places = {line.get_label(): list(line.get_xdata()) for line in drawing.figure.axes[0].lines}
+    assert places["output that passes"][0] < places["allowed"][0] < places["output that fails"][0] < places["output that fails"][1]
+    assert drawings(record("judge", "solve", "0", "1", "--got", "1")) == {}
+
+
+def test_a_comparison_shows_its_histogram_or_its_tensors(record, tmp_path):
+    assert "NaN or ∞" in texts(drawings(record("compare", "[1, nan]", "[1, 2]"))["histogram"])
+    np.savez(archive := tmp_path / "layers.npz", first=[1.0], second=[2.0])
+    assert "second" in texts(drawings(record("compare", str(archive), str(archive)))["tensors"])
 
 
 def test_the_version_is_the_builds(build, capsys):

@@ -22,6 +22,8 @@ TEST(Compare, AToleranceThatNoKernelCanPass) {
             "sound");
   EXPECT_EQ(compared_row("'[21.625]@bf16' '[21.6865]@f32' --atol 30")["details"]["tolerance"]["audit"],
             "too_loose");
+  EXPECT_EQ(compared_row("'[1000, 0.001]@bf16' '[1001, 0.001]' --atol 0.1")["details"]["tolerance"]["audit"],
+            "both");
 }
 
 TEST(Compare, MeasuresAsRationalArithmeticDoes) {

@@ -268,14 +268,14 @@ TEST(Judge, NamesFaultsThatWereWrittenApartFromItsReplays) {
 
 TEST(Judge, OneWrongElementOutsideTheSampleFailsAndMatchesNothing) {
   ArrayFiles files;
-  const std::vector<double> x = spread_values(60000, 1, 5);
+  const std::vector<double> x = spread_values(300000, 1, 5);
   std::vector<double> got = x;
   for (double& value : got) value = std::tanh(value / 4);
   got[31337] += 0.01;
   const std::string arguments =
       fmt::format("map {} --ref 'tanh(x / 4)' --got {}", files.raw(x), files.raw(got));
   const Json row = judged_rows(arguments)[0];
-  EXPECT_LT(row["details"]["replayed"], 60000);
+  EXPECT_LT(row["details"]["replayed"], 300000);
   EXPECT_EQ(row["details"]["beyond"], 1);
   EXPECT_EQ(row["bounds"][0]["index"], 31337);
   EXPECT_EQ(row["worst"]["index"], 31337);
@@ -297,6 +297,25 @@ TEST(Judge, NoNanOrInfinityPassesUnnoticed) {
   EXPECT_THAT(right.out, HasSubstr("NaN or infinity is the right result in 2 elements"));
 }
 
+TEST(Judge, SaysWhenAStepLeavesTheRange) {
+  const Finished finished = shell("ulplab judge rmsnorm '[1e30, 2e30]' --got '[0, 0]'");
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished.out, HasSubstr("a step overflows or underflows"));
+}
+
+TEST(Judge, AnErrorTooSmallToMeasureIsNoContradiction) {
+  for (const char* arguments : {"logsumexp '[1e300, 1]' --got 1e300", "mean '[1e300, 1e-300]' --got 5e299"})
+    EXPECT_LT(judged_rows(std::string(arguments) + " --format f64")[0]["max_ulp"].get<double>(), 1e-30);
+}
+
+TEST(Judge, AttentionOverEqualValuesIsDecided) {
+  const Json row = judged_rows(
+      "attention '[[0.3], [2]]' '[[1], [0.7], [-1]]' '[[1], [1], [1]]' --got '[0.99999994, 1]'")[0];
+  EXPECT_EQ(row["undecided"], 0);
+  EXPECT_EQ(row["max_ulp"], 0.5);
+  EXPECT_EQ(row["misrounded"], 1);
+}
+
 TEST(Judge, AuditsATolerance) {
   ArrayFiles files;
   const std::string x = files.npy(spread_values(2000, 2, 0, 3), {20, 100});
@@ -311,10 +330,10 @@ TEST(Judge, AuditsATolerance) {
   EXPECT_EQ(tolerance(suggested["rtol"], suggested["atol"])["audit"], "sound");
   // Rounding is larger than the last term.
   const Json cancelling =
-      judged_rows("sum '[1e8, 3, -1e8, 50, 0.01]' --got 53 --atol 1")[0]["details"]["tolerance"];
+      judged_rows("sum '[1e8, 3, -1e8, 50, 0.01]' --got 53 --atol 40")[0]["details"]["tolerance"];
   EXPECT_EQ(cancelling["separable"], false);
   EXPECT_EQ(cancelling["rtol"], nullptr);
-  EXPECT_EQ(cancelling["audit"], "both");
+  EXPECT_EQ(cancelling["audit"], "too_loose");
 }
 
 TEST(Judge, ASolutionNeedsASmallResidualAndAMatrixThatHasOne) {
