@@ -4,6 +4,7 @@
 import hashlib
 import json
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -97,6 +98,7 @@ def headlines() -> str:
 - The exact sum of 2^28 values takes {single:.2f} times as long as CUB's inexact one in f32, and
   {double:.2f} times in f64.
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
+- Judging a softmax of 10^7 elements takes {amount(row("judge-gpu", "softmax")["value"])}.
 - A CPU model gives the tensor cores' bits in all of {cases:,} edge cases, in each of five formats.
 - {broken} functions [break a documented bound](docs/math.md#findings), and one conversion
   [loses NaNs](docs/ieee.md#findings)."""
@@ -105,6 +107,35 @@ def headlines() -> str:
 def sine() -> str:
     heading, rows = (RESULTS / "math-sine.txt").read_text().split("\n\n")[:2]
     return f"```text\n$ ulplab math sinf __sinf\n{heading}\n\n{rows}\n```"
+
+
+def diagnosis() -> str:
+    command = shlex.join(["ulplab", *record("judge-dot").command[:-2]])
+    _, *parts, _ = (RESULTS / "judge-dot.txt").read_text().split("\n\n")
+    return f"```text\n$ {command}\n" + "\n\n".join(parts) + "\n```"
+
+
+def study() -> str:
+    source = benchmark("judge-study")
+    rows = {row["name"]: row for row in source["rows"]}
+
+    def cells(name: str, title: str) -> list[str]:
+        total = rows[name]["outputs"]
+        counts = (total - count if "bugs" in name else count for count in rows[name]["passed"].values())
+        return [title, f"{total:,}", *(f"{count / total:.1%}" for count in counts)]
+
+    lines = [
+        cells("NumPy", "NumPy's outputs that pass"),
+        cells("PyTorch", "PyTorch's outputs that pass"),
+        cells("bugs", "bugs beyond rounding that are caught"),
+        cells("small bugs", "smaller bugs that are caught"),
+    ]
+    setting = source["environment"]
+    return (
+        table(["", "outputs", *rows["bugs"]["passed"]], lines)
+        + f"\n\nOver {source['cases']:,} cases, with NumPy {setting['numpy']}, and PyTorch {setting['pytorch']} on "
+        + f"{setting['device']}."
+    )
 
 
 def findings() -> str:
@@ -282,10 +313,11 @@ BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
     for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
 }
+BLOCKS |= {"diagnosis": diagnosis, "study": study}
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
-    for name in ("math", "expr", "sum", "lu", "matmul", "ieee", "all")
+    for name in ("math", "expr", "sum", "lu", "matmul", "judge", "ieee", "all")
 }
 
 

@@ -12,15 +12,18 @@ Replays::Replays(Problem& problem, const Truth& truth, std::span<const Recipe> r
       lanes_(std::move(lanes)),
       width_(problem.placement.width),
       scratch_(f64, size()),
-      reached_(size()),
+      reached_(f64, size()),
       kept_(recipes.size()) {
+  if (problem.on_gpu) scratch_.claim_memory();
+  const std::span<double> most = reached_.values<double>();
+  parallel_chunks(size(), [&](size_t begin, size_t end) { std::fill_n(&most[begin], end - begin, 0); });
   for (size_t recipe = 0; recipe < recipes.size(); ++recipe) {
     if (!recipes[recipe].honest) continue;
     const auto values = results(recipe);
     const auto piece = [&](size_t begin, size_t end) {
       each(begin, end, [&](size_t k, u64 position) {
         const double error = error_from(truth[position], truth.format(), (*values)[k]);
-        if (error > reached_[k] && sets_mark(position, error)) reached_[k] = error;
+        if (error > most[k] && sets_mark(position, error)) most[k] = error;
       });
     };
     parallel_chunks(size(), piece, chunk);

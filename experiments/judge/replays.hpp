@@ -37,7 +37,7 @@ class Replays {
   }
 
   // The largest error of an honest recipe, at each element.
-  [[nodiscard]] std::span<const double> reached() const { return reached_; }
+  [[nodiscard]] std::span<const double> reached() const { return reached_.values<double>(); }
 
   // An honest order can still overflow, or underflow in a narrow step, and then it sets no mark.
   [[nodiscard]] bool sets_mark(u64 position, double error) const {
@@ -56,7 +56,7 @@ class Replays {
   std::vector<u64> lanes_;
   size_t width_;
   Array scratch_;
-  std::vector<double> reached_;
+  Array reached_;
   std::vector<std::shared_ptr<const Array>> kept_;
 };
 
