@@ -157,12 +157,8 @@ std::string judge_view(const Json& record) {
     if (formats_seen.insert(row["format"].get<std::string>()).second) testing += testing_text(row);
   }
   return text + "\n" + table.text("  ") + "\n" + findings + testing +
-         fmt::format(
-             "\nof honest is the error over what is allowed: {} times what honest implementations reach on "
-             "this input.\n"
-             "of proven is the error over the proven bound. Both are at their worst element, and fail above "
-             "1.\n",
-             figure_text(rows[0]["details"]["margin"]));
+         fmt::format("\nof honest is the error over what is allowed: {} times what honest implementations reach on this input,\n"
+ "up to the proven bound. of proven is the error over that bound. Both fail above 1, at any element.\n", figure_text(rows[0]["details"]["margin"]));
 }
 
 }  // namespace ulplab::cli

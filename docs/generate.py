@@ -131,11 +131,9 @@ def study() -> str:
         cells("small bugs", "smaller bugs that are caught"),
     ]
     setting = source["environment"]
-    return (
-        table(["", "outputs", *rows["bugs"]["passed"]], lines)
-        + f"\n\nOver {source['cases']:,} cases, with NumPy {setting['numpy']}, and PyTorch {setting['pytorch']} on "
-        + f"{setting['device']}."
-    )
+    libraries = f"NumPy {setting['numpy']}, and PyTorch {setting['pytorch']} on {setting['device']}"
+    text = table(["", "outputs", *rows["bugs"]["passed"]], lines)
+    return f"{text}\n\nOver {source['cases']:,} cases, with {libraries}."
 
 
 def findings() -> str:

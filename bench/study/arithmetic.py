@@ -50,7 +50,9 @@ class Way:
         x = self.kept(x)
         if not self.run:
             return np.asarray(x.sum(-1, keepdims=True))
-        runs = [np.cumsum(x[..., i : i + self.run], -1, self.accumulator) for i in range(0, x.shape[-1], self.run)]
+        runs = [
+            np.cumsum(x[..., i : i + self.run], -1, self.accumulator) for i in range(0, x.shape[-1], self.run)
+        ]
         return np.cumsum(np.stack([run[..., -1] for run in runs], -1), -1)[..., -1:].astype(x.dtype)
 
     def mean(self, x: Values) -> Values:
@@ -76,7 +78,7 @@ class Way:
     def attention(self, q: Values, k: Values, v: Values, causal: bool) -> Values:
         scores = q @ np.swapaxes(k, -1, -2) / np.sqrt(q.dtype.type(q.shape[-1]))
         if causal:
-            scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf).astype(q.dtype)
+            scores = np.where(np.tri(scores.shape[-2], scores.shape[-1]) > 0, scores, -np.inf).astype(q.dtype)
         return self.product(self.softmax(scores), v)
 
 

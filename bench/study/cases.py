@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+
 from arithmetic import FORMULAS, Values, Way, evaluate, rounded
 
 OPERATIONS = (
@@ -74,7 +75,7 @@ def make_case(seed: int, index: int) -> Case:
     rng = np.random.default_rng([seed, index])
 
     def size(low: int, high: int) -> int:
-        return round(np.exp(rng.uniform(np.log(low), np.log(high))))
+        return round(float(np.exp(rng.uniform(np.log(low), np.log(high)))))
 
     op = OPERATIONS[index % len(OPERATIONS)]
     name = str(rng.choice(["f32", "f64"] if op == "solve" else ["f32", "f32", "f16", "bf16", "f64"]))

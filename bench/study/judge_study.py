@@ -1,6 +1,6 @@
 """Counts the false alarms and misses of `ulplab judge` beside two usual tests, and prints the record.
 
-docs/judge.md gives the method. It needs NumPy, ulplab on the PATH and, without --no-pytorch, PyTorch and a GPU.
+docs/judge.md gives the method. It needs NumPy, ulplab on the PATH and, by default, PyTorch and a GPU.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from arithmetic import PRECISION, Values, Way, rounded
 from cases import Case, make_case
 
@@ -34,7 +35,9 @@ def judged(case: Case, outputs: list[Values]) -> Any:
             np.save(path := Path(folder, f"{i}.npy"), array)
             words += ["--got"] * (i >= len(case.arrays)) + [str(path)]
         words += [*case.options(), "--device", "cpu", "--json", "-"]
-        ran = subprocess.run(words, stdout=subprocess.PIPE, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=False)
+        ran = subprocess.run(
+            words, stdout=subprocess.PIPE, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=False
+        )
     if ran.returncode not in (0, 1, 4):
         raise RuntimeError(f"{words} ended with status {ran.returncode}")
     return json.loads(ran.stdout)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
+
 from arithmetic import EPS, FORMULAS, Values
 from cases import Case
-from torch.nn import functional
 
 TYPES = {"f64": torch.float64, "f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 FUNCTIONS = dict(zip(FORMULAS, [functional.silu, torch.tanh, lambda x: torch.log1p(x * x)], strict=True))
@@ -17,7 +18,9 @@ def start() -> dict[str, str]:
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
     torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
-    torch.linalg.solve(torch.eye(2, device="cuda"), torch.ones(2, device="cuda"))  # Threads must not race to load it.
+    torch.linalg.solve(
+        torch.eye(2, device="cuda"), torch.ones(2, device="cuda")
+    )  # Threads must not race to load it.
     return {"device": torch.cuda.get_device_name(), "pytorch": torch.__version__}
 
 

@@ -1,5 +1,6 @@
 #include "experiments/judge/recipes.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include <fmt/format.h>
@@ -185,6 +186,8 @@ std::vector<Recipe> program_recipes(const Traits& traits) {
   if (traits.products) add_tensor_cores(traits, recipes);
   add_accumulators(recipes);
   add_dropped(traits, recipes);
+  // A coarse result is the likeliest to match by chance, so it is named last.
+  std::ranges::stable_partition(recipes, [](const Recipe& recipe) { return !recipe.result; });
   return recipes;
 }
 

@@ -23,7 +23,9 @@ def _error(row: Row, figure: float | str | None) -> float:
 
 def _cause(row: Row) -> str:
     matches = row["details"]["matches"]
-    return f"same {matches[0]['kind']}: {printable(matches[0]['name'], 50)}" if matches else "no replay matches"
+    return (
+        f"same {matches[0]['kind']}: {printable(matches[0]['name'], 50)}" if matches else "no replay matches"
+    )
 
 
 def diagnosis(record: Record, rows: list[Row]) -> Drawing:
@@ -37,10 +39,12 @@ def diagnosis(record: Record, rows: list[Row]) -> Drawing:
     replayed = [number(replay["share"]) for replay in honest + planted]
     # Where each output's errors, scaled up or down together, would first meet the proven bound.
     proven = [
-        number(row["details"]["honest_share"]) / share if (share := number(row["details"]["proven_share"])) else math.nan
+        number(row["details"]["honest_share"]) / share
+        if (share := number(row["details"]["proven_share"]))
+        else math.nan
         for row in rows
     ]
-    scale = Scale([1, *own, *replayed, *proven], 1e-4, 1e12, "NaN, ∞")
+    scale = Scale([1, *own, *replayed, *proven], 1e-4, 1e12, "NaN, ∞", 1 / 7)
     kinds = ["output that fails" if row["verdict"] == "fail" else "output that passes" for row in rows]
     kinds += ["honest replay"] * len(honest) + ["planted bug"] * len(planted)
     looks = {
@@ -51,7 +55,9 @@ def diagnosis(record: Record, rows: list[Row]) -> Drawing:
     }
     for kind, look in looks.items():
         if lines := [line for line, other in enumerate(kinds) if other == kind]:
-            ax.plot(scale.each((own + replayed)[line] for line in lines), lines, linestyle="", label=kind, **look)
+            ax.plot(
+                scale.each((own + replayed)[line] for line in lines), lines, linestyle="", label=kind, **look
+            )
     ax.axvline(scale(1), color=GREY, linestyle="--", linewidth=1, label="allowed")
     ax.plot(scale.each(proven), range(len(rows)), "|", color="black", markersize=16, label="proven bound")
     scale.apply(ax, "error over what is allowed, at the worst element", vertical=False)
@@ -61,7 +67,9 @@ def diagnosis(record: Record, rows: list[Row]) -> Drawing:
 
 
 def histogram(record: Record, row: Row) -> Drawing:
-    title = f"{printable(row['subject'], 60)} against {printable(row['params']['input'], 60)}, in {row['format']}"
+    title = (
+        f"{printable(row['subject'], 60)} against {printable(row['params']['input'], 60)}, in {row['format']}"
+    )
     bins = row["details"]["histogram"]
     names = [f"{number(part['from']):.4g} to {number(part['to']):.4g}".replace("inf", "∞") for part in bins]
     counts = [part["count"] for part in bins]
@@ -70,7 +78,9 @@ def histogram(record: Record, row: Row) -> Drawing:
         names, counts, colours = [*names, "NaN or ∞"], [*counts, row["special_mismatches"]], [*colours, ALARM]
     drawing, (ax,) = canvas(record, "histogram", title, height=1.8 + 0.2 * len(names))
     scale = Scale([0.5, *counts])
-    bars = ax.barh(range(len(names)), [place - scale.low for place in scale.each(counts)], left=scale.low, color=colours)
+    bars = ax.barh(
+        range(len(names)), [place - scale.low for place in scale.each(counts)], left=scale.low, color=colours
+    )
     ax.bar_label(bars, [f"{count:,}" for count in counts], padding=3, fontsize=8)
     scale.apply(ax, "elements", vertical=False, margins=False)
     _named_lines(ax, names)

@@ -86,7 +86,10 @@ def test_the_manuals_commands_run(shell, page):
     [
         "ulplab",
         "ulplab-plot",
-        *(f"ulplab {name}" for name in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare", "all", "verify", "diff")),
+        *(
+            f"ulplab {name}"
+            for name in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare", "all", "verify", "diff")
+        ),
     ],
 )
 def test_the_examples_in_the_help_run(shell, program):

@@ -107,11 +107,27 @@ def test_a_product_has_its_error_against_k_and_an_overflow_has_its_place(record)
 
 
 def test_a_diagnosis_names_each_output_and_its_cause(record):
-    path = record("judge", "dot", "[0.83899,0.54414,331420]", "[2274500,-4116000,1]", "--got=1078", "--got=22.5", "--got=nan")
+    path = record(
+        "judge",
+        "dot",
+        "[0.83899,0.54414,331420]",
+        "[2274500,-4116000,1]",
+        "--got=1078",
+        "--got=22.5",
+        "--got=nan",
+    )
     drawing = drawings(path)["diagnosis-f32"]
-    assert all(part in texts(drawing) for part in ("1078\nsame bits: inputs rounded to the nearest TF32", "no replay matches"))
+    assert all(
+        part in texts(drawing)
+        for part in ("1078\nsame bits: inputs rounded to the nearest TF32", "no replay matches")
+    )
     places = {line.get_label(): list(line.get_xdata()) for line in drawing.figure.axes[0].lines}
-    assert places["output that passes"][0] < places["allowed"][0] < places["output that fails"][0] < places["output that fails"][1]
+    assert (
+        places["output that passes"][0]
+        < places["allowed"][0]
+        < places["output that fails"][0]
+        < places["output that fails"][1]
+    )
     assert drawings(record("judge", "solve", "0", "1", "--got", "1")) == {}
 
 
