@@ -76,7 +76,7 @@ Measurements judge_on_cpu(const Settings& /*settings*/) {
   std::string want;
   {
     const Array truth = normal_values(f64, 100'000'000);
-    Array result = truth.in(f32);
+    const Array result = truth.in(f32);
     for (float& value : result.values<float>()) value = value * 3 / 3;
     got = saved(files, "got.npy", result, 10'000);
     want = saved(files, "want.npy", truth, 10'000);

@@ -15,6 +15,10 @@ std::string cluster_place(const Json& cluster, const Extents& shape) {
   if (shape.size() == 1) noun = "element";
   if (from_end > 2) noun = "slice";
   const std::string of_axis = shape.size() > 2 ? fmt::format(" of axis {}", axis) : "";
+  if (!cluster["only"].is_null()) {
+    const Extents only = cluster["only"];
+    return fmt::format("{}s {} and {}{}", noun, fmt::join(only.begin(), only.end() - 1, ", "), last, of_axis);
+  }
   if (!cluster["period"].is_null()) {
     const u64 period = cluster["period"];
     const bool edge = period >= 4 && (first == 0 || first + 1 == period);

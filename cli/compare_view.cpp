@@ -48,7 +48,7 @@ std::string compare_view(const Json& record) {
   for (const Json& row : rows) {
     if (row["verdict"] == "skipped") {
       skipped +=
-          fmt::format("Not compared: {}, {}.\n", shortened(row["subject"], 200), row.value("reason", ""));
+          fmt::format("Not compared: {} ({}).\n", shortened(row["subject"], 200), row.value("reason", ""));
       continue;
     }
     const Json& audit = row["details"]["tolerance"]["audit"];

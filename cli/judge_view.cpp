@@ -1,8 +1,10 @@
+#include <cmath>
 #include <set>
 
 #include "cli/array_view.hpp"
 #include "cli/table.hpp"
 #include "experiments/arrays/extents.hpp"
+#include "lab/names.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -76,11 +78,22 @@ std::string causes_text(const Json& row) {
                                  : fmt::format(", on the {} replayed,", counted(best["elements"], "element"));
   if (best["kind"] == "bits") return fmt::format("  The same bits{} as: {}.\n", extent, names_text(names));
   const double explained = best["explained"];
-  return fmt::format("  Not the same bits, but the same size of error as: {}.\n", names_text(names)) +
-         (explained >= 0.75
-              ? fmt::format("  {} accounts for {:.0f}% of the error itself.\n",
-                            matches.size() > 1 ? "The first" : "That", std::floor(100 * explained))
-              : "");
+  const std::string text =
+      fmt::format("  Not the same bits, but the same size of error as: {}.\n", names_text(names));
+  if (best["honest"]) return text;
+  if (explained < 0.25) return text + "  That is only a hint: element by element, the errors differ.\n";
+  return text + fmt::format("  {} accounts for {:.0f}% of the error itself.\n",
+                            matches.size() > 1 ? "The first" : "That", std::floor(100 * explained));
+}
+
+// Whether the output is text with too few digits for its format.
+bool looks_printed(const Json& row) {
+  if (row["details"]["inputs"].back()["changed"] == 0 || row["worst"].is_null()) return false;
+  const std::string shown = value_text(row["worst"]["got"], row);
+  const std::string digits = shown.substr(0, shown.find('e'));
+  const size_t first = std::min(digits.size(), digits.find_first_of("123456789"));
+  const auto count = std::ranges::count_if(digits.substr(first), [](char c) { return c != '.'; });
+  return count > 0 && count < format_named(row.value("format", "")).precision() / 4;
 }
 
 std::string finding_lines(const Json& row) {
@@ -99,6 +112,8 @@ std::string finding_lines(const Json& row) {
   if (!details["fits_in"].is_null())
     text += fmt::format("  All its values are {0} values. If that is its format, give --format {0}.\n",
                         details.value("fits_in", ""));
+  if (row["verdict"] == "fail" && looks_printed(row))
+    text += "  It has few digits, so printing may be the cause. Save the array, or print it in full.\n";
   const std::string stored = row["params"]["stored"];
   if (row["verdict"] == "fail" && row["format"] == "f32" && stored != "f32" && stored != "f64" &&
       read::Argument(row["subject"]).pasted)
@@ -157,8 +172,12 @@ std::string judge_view(const Json& record) {
     if (formats_seen.insert(row["format"].get<std::string>()).second) testing += testing_text(row);
   }
   return text + "\n" + table.text("  ") + "\n" + findings + testing +
-         fmt::format("\nof honest is the error over what is allowed: {} times what honest implementations reach on this input,\n"
- "up to the proven bound. of proven is the error over that bound. Both fail above 1, at any element.\n", figure_text(rows[0]["details"]["margin"]));
+         fmt::format(
+             "\nof honest is the error over what is allowed: {} times what honest implementations reach on "
+             "this input,\n"
+             "up to the proven bound. of proven is the error over that bound. Both fail above 1, at any "
+             "element.\n",
+             figure_text(rows[0]["details"]["margin"]));
 }
 
 }  // namespace ulplab::cli

@@ -102,9 +102,10 @@ std::string reading_notes(const Json& row) {
     for (const Json& note : input["notes"]) text += fmt::format("  {}{}\n", which, note.get<std::string>());
     if (input["changed"] == 0) continue;
     text += fmt::format(
-        "  {}{} changed when rounded to {}{}; the truth is that of the rounded values\n", which,
-        counted(input["changed"], "value"), input.value("format", row.value("format", "")),
-        input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed");
+        "  {}{} changed when rounded to {}{}{}\n", which, counted(input["changed"], "value"),
+        input.value("format", row.value("format", "")),
+        input["overflowed"] == 0 ? "" : ", and " + figure_text(input["overflowed"]) + " overflowed",
+        input.value("label", "") == "GOT" ? "" : "; the truth is that of the rounded values");
   }
   return text;
 }

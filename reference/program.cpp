@@ -57,6 +57,7 @@ class LaneTruth::Evaluation {
           node.inner || (node.step != Step::input && std::ranges::any_of(program.nodes, factor));
       if (node.width > 1 && !shared) continue;
       std::vector<Known> values;
+      values.reserve(node.width);
       for (size_t j = 0; j < node.width; ++j) values.push_back(at(index, j, cost));
       kept_[index] = std::move(values);
     }

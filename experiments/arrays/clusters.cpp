@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <span>
 
 #include "lab/random.hpp"
 
@@ -21,6 +22,7 @@ struct Cluster {
   u64 among = 0;
   double expected = 0;
   double surprise = 0;
+  std::vector<u64> only;  // If it is not empty, these indices alone.
 };
 
 // By Chernoff's bound, chance puts as many in the set with probability at most e^-surprise.
@@ -38,22 +40,39 @@ class AxisSearch {
   void search(std::vector<u64> places) {
     std::ranges::sort(places);
     const u64 among = places.size();
+    std::vector<u64> distinct;
+    std::ranges::unique_copy(places, std::back_inserter(distinct));
+    const auto within = [](const std::vector<u64>& sorted, u64 first, u64 last) {
+      return static_cast<u64>(std::ranges::upper_bound(sorted, last) -
+                              std::ranges::lower_bound(sorted, first));
+    };
     // Ranges that leave out up to a half of the suspects, in 64ths, at either end.
     const size_t stride = std::max<size_t>(1, among / 64);
     for (size_t low = 0; low <= among / 2; low += stride) {
       for (size_t cut = 0; low + cut <= among / 2; cut += stride) {
         const u64 first = places[low];
         const u64 last = places[among - 1 - cut];
-        const auto members = std::ranges::upper_bound(places, last) - std::ranges::lower_bound(places, first);
-        consider({first, last, 0, static_cast<u64>(members), among}, last - first + 1);
+        consider({first, last, 0, within(places, first, last), among}, last - first + 1,
+                 within(distinct, first, last));
       }
     }
-    for (u64 period = 2; period <= 1024 && period < extent_; period *= 2) {
+    for (u64 period = 2; period <= 1024 && 2 * period < extent_; period *= 2) {
       std::vector<u64> counts(period);
       for (const u64 place : places) ++counts[place % period];
       const auto top = std::ranges::max_element(counts);
       const auto rest = static_cast<u64>(top - counts.begin());
-      consider({rest, rest, period, *top, among}, (extent_ - rest + period - 1) / period);
+      consider({rest, rest, period, *top, among}, (extent_ - rest + period - 1) / period,
+               std::ranges::count_if(distinct, [&](u64 place) { return place % period == rest; }));
+    }
+    std::ranges::stable_sort(distinct, std::greater(),
+                             [&](u64 place) { return within(places, place, place); });
+    Cluster few{.among = among};
+    for (const u64 place : std::span(distinct).first(std::min<size_t>(4, distinct.size()))) {
+      few.only.insert(std::ranges::upper_bound(few.only, place), place);
+      few.first = few.only.front();
+      few.last = few.only.back();
+      few.members += within(places, place, place);
+      if (few.only.size() > 1) consider(few, few.only.size(), few.only.size());
     }
   }
 
@@ -64,10 +83,14 @@ class AxisSearch {
   }
 
  private:
-  void consider(Cluster cluster, u64 indices) {
+  // The errors of one row often go together, so a few bad rows must not pass for the whole set.
+  void consider(Cluster cluster, u64 indices, u64 occupied) {
+    if (5 * occupied < 3 * std::min(indices, cluster.members)) return;
     cluster.expected = static_cast<double>(indices) / static_cast<double>(extent_);
-    cluster.surprise = surprise_of(cluster);
-    if (cluster.surprise > best_.surprise) best_ = cluster;
+    // Each index past the second was one more free choice.
+    const auto choices = static_cast<double>(std::max<size_t>(2, cluster.only.size()) - 2);
+    cluster.surprise = surprise_of(cluster) - (choices * std::log(static_cast<double>(extent_)));
+    if (cluster.surprise > best_.surprise) best_ = std::move(cluster);
   }
 
   u64 extent_;
@@ -127,6 +150,7 @@ Json clusters_json(const Suspects& suspects, const Extents& shape) {
                           {"first", found->first},
                           {"last", found->last},
                           {"period", found->period == 0 ? Json() : Json(found->period)},
+                          {"only", found->only.empty() ? Json() : Json(found->only)},
                           {"members", found->members},
                           {"among", found->among},
                           {"expected_share", found->expected}});

@@ -24,23 +24,17 @@ Json hashes_of(const Json& params, const Json& details) {
   return hashes;
 }
 
-}  // namespace
-
-void verify_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments,
-                       Audit& audit, const std::function<Row(const Settings&)>& rerun) {
-  if (row["verdict"] == "skipped") return;
-  audit.enter(row);
-  audit.progress(audit.row(), 0);
-  const auto leave = [&](const char* reason) { ++audit.unchecked[reason]; };
+// Gives the reason why it cannot, if there is one.
+const char* rerun_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments,
+                             Audit& audit, const std::function<Row(const Settings&)>& rerun) {
   for (const Json& input : row["details"].at("inputs")) {
-    if (count_of(input.at("shape")) > audit.limit)
-      return leave("the truth of an input too large for --limit");
+    if (count_of(input.at("shape")) > audit.limit) return "the truth of an input too large for --limit";
   }
   bool files = false;
   for (const std::string& text : arguments) {
     const read::Argument argument(text);
     if (!argument.pasted && !is_plain_file(argument.path))
-      return leave("the truth, since the input file is not here");
+      return "the truth, since the input file is not here";
     files |= !argument.pasted;
   }
   Settings settings = settings_of(record, row);
@@ -50,13 +44,24 @@ void verify_from_files(const Json& record, const Json& row, const std::vector<st
     fresh = rerun(settings);
   } catch (const InputError&) {
     if (!files) throw;
-    return leave("the truth, since the input cannot be read as it was");
+    return "the truth, since the input cannot be read as it was";
   }
   const Json hashes = fresh.skipped ? Json() : hashes_of(fresh.params, fresh.details);
   if (files && hashes != hashes_of(row["params"], row["details"]))
-    return leave("the truth, since the input here is not the one recorded");
+    return "the truth, since the input here is not the one recorded";
   audit.expect_same("params", row["params"], fresh.params);
   audit.expect_rerun(row, fresh);
+  return nullptr;
+}
+
+}  // namespace
+
+void verify_from_files(const Json& record, const Json& row, const std::vector<std::string>& arguments,
+                       Audit& audit, const std::function<Row(const Settings&)>& rerun) {
+  if (row["verdict"] == "skipped") return;
+  audit.enter(row);
+  audit.progress(audit.row(), 0);
+  if (const char* reason = rerun_from_files(record, row, arguments, audit, rerun)) ++audit.unchecked[reason];
 }
 
 }  // namespace ulplab

@@ -75,24 +75,25 @@ class Comparison {
     }
   }
 
-  [[nodiscard]] Extents shape_of(const read::Stream& got, const read::Stream& want) const {
-    const read::Loaded& a = got.facts();
-    const read::Loaded& b = want.facts();
-    if (got.size() != want.size() || (!a.raw && !b.raw && !same_places(a.shape, b.shape)))
-      throw InputError("the shapes do not fit: GOT is {} and WANT is {}", shape_text(a.shape),
-                       shape_text(b.shape));
+  [[nodiscard]] Extents shape_of(const read::Loaded& a, const read::Loaded& b, u64 size) const {
     if (!options_->shape) return a.raw ? b.shape : a.shape;
     if (!a.raw || !b.raw)
       throw InputError("--shape gives raw bytes a shape, and these arrays have their own");
-    return stated_shape(*options_->shape, got.size(), "GOT");
+    return stated_shape(*options_->shape, size, "GOT");
   }
 
   [[nodiscard]] Row compared(const std::string& subject, read::Stream got, read::Stream want,
                              const Settings& settings) const {
     const Stopwatch watch;
-    const Extents shape = shape_of(got, want);
     Row row = blank_row(subject);
-    // Integers are measured in f64, where they are exact.
+    const read::Loaded& a = got.facts();
+    const read::Loaded& b = want.facts();
+    if (got.size() != want.size() || (!a.raw && !b.raw && !same_places(a.shape, b.shape))) {
+      row.skipped = fmt::format("the shapes do not fit: GOT is {} and WANT is {}", shape_text(a.shape),
+                                shape_text(b.shape));
+      return row;
+    }
+    const Extents shape = shape_of(a, b, got.size());
     const bool narrowed = settings.format && settings.format->precision() < got.format().precision();
     row.format = narrowed ? *settings.format : got.format();
     if (got.size() == 0) {

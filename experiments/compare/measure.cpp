@@ -69,10 +69,15 @@ class Scanner {
   // The loop is compiled for each common format, with its constants in place.
   void scan(std::span<const double> got, std::span<const double> want, u64 first, Seen& seen) const {
     vectorized([&] {
-      if (format_ == f32) return measure(f32, got, want, first, seen);
-      if (format_ == f16) return measure(f16, got, want, first, seen);
-      if (format_ == bf16) return measure(bf16, got, want, first, seen);
-      measure(format_, got, want, first, seen);
+      if (format_ == f32) {
+        measure(f32, got, want, first, seen);
+      } else if (format_ == f16) {
+        measure(f16, got, want, first, seen);
+      } else if (format_ == bf16) {
+        measure(bf16, got, want, first, seen);
+      } else {
+        measure(format_, got, want, first, seen);
+      }
     });
     if (planting_) vectorized([&] { plant(want, seen); });
   }

@@ -63,7 +63,10 @@ std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
     if (loaded.array.size() == 0) throw InputError("{} is empty", label);
     if (loaded.raw && shaped < options.shapes.size())
       loaded.shape = stated_shape(options.shapes[shaped++], loaded.array.size(), label);
-    if (loaded.shape.empty()) loaded.shape = {1};
+    // As numpy.loadtxt has it, a file of one column is a list.
+    const bool column = loaded.text && !read::Argument(options.inputs[i]).pasted &&
+                        loaded.shape == Extents{loaded.array.size(), 1};
+    if (column || loaded.shape.empty()) loaded.shape = {loaded.array.size()};
     params[input_keys.at(i).first] = options.inputs[i];
     params[input_keys.at(i++).second] = hash_text(loaded.array);
     posed->provenance.inputs.push_back(reading_json(label, loaded));
@@ -92,8 +95,8 @@ read::Loaded read_output(const std::string& text, const Posed& posed, read::Opti
                      shape_text(posed.question.inputs[0].shape),
                      shape.empty() ? "one value" : shape_text(shape));
   }
-  if (asked && !read::Argument(text).stored && asked->precision() < got.array.format().precision() &&
-      holds_only(got.array, *asked))
+  if (asked && (got.raw || !read::Argument(text).stored) &&
+      asked->precision() < got.array.format().precision() && holds_only(got.array, *asked))
     got.array = got.array.in(*asked);
   return got;
 }

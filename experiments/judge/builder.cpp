@@ -143,6 +143,11 @@ void Builder::mistake(std::string name, Value root, bool systematic) {
   roots_.push_back(root.node);
 }
 
+void Builder::alternative(std::string name, Value root) {
+  mistake(std::move(name), root, false);
+  mistakes_.back().honest = true;
+}
+
 std::unique_ptr<Problem> Builder::finish(Value root, Extents shape, u64 inner) {
   roots_[0] = root.node;
   Placement placement{std::move(shape), program_.nodes[root.node].width, inner};

@@ -60,6 +60,9 @@ class Builder {
   // A formula that an implementation may have in place of the right one.
   void mistake(std::string name, Value root, bool systematic = true);
 
+  // Another that is as honest.
+  void alternative(std::string name, Value root);
+
   std::unique_ptr<Problem> finish(Value root, Extents shape, u64 inner = 1);
 
  protected:

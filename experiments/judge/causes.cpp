@@ -9,13 +9,25 @@ constexpr size_t most_size_matches = 4;
 
 // An output beside a replay. Errors are in units of each element's allowed error.
 struct Likeness {
+  // Sums of the output's errors, of the replay's, and of the distances between the two.
+  struct Sums {
+    double own = 0;
+    double replayed = 0;
+    double apart = 0;
+
+    void merge(const Sums& other) {
+      *this = {own + other.own, replayed + other.replayed, apart + other.apart};
+    }
+  };
+
   u64 count = 0;
   u64 different = 0;
   u64 shared_specials = 0;  // Both are wrongly infinite or NaN, or finite where they should not be,
   u64 lone_specials = 0;    // or only one is.
-  double own = 0;           // Sums of the output's errors,
-  double replayed = 0;      // of the replay's,
-  double apart = 0;         // and of the distances between the two.
+  u64 own_failures = 0;
+  u64 replayed_failures = 0;
+  Sums all;
+  Sums failing;  // Where either fails. Elsewhere every replay shares the output's last rounding.
   double own_peak = 0;
   double replayed_peak = 0;
 
@@ -32,11 +44,14 @@ struct Likeness {
     if (error == 0 && other == 0) return;
     const double unit = allowed_error(known, format);
     const auto scaled = [&](double x) { return x < 0x1p900 * unit ? x / unit : 0x1p900; };
-    own += scaled(error);
-    replayed += scaled(other);
-    apart += is_finite(got - replay) ? scaled(magnitude(got - replay)) : scaled(error + other);
-    own_peak = larger(own_peak, scaled(error));
-    replayed_peak = larger(replayed_peak, scaled(other));
+    const Sums here{scaled(error), scaled(other),
+                    scaled(is_finite(got - replay) ? magnitude(got - replay) : error + other)};
+    all.merge(here);
+    if (here.own > 1 || here.replayed > 1) failing.merge(here);
+    own_failures += static_cast<u64>(here.own > 1);
+    replayed_failures += static_cast<u64>(here.replayed > 1);
+    own_peak = larger(own_peak, here.own);
+    replayed_peak = larger(replayed_peak, here.replayed);
   }
 
   void merge(const Likeness& other) {
@@ -44,31 +59,37 @@ struct Likeness {
     different += other.different;
     shared_specials += other.shared_specials;
     lone_specials += other.lone_specials;
-    own += other.own;
-    replayed += other.replayed;
-    apart += other.apart;
+    own_failures += other.own_failures;
+    replayed_failures += other.replayed_failures;
+    all.merge(other.all);
+    failing.merge(other.failing);
     own_peak = larger(own_peak, other.own_peak);
     replayed_peak = larger(replayed_peak, other.replayed_peak);
   }
 
   // The share of the output's error that is the replay's too, sign and all.
   [[nodiscard]] double explained() const {
-    if (shared_specials > 0 && own_peak <= 1 && replayed_peak <= 1) return 1;
-    return own > 0 ? larger(0.0, 1 - (apart / own)) : 0;
+    if (shared_specials > 0 && own_failures + replayed_failures == 0) return 1;
+    const Sums& sums = own_failures > 0 ? failing : all;
+    return sums.own > 0 ? larger(0.0, 1 - (sums.apart / sums.own)) : 0;
   }
 
   [[nodiscard]] double mismatch() const {
-    return own == replayed ? 1 : larger(own / replayed, replayed / own);
+    return all.own == all.replayed ? 1 : larger(all.own / all.replayed, all.replayed / all.own);
   }
 
   // A mean of few errors is itself uncertain, so it has more room.
-  [[nodiscard]] bool same_size(bool systematic) const {
+  [[nodiscard]] bool same_size(const Recipe& recipe) const {
     if (10 * lone_specials > shared_specials) return false;
     if (explained() >= 0.75) return true;
-    if (systematic) return false;
+    // A kernel may round only some of what the replay does, but then it shares that part of the error.
+    if (recipe.systematic || (!recipe.honest && (recipe.inputs || recipe.result) && explained() < 0.25))
+      return false;
     const double room = count < 16 ? 4 : 2;
-    return shared_specials > 0 || (mismatch() <= room && own_peak <= 2 * room * replayed_peak &&
-                                   replayed_peak <= 2 * room * own_peak);
+    const auto near = [&](double a, double b) { return a <= 2 * room * b && b <= 2 * room * a; };
+    return shared_specials > 0 ||
+           (mismatch() <= room && near(own_peak, replayed_peak) &&
+            near(static_cast<double>(own_failures + 1), static_cast<double>(replayed_failures + 1)));
   }
 };
 
@@ -114,7 +135,7 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
     const double best = distance(sizes[0]);
     if (matches.size() == most_size_matches || (best <= 0.25 && distance(match) > (2 * best) + 0.01)) break;
     Json entry = match_json(match.recipe->name, "size", match.recipe->honest, match.likeness.count);
-    entry["ratio"] = figure(match.likeness.replayed / match.likeness.own);
+    entry["ratio"] = figure(match.likeness.all.replayed / match.likeness.all.own);
     entry["explained"] = match.likeness.explained();
     append_once(matches, std::move(entry));
   }
@@ -144,8 +165,8 @@ Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row&
       const Likeness& telling = ruling.worst_lanes && !ruling.seen_in_sample ? worst : even;
       if (even.different + worst.different == 0) {
         append_once(matches, match_json(recipe.name, "bits", honest, even.count + worst.count));
-      } else if (ruling.explained == honest && telling.same_size(recipe.systematic) &&
-                 (honest || telling.replayed_peak > 0.5 || telling.shared_specials > 0)) {
+      } else if (ruling.explained == honest && telling.same_size(recipe) &&
+                 (honest || telling.replayed_failures > 0 || telling.shared_specials > 0)) {
         sizes.push_back({&recipe, telling});
       }
     }

@@ -103,8 +103,8 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
     const u64 index = placement.index_of(open[k]);
     const Wide& value = truth[open[k]].truth;
     errors[index] = -1;
-    if (decided[k]) {
-      errors[index] = late.add(*decided[k], index, got[index]);
+    if (const std::optional<Outcome>& outcome = decided[k]) {
+      errors[index] = late.add(*outcome, index, got[index]);
       continue;
     }
     // A truth that is surely finite needs no more precision to show that a NaN is wrong.

@@ -72,6 +72,7 @@ std::unique_ptr<Problem> program_problem(Program program, std::vector<int> roots
   Traits traits{.input = question.input_format(),
                 .output = f64,
                 .results = placement.width > 1 ? placement.width : placement.size(),
+                .rows = placement.width > 1 && placement.inner == 1 ? placement.lanes() : 1,
                 .mistakes = std::move(mistakes)};
   for (const int index : program.needed(roots[0])) {
     const Program::Node& node = program.nodes[index];

@@ -95,7 +95,10 @@ void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
     recipe.inputs = recipe.factors = grid;
   };
   if (traits.input == f64) return;
-  if (traits.input != f32) return add({traits.input}, traits.input.bits() >= 16, "");
+  if (traits.input != f32) {
+    add({traits.input}, traits.input.bits() >= 16, "");
+    return;
+  }
   add({tf32}, false, ", inputs rounded to nearest");
   add({tf32, true}, false, ", inputs truncated");
   add({f16}, false, "");
@@ -148,7 +151,7 @@ void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
   add_systematic(recipes, "all zeros").unwritten = traits.results;
   add_narrow_formats(traits, recipes);
   for (int formula = 1; const Mistake& mistake : traits.mistakes) {
-    Recipe& recipe = add_variant(recipes, mistake.name, false);
+    Recipe& recipe = add_variant(recipes, mistake.name, mistake.honest);
     recipe.systematic = mistake.systematic;
     recipe.formula = formula++;
   }
@@ -159,6 +162,8 @@ void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
     recipe.unwritten = tail;
     recipe.planted = tail == 1 && traits.length == 0;
   }
+  for (const size_t tail : tails_of(traits.rows))
+    add_systematic(recipes, tail_text(tail, "row") + " dropped and left at zero").unwritten_lanes = tail;
   const Format own = traits.input.precision() < traits.output.precision() ? traits.input : traits.output;
   if (const auto narrower = narrower_than(own)) {
     Recipe& recipe = add_systematic(recipes, fmt::format("inputs and result in {}", narrower->name));
@@ -181,6 +186,7 @@ std::vector<Recipe> program_recipes(const Traits& traits) {
   for (size_t i = common, end = recipes.size(); i < end; ++i) {
     Recipe serial = recipes[i];
     serial.order = {1, honest_run};
+    if (serial.honest) serial.name += ", added serially";
     if (!serial.systematic && !serial.result) recipes.push_back(std::move(serial));
   }
   if (traits.products) add_tensor_cores(traits, recipes);

@@ -14,6 +14,7 @@ Honesty honesty_for(Format input, Format output);
 struct Mistake {
   std::string name;
   bool systematic;
+  bool honest = false;  // No mistake, but as good as the definition.
 };
 
 // What the choice of recipes depends on.
@@ -22,6 +23,7 @@ struct Traits {
   Format output;
   size_t length = 0;   // Of its sums; 0 if it has none.
   size_t results = 1;  // In a lane, or in all if a lane has one.
+  size_t rows = 1;     // The lanes, if each has several results.
   bool products = false;
   bool scans = false;
   std::vector<Mistake> mistakes;  // Formulas 1, 2 and so on.

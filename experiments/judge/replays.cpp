@@ -43,10 +43,12 @@ std::shared_ptr<const Array> Replays::results(size_t recipe) {
   const Grid first = way.result.value_or(Grid{});
   const Grid last{truth_->format(), false, way.flushes};
   const u64 period = width_ > 1 ? width_ : problem_->placement.size();
+  const u64 end_written = problem_->placement.size() - (way.unwritten_lanes * width_);
   const auto values = std::make_shared<Array>(truth_->format() == f64 ? f64 : f32, size());
   const auto piece = [&](size_t begin, size_t end) {
     each(begin, end, [&](size_t k, u64 position) {
-      const bool written = way.unwritten == 0 || (position % period) + way.unwritten < period;
+      const bool written =
+          position < end_written && (way.unwritten == 0 || (position % period) + way.unwritten < period);
       values->set(k, written ? last(first(raw[k])) : 0);
     });
   };

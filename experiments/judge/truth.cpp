@@ -66,7 +66,7 @@ void Truth::decide_each(std::span<const u64> positions, const Visit& visit) {
     std::vector<size_t> starts{next};
     while (starts.size() <= wave && next < positions.size()) {
       next = std::lower_bound(&positions[next], positions.data() + positions.size(),
-                              (positions[next] / width + 1) * width) -
+                              ((positions[next] / width) + 1) * width) -
              positions.data();
       starts.push_back(next);
     }

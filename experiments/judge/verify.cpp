@@ -2,6 +2,7 @@
 
 #include "experiments/arrays/recorded.hpp"
 #include "experiments/judge/arguments.hpp"
+#include "lab/names.hpp"
 
 namespace ulplab::judge {
 

@@ -35,7 +35,7 @@ class Evaluator {
   // Every lane's results, one lane after another.
   virtual void screen(int root, const Honesty& honesty, std::span<Known> results) = 0;
 
-  // Those of some lanes. The recipe's `result` and `unwritten` are left to the caller.
+  // Those of some lanes. The recipe's `result`, and what it leaves unwritten, are left to the caller.
   virtual void replay(int root, const Recipe& recipe, std::span<const u64> lanes,
                       std::span<double> results) = 0;
 };

@@ -64,6 +64,7 @@ struct Recipe {
   bool flushes = false;        // Inputs and results that are subnormal in their own formats.
   size_t dropped = 0;          // Terms at the end of each sum.
   size_t unwritten = 0;        // Results at the end of each lane, or of them all if a lane has one.
+  size_t unwritten_lanes = 0;  // The last ones.
 };
 
 }  // namespace ulplab::judge

@@ -238,7 +238,8 @@ struct SumRuns {
     for (size_t i = first; i < smaller(count, first + honest_run); ++i) {
       Known term = Exact ? Known{{inputs[i]}} : a.computed(lane, i);
       if (weights) term.typical = 0;
-      sums.template add<Exact>(Exact ? term : held_with(term, factor), products ? b + (i * W) : b);
+      sums.template add<Exact>(Exact || factor == 0 ? term : with_error(term, factor, one_rounding, 1, 0),
+                               products ? b + (i * W) : b);
     }
     to(lane, task) = sums;
   }

@@ -96,6 +96,7 @@ Loaded load(const std::string& text, const Options& options) {
   if (const auto* archive = std::get_if<Archive>(&contents))
     return read_whole(archive->open(chosen_member(argument, archive->names)), options);
   if (const auto* opened = std::get_if<Opened>(&contents)) return read_whole(*opened, options);
+  std::get<Loaded>(contents).text = true;
   return std::get<Loaded>(std::move(contents));
 }
 

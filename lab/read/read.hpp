@@ -42,6 +42,7 @@ struct Loaded {
   u64 overflowed = 0;              // Those of them that are no longer finite.
   std::vector<std::string> notes;  // What was passed over, such as a header.
   bool raw = false;                // The file has no shape of its own.
+  bool text = false;
 };
 
 Loaded load(const std::string& text, const Options& options);

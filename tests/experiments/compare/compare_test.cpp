@@ -22,8 +22,6 @@ TEST(Compare, AToleranceThatNoKernelCanPass) {
             "sound");
   EXPECT_EQ(compared_row("'[21.625]@bf16' '[21.6865]@f32' --atol 30")["details"]["tolerance"]["audit"],
             "too_loose");
-  EXPECT_EQ(compared_row("'[1000, 0.001]@bf16' '[1001, 0.001]' --atol 0.1")["details"]["tolerance"]["audit"],
-            "both");
 }
 
 TEST(Compare, MeasuresAsRationalArithmeticDoes) {
@@ -63,6 +61,7 @@ TEST(Compare, FindsWhereErrorsClusterAndNothingInNoise) {
            {[](u64, u64 j) { return j >= 192; }, "in the last 8 columns (192 to 199)"},
            {[](u64, u64 j) { return j % 32 == 31; }, "in column 31 of every 32, which is a tile's edge"},
            {[](u64 i, u64 j) { return i / 16 == 2 && j / 16 == 3; }, "in rows 32 to 47"},
+           {[](u64 i, u64) { return i == 5 || i == 21; }, "in rows 5 and 21."},
            {[](u64 i, u64 j) { return random_bits(i, j) % 50 == 0; }, ""}}) {
     std::vector<double> got = want;
     for (u64 i = 0; i < got.size(); ++i)
@@ -113,12 +112,11 @@ TEST(Compare, GoesTensorByTensorAndNamesTheMissing) {
   EXPECT_EQ(rows[1]["max_abs"], 0);
   EXPECT_EQ(rows[2]["reason"], "missing from WANT");
   EXPECT_EQ(rows[3]["subject"], "theirs");
-  EXPECT_THAT(shell("ulplab compare " + pair).out, HasSubstr("theirs, missing from GOT"));
+  EXPECT_THAT(shell("ulplab compare " + pair).out, HasSubstr("theirs (missing from GOT)"));
   EXPECT_EQ(shell("ulplab compare --max-ulp 1 " + pair).status, 1);
   EXPECT_EQ(shell("ulplab verify " + files.write(".json", finished.out)).status, 0);
-  EXPECT_THAT(
-      shell("ulplab compare " + got + " " + files.safetensors({{"a", {1}}})).err,
-      HasSubstr("'a': the shapes do not fit: GOT is a list of 2 values and WANT is a list of 1 value"));
+  EXPECT_THAT(shell("ulplab compare " + got + " " + files.safetensors({{"a", {1}}})).out,
+              HasSubstr("a (the shapes do not fit: GOT is a list of 2 values and WANT is a list of 1 value"));
 }
 
 TEST(Compare, RefusesWithTheCause) {

@@ -43,19 +43,6 @@ std::vector<Options> every_operation(ArrayFiles& files, u64 n, double centre, do
   return all;
 }
 
-// It stands for an output: any will do where the figures are what is tested.
-std::string replayed_output(ArrayFiles& files, const Options& options, const Settings& settings,
-                            size_t recipe) {
-  const auto posed = pose(options, settings);
-  const Placement& placement = posed->problem->placement;
-  Standard standard(*posed->problem, posed->question.input_format(), {}, settings);
-  const auto results = standard.sample.results(recipe % standard.recipes.size());
-  std::vector<double> values(placement.size());
-  for (size_t k = 0; k < results->size(); ++k)
-    values[placement.index_of(standard.sample.position(k))] = (*results)[k];
-  return files.npy(values, placement.shape, settings.format == f64 ? f64 : f32);
-}
-
 }  // namespace
 
 TEST(JudgeCases, AMeanThatStalls) {
@@ -125,10 +112,11 @@ TEST(Judge, FollowsNumPysAxesAndBatches) {
         "scan " + wide + " --axis 0 --got '[[1, 2, 3], [5, 7, 9]]'",
         "dot " + wide + " '[1, 0, -1]' --got '[-2, -2]'",
         "dot " + wide + " '[[1], [2]]' --axis 0 --got '[9, 12, 15]'",
-        "matmul " + wide + " " + box + " --got " + files.npy({22, 28, 49, 64, 58, 64, 139, 154}, {2, 2, 2}),
+        fmt::format("matmul {} {} --got {}", wide, box,
+                    files.npy({22, 28, 49, 64, 58, 64, 139, 154}, {2, 2, 2})),
         "matmul '[1, 1, 0]' " + box + " --got '[[4, 6], [16, 18]]'",
         "matmul " + box + " '[1, -1]' --got '[[-1, -1, -1], [-1, -1, -1]]'",
-        "matmul " + wide + " " + wide + " --transpose-b --got '[[14, 32], [32, 77]]'",
+        fmt::format("matmul {0} {0} --transpose-b --got '[[14, 32], [32, 77]]'", wide),
         "solve '[[1, 2], [3, 5]]' " + wide + " --got '[[3, 0, -3], [-1, 1, 3]]'",
         "solve " + files.npy({1, 0, 0, 2, 0, 4, 1, 0}, {2, 2, 2}) + " '[4, 2]' --got '[[4, 1], [2, 1]]'",
         "map " + wide + " '[[1], [2]]' --ref 'x * y' --got '[[1, 2, 3], [8, 10, 12]]'",
@@ -162,7 +150,7 @@ TEST(Judge, MeasuresWhatPlainArithmeticInManyBitsDoes) {
       mean += Plain(value) / n;
       squares += Plain(value) * value / n;
     }
-    const Plain variance = squares - (mean * mean);
+    Plain variance = squares - (mean * mean);
     const std::string list = files.npy(x, {n}, format);
     const std::string column = files.npy(x, {n, 1}, format);
     using Result = std::function<Plain(double)>;
@@ -316,6 +304,37 @@ TEST(Judge, AttentionOverEqualValuesIsDecided) {
   EXPECT_EQ(row["misrounded"], 1);
 }
 
+TEST(Judge, BlamesNoFormatForAWrongElementOrRow) {
+  ArrayFiles files;
+  const std::vector<double> x = spread_values(2000, 1, 0, 1, bf16);
+  const auto causes = [&](size_t first, size_t count, double factor) {
+    std::vector<double> got(x.size());
+    for (size_t i = 0; i < x.size(); ++i)
+      got[i] = round_to(bf16, x[i] * 0.30078125 * (i >= first && i < first + count ? factor : 1)).value;
+    return causes_in(
+        judged_rows(fmt::format("matmul {} '[[0.30078125, 0], [0, 0.30078125]]' --format bf16 --got {}",
+                                files.npy(x, {1000, 2}), files.raw(got)))[0]);
+  };
+  EXPECT_EQ(causes(700, 1, 1.05), "");
+  EXPECT_EQ(causes(1998, 2, 0), "bits: the last row dropped and left at zero\n");
+}
+
+TEST(Judge, AMeanMayScaleItsTermsFirst) {
+  ArrayFiles files;
+  float mean = 0;
+  for (int i = 0; i < 1000; ++i) mean += 1.0F / 1000;
+  EXPECT_EQ(judged_rows(
+                fmt::format("mean {} --got {}", files.raw(std::vector<double>(1000, 1)), mean))[0]["verdict"],
+            "pass");
+}
+
+TEST(Judge, TakesTextAsPeopleHaveIt) {
+  ArrayFiles files;
+  EXPECT_EQ(judged_rows("softmax --got '[0.5, 0.5]' " + files.write(".txt", "3\n3\n"))[0]["verdict"], "pass");
+  EXPECT_THAT(shell("ulplab judge softmax '[0, 1]' --got 'tensor([0.2689, 0.7311])'").out,
+              HasSubstr("few digits"));
+}
+
 TEST(Judge, AuditsATolerance) {
   ArrayFiles files;
   const std::string x = files.npy(spread_values(2000, 2, 0, 3), {20, 100});
@@ -328,6 +347,13 @@ TEST(Judge, AuditsATolerance) {
   const Json suggested = tolerance(1e-5, 0);
   EXPECT_EQ(suggested["audit"], "sound");
   EXPECT_EQ(tolerance(suggested["rtol"], suggested["atol"])["audit"], "sound");
+  // A serial sum errs by more than the last term, and a tree by less.
+  std::vector<double> terms = spread_values(200'000, 3, 1);
+  for (size_t last = 3999; last < terms.size(); last += 4000) terms[last] = 0.002;
+  const Json sums =
+      judged_rows(fmt::format("sum {} --axis 1 --atol 0.004 --got {}", files.npy(terms, {50, 4000}),
+                              files.raw(std::vector<double>(50))));
+  EXPECT_EQ(sums[0]["details"]["tolerance"]["audit"], "both");
   // Rounding is larger than the last term.
   const Json cancelling =
       judged_rows("sum '[1e8, 3, -1e8, 50, 0.01]' --got 53 --atol 40")[0]["details"]["tolerance"];
@@ -374,12 +400,12 @@ TEST(Judge, RefusesWithTheCause) {
            {"sum" + wide + "--axis 1,-1 --got 1", "twice"},
            {"softmax" + wide + "--got '[[1, 2], [3, 4], [5, 6]]'",
             "is 3 by 2, and the softmax of 2 by 3 is 2 by 3"},
-           {"matmul" + wide + wide + "--got 1", "A is 2 by 3 and B is 2 by 3; with B transposed"},
+           {fmt::format("matmul{0}{0}--got 1", wide), "A is 2 by 3 and B is 2 by 3; with B transposed"},
            {"dot" + wide + "'[1, 2]' --got 1", "X is 2 by 3 and Y is a list of 2 values"},
            {"layernorm" + wide + "'[1, 2]' --got 1", "X is 2 by 3 and WEIGHT is a list of 2 values"},
            {"solve" + wide + "'[1, 2]' --got 1", "A is 2 by 3 and B is a list of 2 values"},
            {"attention" + wide + "'[[1, 2]]' '[[1]]' --got 1", "Q is 2 by 3 and K is 1 by 2"},
-           {"attention" + wide + wide + wide + "'[[1, 0], [1, 1]]' --got 1", "only ones and zeros"},
+           {fmt::format("attention{0}{0}{0}'[[1, 0], [1, 1]]' --got 1", wide), "only ones and zeros"},
            {"solve nan 1 --got 1", "must be finite"},
            {"variance 1 --ddof 1 --got 0", "--ddof"},
            {"layernorm 1 --eps -1 --got 0", "--eps"},
@@ -395,11 +421,11 @@ TEST(Judge, RefusesWithTheCause) {
 
 TEST(Judge, ItsRecordIsTheSameOnAnyThreadsAndVerifies) {
   ArrayFiles files;
-  const Options options{.operation = "softmax",
-                        .inputs = {files.npy(spread_values(60000, 1, 0, 5), {300, 200})}};
+  const std::string x = files.npy(spread_values(60000, 1, 0, 5), {300, 200});
+  const std::string got = files.raw(spread_values(60000, 2, 0.005, 0.005));
   const std::string path = files.write(".json", "");
-  const std::string run = fmt::format("ulplab judge softmax {} --got {} --atol 1e-7 --device cpu --json {}",
-                                      options.inputs[0], replayed_output(files, options, {}, 12), path);
+  const std::string run =
+      fmt::format("ulplab judge softmax {} --got {} --atol 1e-7 --device cpu --json {}", x, got, path);
   EXPECT_EQ(shell("OMP_NUM_THREADS=5 " + run).status, 1);
   const Finished verified = shell("OMP_NUM_THREADS=1 ulplab verify " + path);
   EXPECT_EQ(verified.status, 0) << verified.out;
