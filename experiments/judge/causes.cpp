@@ -23,7 +23,8 @@ struct Likeness {
   u64 count = 0;
   u64 different = 0;
   u64 shared_specials = 0;  // Both are wrongly infinite or NaN, or finite where they should not be,
-  u64 lone_specials = 0;    // or only one is.
+  u64 own_specials = 0;     // or only one is.
+  u64 replayed_specials = 0;
   u64 own_failures = 0;
   u64 replayed_failures = 0;
   Sums all;
@@ -38,7 +39,8 @@ struct Likeness {
     const double error = error_from(known, format, got);
     const double other = error_from(known, format, replay);
     if (!is_finite(error) || !is_finite(other)) {
-      ++(error == other ? shared_specials : lone_specials);
+      u64& lone = is_finite(error) ? replayed_specials : own_specials;
+      ++(error == other ? shared_specials : lone);
       return;
     }
     if (error == 0 && other == 0) return;
@@ -58,7 +60,8 @@ struct Likeness {
     count += other.count;
     different += other.different;
     shared_specials += other.shared_specials;
-    lone_specials += other.lone_specials;
+    own_specials += other.own_specials;
+    replayed_specials += other.replayed_specials;
     own_failures += other.own_failures;
     replayed_failures += other.replayed_failures;
     all.merge(other.all);
@@ -80,13 +83,18 @@ struct Likeness {
 
   // A mean of few errors is itself uncertain, so it has more room.
   [[nodiscard]] bool same_size(const Recipe& recipe) const {
-    if (10 * lone_specials > shared_specials) return false;
+    const double room = count < 16 ? 4 : 2;
+    const auto near = [&](double a, double b) { return a <= 2 * room * b && b <= 2 * room * a; };
+    // A formula that has lost every digit takes the root of a negative number in some rows, by chance.
+    if (10 * (own_specials + replayed_specials) > shared_specials) {
+      return recipe.formula != 0 && !recipe.systematic && own_failures > 0 && replayed_failures > 0 &&
+             near(static_cast<double>(shared_specials + own_specials),
+                  static_cast<double>(shared_specials + replayed_specials));
+    }
     if (explained() >= 0.75) return true;
     // A kernel may round only some of what the replay does, but then it shares that part of the error.
     if (recipe.systematic || (!recipe.honest && (recipe.inputs || recipe.result) && explained() < 0.25))
       return false;
-    const double room = count < 16 ? 4 : 2;
-    const auto near = [&](double a, double b) { return a <= 2 * room * b && b <= 2 * room * a; };
     return shared_specials > 0 ||
            (mismatch() <= room && near(own_peak, replayed_peak) &&
             near(static_cast<double>(own_failures + 1), static_cast<double>(replayed_failures + 1)));

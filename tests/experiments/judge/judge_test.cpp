@@ -319,6 +319,27 @@ TEST(Judge, BlamesNoFormatForAWrongElementOrRow) {
   EXPECT_EQ(causes(1998, 2, 0), "bits: the last row dropped and left at zero\n");
 }
 
+TEST(Judge, NamesAOnePassVarianceThatGoesNegative) {
+  ArrayFiles files;
+  constexpr size_t n = 256;
+  const std::vector<double> x = spread_values(64 * n, 1, 1e4);
+  std::vector<double> got = x;
+  for (size_t first = 0; first < x.size(); first += n) {
+    float mean = 0;
+    float square = 0;
+    for (size_t i = first + n; i-- > first;) {
+      mean += static_cast<float>(x[i]) / n;
+      square += static_cast<float>(x[i] * x[i]) / n;
+    }
+    for (double& value : std::span(got).subspan(first, n))
+      value = (value - mean) / std::sqrt(square - (mean * mean) + 1e-5F);
+  }
+  const Json row =
+      judged_rows(fmt::format("layernorm {} --got {}", files.npy(x, {64, n}), files.raw(got)))[0];
+  EXPECT_NE(row["special_mismatches"], 0);
+  EXPECT_THAT(causes_in(row), HasSubstr("one-pass"));
+}
+
 TEST(Judge, AMeanMayScaleItsTermsFirst) {
   ArrayFiles files;
   float mean = 0;
