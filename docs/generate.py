@@ -35,8 +35,8 @@ def table(headings: Sequence[str], lines: Iterable[Sequence[str]], source: Recor
 
 
 def amount(value: float, unit: str = "s") -> str:
-    if unit == "bytes":
-        return f"{value / 1e6:,.0f} MB"
+    if unit in ("bytes", "MB"):
+        return f"{value / (1e6 if unit == 'bytes' else 1):,.0f} MB"
     if unit != "s":
         return f"{value:.3g}"
     return f"{value * 1e3:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
