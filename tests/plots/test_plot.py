@@ -114,6 +114,7 @@ def test_a_diagnosis_names_each_output_and_its_cause(record):
         "[2274500,-4116000,1]",
         "--got=1078",
         "--got=22.5",
+        "--got=1e20",
         "--got=nan",
     )
     drawing = drawings(path)["diagnosis-f32"]
@@ -126,7 +127,7 @@ def test_a_diagnosis_names_each_output_and_its_cause(record):
         places["output that passes"][0]
         < places["allowed"][0]
         < places["output that fails"][0]
-        < places["output that fails"][1]
+        < places["output that fails"][2]
     )
     assert drawings(record("judge", "solve", "0", "1", "--got", "1")) == {}
 
