@@ -67,9 +67,9 @@ class AllCommand final : public Command {
 
     const OutputFile out("-", {});
     constexpr auto line = "{:<15}{:>6}{:>10}{:>10}{:>6}{:>11}{:>9}{:>9}\n";
-    out.write(
-        fmt::format("ulplab all on {}\n\n", device.name()) +
-        fmt::format(line, "record", "pass", "no bound", "expected", "FAIL", "undecided", "skipped", "time"));
+    out.write(fmt::format("ulplab all on {}\n", device.name()) + fmt::format(line, "record", "pass",
+                                                                             "no bound", "expected", "FAIL",
+                                                                             "undecided", "skipped", "time"));
     Counts total;
     for (const Stop& stop : stops) {
       const Stopwatch watch;
@@ -124,7 +124,7 @@ class AllCommand final : public Command {
   }
 
   [[nodiscard]] std::string closing(Counts total) const {
-    std::string text = "\n";
+    std::string text;
     if (total["expected"] > 0)
       text += "Expected are the breakdowns that the run sets out to show, and the known findings.\n";
     text += total["fail"] > 0 ? fmt::format("A bound was broken in {}.", counted(total["fail"], "other row"))
