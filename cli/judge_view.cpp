@@ -78,7 +78,7 @@ std::string causes_text(const Json& row) {
                                  : fmt::format(", on the {} replayed,", counted(best["elements"], "element"));
   if (best["kind"] == "bits") return fmt::format("  The same bits{} as: {}.\n", extent, names_text(names));
   const double explained = best["explained"];
-  const std::string text =
+  std::string text =
       fmt::format("  Not the same bits, but the same size of error as: {}.\n", names_text(names));
   if (best["honest"]) return text;
   if (explained < 0.25) return text + "  That is only a hint: element by element, the errors differ.\n";
