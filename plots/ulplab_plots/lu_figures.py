@@ -13,6 +13,7 @@ from ulplab_plots.style import GREY, Drawing, Scale, canvas, label, series, side
 STRATEGIES = ("partial", "none", "rook", "complete", "tournament", "butterfly", "cusolver")
 UNIT_ROUNDOFF = {"f32": 2.0**-24, "f64": 2.0**-53}
 BREAKDOWN = "no solution"
+PANELS = 3  # The matrices in one figure of growth.
 
 
 def _rank(row: Row) -> int:
@@ -29,12 +30,13 @@ def _look(row: Row) -> dict[str, Any]:
     }
 
 
-def _figure(row: Row, key: str) -> float:
+def measure(row: Row, key: str) -> float:
+    """Infinity where there is no solution."""
     details = row["details"]
     return number(details[key]) if details["status"] == "solved" and details[key] is not None else math.inf
 
 
-def _matrix(row: Row) -> str:
+def matrix_name(row: Row) -> str:
     params = row["params"]
     name = params["gen"] if "gen" in params else printable(params["input"], 40)
     return f"{name} {params['cond']:g}" if "cond" in params else str(name)
@@ -61,14 +63,14 @@ def growth(record: Record, matrices: dict[str, list[Row]]) -> Drawing:
         f": the median and the range of {trials} trials" if trials > 1 else ""
     )
     drawing, axes = canvas(record, "growth", title, (1, len(matrices)), sharey=True)
-    scale = Scale([1.0, *(_figure(row, "growth") for row in rows)], top=BREAKDOWN)
+    scale = Scale([1.0, *(measure(row, "growth") for row in rows)], top=BREAKDOWN)
     for ax, (name, members) in zip(axes, matrices.items(), strict=True):
         for curve in grouped(members, lambda row: row["subject"]).values():
             orders = grouped(
                 sorted(curve, key=lambda row: row["params"]["n"]), lambda row: row["params"]["n"]
             )
             places = [math.log2(n) for n in orders]
-            values = [scale.each(_figure(row, "growth") for row in tried) for tried in orders.values()]
+            values = [scale.each(measure(row, "growth") for row in tried) for tried in orders.values()]
             ax.plot(places, list(map(statistics.median_high, values)), **_look(curve[0]), linewidth=1)
             ax.fill_between(
                 places,
@@ -81,7 +83,7 @@ def growth(record: Record, matrices: dict[str, list[Row]]) -> Drawing:
         _mark_failures(
             ax,
             [math.log2(row["params"]["n"]) for row in members],
-            scale.each(_figure(row, "growth") for row in members),
+            scale.each(measure(row, "growth") for row in members),
             members,
         )
         sizes = sorted({row["params"]["n"] for row in members})
@@ -97,31 +99,31 @@ def errors(record: Record, rows: list[Row], by_condition: bool) -> Drawing:
     against = "condition number" if by_condition else "matrix"
     drawing, axes = canvas(
         record,
-        f"by-{against.split()[0]}",
+        errors_name(record),
         f"Forward and backward error by strategy and {against}, in {rows[0]['format']}",
         (1, 2),
         5,
     )
     unit = UNIT_ROUNDOFF[rows[0]["format"]]
     conditions = Scale((number(row["details"]["condition"]) for row in rows), top="singular")
-    matrices = list(grouped(rows, _matrix))
+    matrices = list(grouped(rows, matrix_name))
 
     def place(row: Row) -> float:
         if by_condition:
             return conditions(number(row["details"]["condition"]))
-        return matrices.index(_matrix(row)) + (_rank(row) - 3) / 10
+        return matrices.index(matrix_name(row)) + (_rank(row) - 3) / 10
 
     for ax, kind in zip(axes, ("forward", "backward"), strict=True):
         key = f"{kind}_error"
-        scale = Scale([unit, *(_figure(row, key) for row in rows)], unit / 1e4, 1e4, BREAKDOWN)
+        scale = Scale([unit, *(measure(row, key) for row in rows)], unit / 1e4, 1e4, BREAKDOWN)
         for members in grouped(rows, lambda row: row["subject"]).values():
             ax.plot(
                 list(map(place, members)),
-                scale.each(_figure(row, key) for row in members),
+                scale.each(measure(row, key) for row in members),
                 **_look(members[0]),
                 linestyle="",
             )
-        _mark_failures(ax, list(map(place, rows)), scale.each(_figure(row, key) for row in rows), rows)
+        _mark_failures(ax, list(map(place, rows)), scale.each(measure(row, key) for row in rows), rows)
         ax.axhline(scale(unit), color=GREY, linestyle=":", linewidth=1, label="u, the unit roundoff")
         if by_condition and kind == "forward":
             ends = [conditions.low, min(conditions.high, scale.high - math.log10(unit))]
@@ -154,7 +156,7 @@ def cost(record: Record, rows: list[Row]) -> Drawing:
     drawing, axes = canvas(
         record,
         "cost",
-        f"What each remedy costs: {_matrix(first)}, n = {first['params']['n']:,}, in {first['format']}",
+        f"What each remedy costs: {matrix_name(first)}, n = {first['params']['n']:,}, in {first['format']}",
         (1, 1 + ("refine" in first["params"])),
     )
     times = Scale(number(row["seconds"]) for row in rows)
@@ -166,7 +168,7 @@ def cost(record: Record, rows: list[Row]) -> Drawing:
         for row in rows
     ]
     scale = Scale(
-        [_figure(row, "forward_error") for row in rows]
+        [measure(row, "forward_error") for row in rows]
         + [error for history in histories for error in history],
         0,
         1e4,
@@ -174,7 +176,7 @@ def cost(record: Record, rows: list[Row]) -> Drawing:
     )
     for row, history in zip(rows, histories, strict=True):
         axes[-1].plot(
-            times(number(row["seconds"])), scale(_figure(row, "forward_error")), **_look(row), linestyle=""
+            times(number(row["seconds"])), scale(measure(row, "forward_error")), **_look(row), linestyle=""
         )
         if history:
             axes[0].plot(scale.each(history), **_look(row), linewidth=1)
@@ -187,20 +189,34 @@ def cost(record: Record, rows: list[Row]) -> Drawing:
     return drawing
 
 
+def sweeps(record: Record) -> list[tuple[str, list[Row]]]:
+    """The matrices that were tried at several orders."""
+    matrices = grouped(record.measured, matrix_name)
+    return [(name, rows) for name, rows in matrices.items() if len({row["params"]["n"] for row in rows}) > 1]
+
+
+def _by_condition(record: Record) -> bool:
+    rows = record.measured
+    if len({row["params"]["hash"] for row in rows}) == 1:
+        return False
+    return (
+        bool(sweeps(record))
+        or len(grouped(rows, matrix_name)) not in range(2, 9)
+        or "cond" in rows[0]["params"]
+    )
+
+
+def errors_name(record: Record) -> str:
+    return "by-condition" if _by_condition(record) else "by-matrix"
+
+
 def draw(record: Record) -> Iterator[Drawing]:
     rows = record.measured
     if not rows:
         return
-    matrices = grouped(rows, _matrix)
-    swept = [item for item in matrices.items() if len({row["params"]["n"] for row in item[1]}) > 1]
-    for first in range(0, min(len(swept), 12), 3):
-        yield growth(record, dict(swept[first : first + 3]))
+    swept = sweeps(record)
+    for first in range(0, min(len(swept), 12), PANELS):
+        yield growth(record, dict(swept[first : first + PANELS]))
+    yield errors(record, rows, _by_condition(record))
     if len({row["params"]["hash"] for row in rows}) == 1:
-        yield errors(record, rows, by_condition=False)
         yield cost(record, rows)
-    else:
-        yield errors(
-            record,
-            rows,
-            by_condition=bool(swept) or len(matrices) not in range(2, 9) or "cond" in rows[0]["params"],
-        )

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ulplab_plots import ieee_figures, judge_figures, lu_figures, math_figures, matmul_figures, sum_figures
-from ulplab_plots.records import BadInputError, Record, load, number, printable
-from ulplab_plots.report import Image, Section, report_html, section_html
+from ulplab_plots.records import BadInputError, Record, load, number, printable, reading
+from ulplab_plots.report import Image, Section, report_html
 from ulplab_plots.style import Drawing
 
 FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
@@ -78,22 +78,16 @@ def rendered(drawing: Drawing, kind: str) -> bytes:
 def _files(records: list[Record], kind: str) -> dict[str, bytes]:
     files = {}
     sections = []
-    bodies = []
     taken: set[str] = set()
     for record in records:
         name = _fresh_name("recorded-" * record.recorded + record.path.stem, taken)
-        section = Section(name, record, [])
-        try:
+        images = []
+        with reading(record):
             for drawing in FIGURES.get(record.experiment, lambda _: iter(()))(record):
-                section.images.append(Image(drawing.title, MEDIA[kind], rendered(drawing, kind)))
-                files[f"{_fresh_name(f'{name}-{drawing.name}', taken)}.{kind}"] = section.images[-1].data
-            bodies.append(section_html(section))
-        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
-            raise BadInputError(
-                f"{record.path}: the record is damaged: a detail is missing or wrong: {error!r}"
-            ) from error
-        sections.append(section)
-    return files | {"report.html": report_html(sections, bodies).encode()}
+                images.append(Image(drawing.name, drawing.title, MEDIA[kind], rendered(drawing, kind)))
+                files[f"{_fresh_name(f'{name}-{drawing.name}', taken)}.{kind}"] = images[-1].data
+        sections.append(Section(name, record, images))
+    return files | {"report.html": report_html(sections).encode()}
 
 
 def _recorded_lines(records: list[Record]) -> Iterator[str]:

@@ -16,17 +16,17 @@ PRECISION = {"f64": 53, "f32": 24, "f16": 11, "bf16": 8}
 LARGEST = {"f64": 2.0**1023, "f32": 2.0**128, "f16": 2.0**16, "bf16": 2.0**128}
 
 
-def _name(row: Row) -> str:
+def function_name(row: Row) -> str:
     known = row["format"] == "f32" or row["subject"].endswith("." + row["format"])
     parts = [printable(row["subject"], 34), "" if known else row["format"], row["params"].get("flags", "")]
     return " ".join(filter(None, parts))
 
 
 def _sampled(row: Row) -> str:
-    return _name(row) + ("" if row["exhaustive"] else " (sampled)")
+    return function_name(row) + ("" if row["exhaustive"] else " (sampled)")
 
 
-def _family(row: Row) -> str:
+def family_name(row: Row) -> str:
     """Rows that share a figure: a function and its intrinsic, or all of the user's own code."""
     own = "expr" in row["params"] or "function" in row["params"]
     return f"{'own' if own else row['subject'].lstrip('_')}-{row['format']}"
@@ -93,7 +93,7 @@ def _draw_side(ax: Axes, scale: Scale, rows: list[Row], measure: str, sign: int)
 def error_by_input(record: Record, family: str, rows: list[Row]) -> Drawing:
     truth = rows[0]["params"].get("ref")
     title = "Worst error in each binade of x" + (
-        f", against {truth}, in {rows[0]['format']}" if truth else f": {', '.join(map(_name, rows))}"
+        f", against {truth}, in {rows[0]['format']}" if truth else f": {', '.join(map(function_name, rows))}"
     )
     starts = [number(binade["from"]) for row in rows for binade in row["details"]["binades"]]
     signs = sorted({1 if start > 0 else -1 for start in starts})
@@ -205,7 +205,12 @@ def accuracy_against_speed(record: Record, rows: list[Row]) -> Drawing:
         place = speeds(_speed(row))
         side = "left" if place < (speeds.low + speeds.high) / 2 else "right"
         ax.text(
-            place, errors(_error(row)), f" {printable(_name(row), 30)} ", fontsize=8, ha=side, va="bottom"
+            place,
+            errors(_error(row)),
+            f" {printable(function_name(row), 30)} ",
+            fontsize=8,
+            ha=side,
+            va="bottom",
         )
     errors.apply(ax, "largest error (ULP)")
     speeds.apply(ax, "speed (10⁹ calls a second)", vertical=False, margins=False)
@@ -262,7 +267,7 @@ def catalogue(record: Record, rows: list[Row]) -> Drawing:
                     va="center",
                     color=colour,
                 )
-        ax.set_yticks(range(len(part)), [printable(_name(row), 26) for row, _ in part], fontsize=7)
+        ax.set_yticks(range(len(part)), [printable(function_name(row), 26) for row, _ in part], fontsize=7)
         ax.axvline(1 if bounded else 0.5, color=GREY, linestyle="--", linewidth=1)
         ax.axvspan(edge, 1.2 * edge, color="#f0f0f0", zorder=0, linewidth=0)
         ax.set_xticks([0, edge / 3, 2 * edge / 3] if bounded else [0, 1, 2, 3])
@@ -283,7 +288,7 @@ def draw(record: Record) -> Iterator[Drawing]:
     if len(rows) > FEW or (any(row["bounds"] for row in rows) and len(rows) > 2):
         yield catalogue(record, rows)
     by_binade = [row for row in rows if row["details"].get("binades")]
-    families = grouped(by_binade, _family)
+    families = grouped(by_binade, family_name)
     for family, members in list(families.items())[:FEW]:
         yield error_by_input(record, family, members)
     if 0 < len(binned := [row for row in rows if row["details"].get("histogram")]) <= FEW:

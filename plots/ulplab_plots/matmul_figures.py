@@ -11,7 +11,7 @@ SHARE = "largest error / Σ|a||b|"
 MOST_SWEEPS = 4
 
 
-def _share(row: Row, part: str) -> float:
+def relative_error(row: Row, part: str) -> float:
     if row["special_mismatches"]:
         return math.inf
     return number((row["details"][part] or {}).get("max_relative"))
@@ -23,7 +23,7 @@ def _limit(row: Row) -> float:
     )
 
 
-def _data(row: Row) -> str:
+def data_name(row: Row) -> str:
     params = row["params"]
     source = (
         f"{params['gen']} data"
@@ -37,12 +37,12 @@ def against_length(record: Record, rows: list[Row]) -> Drawing:
     modes = grouped(sorted(rows, key=lambda row: row["params"]["k"]), lambda row: row["subject"])
     columns = min(5, len(modes))
     lines = math.ceil(len(modes) / columns)
-    title = f"Error against k: {_data(rows[0])}"
+    title = f"Error against k: {data_name(rows[0])}"
     drawing, axes = canvas(
         record, "length", title, (lines, columns), 1.6 + 2.1 * lines, sharex=True, sharey=True
     )
     errors = Scale(
-        [value for row in rows for value in (_limit(row), *(_share(row, part) for part, _ in PARTS))],
+        [value for row in rows for value in (_limit(row), *(relative_error(row, part) for part, _ in PARTS))],
         1e-18,
         1,
         "overflow",
@@ -62,7 +62,7 @@ def against_length(record: Record, rows: list[Row]) -> Drawing:
         for index, (part, name) in enumerate(PARTS):
             ax.plot(
                 places,
-                errors.each(_share(row, part) for row in members),
+                errors.each(relative_error(row, part) for row in members),
                 **series(index),
                 markersize=3.5,
                 linewidth=1,
@@ -83,14 +83,14 @@ def against_length(record: Record, rows: list[Row]) -> Drawing:
 
 
 def parts(record: Record, rows: list[Row]) -> Drawing:
-    title = f"Where each mode's error comes from: {_data(rows[0])}, k = {rows[0]['params']['k']:,}"
+    title = f"Where each mode's error comes from: {data_name(rows[0])}, k = {rows[0]['params']['k']:,}"
     drawing, (left, right) = canvas(
         record, "parts", title, (1, 2), 2 + 0.24 * len(rows), sharey=True, width_ratios=[3, 1]
     )
-    errors = Scale((_share(row, part) for row in rows for part, _ in PARTS), 1e-18, 1, "overflow")
+    errors = Scale((relative_error(row, part) for row in rows for part, _ in PARTS), 1e-18, 1, "overflow")
     for index, (part, name) in enumerate(PARTS):
         left.plot(
-            errors.each(_share(row, part) for row in rows),
+            errors.each(relative_error(row, part) for row in rows),
             range(len(rows)),
             **series(index),
             markersize=8 - 3 * index,
@@ -111,12 +111,22 @@ def parts(record: Record, rows: list[Row]) -> Drawing:
     return drawing
 
 
+def _products(record: Record) -> list[Row]:
+    return [row for row in record.measured if "probe" not in row["params"]]
+
+
+def sweeps(record: Record) -> list[list[Row]]:
+    groups = grouped(_products(record), data_name).values()
+    return [rows for rows in groups if len({row["params"]["k"] for row in rows}) > 1]
+
+
+def last_product(record: Record) -> list[Row]:
+    products = grouped(_products(record), lambda row: (data_name(row), row["params"]["k"]))
+    return next(reversed(products.values()), [])
+
+
 def draw(record: Record) -> Iterator[Drawing]:
-    rows = [row for row in record.measured if "probe" not in row["params"]]
-    sweeps = [
-        sweep for sweep in grouped(rows, _data).values() if len({row["params"]["k"] for row in sweep}) > 1
-    ]
-    for sweep in sweeps[:MOST_SWEEPS]:
+    for sweep in sweeps(record)[:MOST_SWEEPS]:
         yield against_length(record, sweep)
-    if rows:
-        yield parts(record, list(grouped(rows, lambda row: (_data(row), row["params"]["k"])).values())[-1])
+    if rows := last_product(record):
+        yield parts(record, rows)

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ SIZE_LIMIT = 256 << 20
 VERDICTS = ("pass", "no_bound", "fail", "undecided", "skipped")
 
 Row = dict[str, Any]
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -19,7 +21,7 @@ class BadInputError(Exception):
     """Its message names the file and the cause."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Record:
     path: Path
     experiment: str
@@ -31,6 +33,11 @@ class Record:
     @property
     def measured(self) -> list[Row]:
         return [row for row in self.rows if row["verdict"] != "skipped"]
+
+    @property
+    def alarming(self) -> list[Row]:
+        """The rows that failed unexpectedly, or stayed undecided."""
+        return [row for row in self.rows if outcome(row) in ("fail", "undecided")]
 
     @property
     def origin(self) -> str:
@@ -53,22 +60,36 @@ def number(figure: float | str | None) -> float:
     return float.fromhex(figure) if isinstance(figure, str) and "0x" in figure else float(figure)
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
-    groups: dict[Key, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
+
+
+def broken(row: Row) -> list[Row]:
+    return [bound for bound in row["bounds"] if bound["verdict"] == "fail"]
 
 
 def outcome(row: Row) -> str:
     """The verdict, with "expected" for a breakdown that a run set out to show, or a known finding."""
-    broken = [bound for bound in row["bounds"] if bound["verdict"] == "fail"]
-    known = bool(broken) and all(bound.get("known") for bound in broken)
+    known = bool(broken(row)) and all(bound.get("known") for bound in broken(row))
     return (
         "expected"
         if row["verdict"] == "fail" and (known or row["details"].get("expected"))
         else str(row["verdict"])
     )
+
+
+@contextmanager
+def reading(record: Record) -> Iterator[None]:
+    """Loading checks only the fields that all rows share, so damage to another shows when it is used."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        raise BadInputError(
+            f"{record.path}: the record is damaged: a detail is missing or wrong: {error!r}"
+        ) from error
 
 
 def _require(place: str, value: object, kinds: dict[str, type | tuple[type, ...]]) -> None:

@@ -7,9 +7,13 @@ from ulplab_plots.records import Record, Row, grouped, number, printable
 from ulplab_plots.style import ALARM, COLOURS, GREY, Drawing, Scale, canvas, label, series, side_legend
 
 MOST_CURVES = 8
+AXES: dict[str, tuple[str, Callable[[Row], float]]] = {
+    "n": ("n, the number of values", lambda row: float(row["params"]["n"])),
+    "cond": ("the condition number", lambda row: number(row["details"]["condition"])),
+}
 
 
-def _data(row: Row) -> str:
+def data_name(row: Row) -> str:
     params = row["params"]
     source = f"{params['gen']} data" if "gen" in params else printable(params["input"], 50)
     wider = f", accumulated in {params['accumulate']}" if "accumulate" in params else ""
@@ -34,7 +38,7 @@ def curves(
     algorithms = grouped(sorted(rows, key=position), lambda row: row["subject"])
     columns = min(4, len(algorithms))
     lines = math.ceil(len(algorithms) / columns)
-    title = f"Error against {axis}, with the proven bounds: {_data(rows[0])}"
+    title = f"Error against {axis}, with the proven bounds: {data_name(rows[0])}"
     drawing, axes = canvas(record, name, title, (lines, columns), 1.6 + 1.9 * lines, sharex=True, sharey=True)
     errors = Scale(
         [value for row in rows for value in _error_and_bound(row)],
@@ -65,7 +69,7 @@ def curves(
 
 
 def error_against_time(record: Record, rows: list[Row]) -> Drawing:
-    title = f"Error against time: {_data(rows[0])}, n = {rows[0]['params']['n']:,}"
+    title = f"Error against time: {data_name(rows[0])}, n = {rows[0]['params']['n']:,}"
     drawing, (ax,) = canvas(record, "time", title)
     values = [math.inf if row["special_mismatches"] else number(row["max_ulp"]) for row in rows]
     errors = Scale([*values, 0.5], 1e-4, 1e16, "overflow")
@@ -91,7 +95,7 @@ def error_against_time(record: Record, rows: list[Row]) -> Drawing:
 
 def spread(record: Record, rows: list[Row]) -> Drawing:
     varied = "orders of the input" if "shuffle" in rows[0]["params"] else "repeated runs"
-    title = f"Spread over {varied}: {_data(rows[0])}, n = {rows[0]['params']['n']:,}"
+    title = f"Spread over {varied}: {data_name(rows[0])}, n = {rows[0]['params']['n']:,}"
     drawing, axes = canvas(record, "spread", title, (len(rows), 1), 1.5 + 1.1 * len(rows), sharex=True)
     for index, (ax, row) in enumerate(zip(axes, rows, strict=True)):
         runs = row["details"]["spread"]
@@ -121,21 +125,27 @@ def spread(record: Record, rows: list[Row]) -> Drawing:
     return drawing
 
 
+def _results(record: Record) -> list[Row]:
+    return [row for row in record.measured if row["worst"] is not None]
+
+
+def sweeps(record: Record, varied: str) -> list[list[Row]]:
+    """The groups of rows whose inputs differ in only this one of "n" and "cond"."""
+    fixed = "cond" if varied == "n" else "n"
+    groups = grouped(_results(record), lambda row: (data_name(row), row["params"].get(fixed)))
+    return [rows for rows in groups.values() if len({row["params"].get(varied) for row in rows}) > 1]
+
+
+def last_input(record: Record) -> list[Row]:
+    inputs = grouped(_results(record), lambda row: (row["params"]["n"], row["params"]["hash"]))
+    return next(reversed(inputs.values()), [])
+
+
 def draw(record: Record) -> Iterator[Drawing]:
-    rows = [row for row in record.measured if row["worst"] is not None]
-    sweeps = (
-        ("n", "cond", "n, the number of values", lambda row: float(row["params"]["n"])),
-        ("cond", "n", "the condition number", lambda row: number(row["details"]["condition"])),
-    )
-    for varied, fixed, axis, position in sweeps:
-        groups = grouped(rows, lambda row, fixed=fixed: (_data(row), row["params"].get(fixed)))  # type: ignore[misc]
-        swept = [
-            members for members in groups.values() if len({row["params"].get(varied) for row in members}) > 1
-        ]
-        for members in swept[:MOST_CURVES]:
-            yield curves(record, f"against-{varied}", members, axis, position)
-    inputs = list(grouped(rows, lambda row: (row["params"]["n"], row["params"]["hash"])).values())
-    if inputs:
-        yield error_against_time(record, inputs[-1])
-        if repeated := [row for row in inputs[-1] if "spread" in row["details"]]:
+    for varied, (axis, position) in AXES.items():
+        for rows in sweeps(record, varied)[:MOST_CURVES]:
+            yield curves(record, f"against-{varied}", rows, axis, position)
+    if rows := last_input(record):
+        yield error_against_time(record, rows)
+        if repeated := [row for row in rows if "spread" in row["details"]]:
             yield spread(record, repeated)
