@@ -16,6 +16,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,15 +25,16 @@ endif()
 
 include(CTest)
 include(cmake/cuda.cmake)
+include(cmake/ccache.cmake)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(Boost REQUIRED)
 find_package(ZLIB REQUIRED)
-find_library(minizip NAMES libminizip.a minizip REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr>=4.2 gmp)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
 # No compiler may fuse a multiplication with an addition: an algorithm is its order of operations.
 add_compile_options(
@@ -40,10 +42,28 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off;--expt-relaxed-constexpr>")
 include_directories("${PROJECT_SOURCE_DIR}" include)
 
-# One library for each folder. Code that needs CUDA is in kernels/gpu, or has a name that starts with gpu_.
+# Code that needs CUDA is in kernels/gpu, or has a name that starts with gpu_. Only it sees CUDA's headers, so
+# all else compiles to the same objects with CUDA or without.
+set(needs_cuda "/kernels/gpu/[^/]*$|/gpu_[^/]*$")
+function(choose_sources variable)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  set(for_gpu ${sources})
+  list(FILTER for_gpu INCLUDE REGEX "${needs_cuda}")
+  if(ULPLAB_CUDA)
+    list(FILTER sources EXCLUDE REGEX "/without_cuda\\.cpp$")
+    list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND "-isystem" OUTPUT_VARIABLE cuda_headers)
+    set_source_files_properties(${for_gpu} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CXX>:${cuda_headers}>")
+  else()
+    list(FILTER sources EXCLUDE REGEX "${needs_cuda}")
+  endif()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# One library for each folder.
 function(add_layer layer)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp ${layer}/*.cu)
-  list(FILTER sources EXCLUDE REGEX "${left_out}|/main\\.cpp$")
+  choose_sources(sources ${layer}/*.cpp ${layer}/*.cu)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(ulplab_${layer} STATIC ${sources})
   target_link_libraries(ulplab_${layer} PUBLIC ${ARGN})
 endfunction()
@@ -61,13 +81,7 @@ function(build_by_folder)
   endforeach()
 endfunction()
 
-if(ULPLAB_CUDA)
-  set(left_out "/without_cuda\\.cpp$")
-else()
-  set(left_out "/kernels/(gpu/[^/]*|[^/]*/gpu_[^/]*)$")
-endif()
-
-add_layer(lab fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ${minizip} ZLIB::ZLIB)
+add_layer(lab fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::zip ZLIB::ZLIB)
 add_layer(reference ulplab_lab PkgConfig::mpfr Boost::headers)
 add_layer(kernels ulplab_lab ${CMAKE_DL_LIBS})
 add_layer(experiments ulplab_kernels ulplab_reference)
@@ -99,17 +113,17 @@ target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cp
 
 if(ULPLAB_CUDA)
   # The static runtime looks for a driver when it is called, so the binaries start without one.
-  target_link_libraries(ulplab_kernels PUBLIC CUDA::cudart_static ${CUDA_nvrtc_LIBRARY})
+  target_link_libraries(ulplab_kernels PRIVATE ${CUDA_cudart_static_LIBRARY} ${CUDA_nvrtc_LIBRARY} rt)
 endif()
 
 add_executable(ulplab cli/main.cpp)
 target_link_libraries(ulplab PRIVATE ulplab_cli)
-set(programs ulplab)
-foreach(experiment math sum ieee lu matmul judge compare)
-  add_executable(ulplab-${experiment} cli/main.cpp)
-  target_compile_definitions(ulplab-${experiment} PRIVATE ULPLAB_EXPERIMENT="${experiment}")
-  target_link_libraries(ulplab-${experiment} PRIVATE ulplab_cli)
-  list(APPEND programs ulplab-${experiment})
+# The program knows its experiment by the name of the link. Each name is a target too.
+set(experiments math sum ieee lu matmul judge compare)
+foreach(experiment IN LISTS experiments)
+  file(CREATE_LINK ulplab "${PROJECT_BINARY_DIR}/ulplab-${experiment}" SYMBOLIC)
+  add_custom_target(ulplab-${experiment})
+  add_dependencies(ulplab-${experiment} ulplab)
 endforeach()
 include(cmake/install.cmake)
 

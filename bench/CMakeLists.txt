@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+choose_sources(sources *.cpp)
 add_executable(ulplab-bench ${sources})
 target_link_libraries(ulplab-bench PRIVATE ulplab_cli)
 add_dependencies(ulplab-bench ulplab)
-set_target_properties(ulplab-bench PROPERTIES UNITY_BUILD ON)
+set_target_properties(ulplab-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

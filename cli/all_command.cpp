@@ -67,9 +67,9 @@ class AllCommand final : public Command {
 
     const OutputFile out("-", {});
     constexpr auto line = "{:<15}{:>6}{:>10}{:>10}{:>6}{:>11}{:>9}{:>9}\n";
-    out.write(fmt::format("ulplab all on {}\n", device.name()) + fmt::format(line, "record", "pass",
-                                                                             "no bound", "expected", "FAIL",
-                                                                             "undecided", "skipped", "time"));
+    out.write(
+        fmt::format("ulplab all on {}\n", device.name()) + unused_gpu_text(device.gpu_unused) +
+        fmt::format(line, "record", "pass", "no bound", "expected", "FAIL", "undecided", "skipped", "time"));
     Counts total;
     for (const Stop& stop : stops) {
       const Stopwatch watch;
@@ -113,12 +113,14 @@ class AllCommand final : public Command {
   }
 
   [[nodiscard]] std::vector<std::string> arguments_of(const Stop& stop, const Device& device) const {
-    const std::string text = fmt::format("{} {}", stop.arguments, device.gpu ? stop.on_gpu : stop.on_cpu);
+    const std::string text = fmt::format("{} {}", stop.arguments, stop.size_for(device));
     const auto words = split(trimmed(text), ' ');
     std::vector<std::string> arguments(words.begin(), words.end());
     const std::string gpu =
         device.gpu && device.gpu->index > 0 ? fmt::format("gpu:{}", device.gpu->index) : "gpu";
-    arguments.insert(arguments.end(), {"--device", device.gpu ? gpu : "cpu"});
+    // Left to choose, each experiment finds the same reason not to use the GPU, and records it.
+    const char* const host = device.gpu_unused.empty() ? "cpu" : "auto";
+    arguments.insert(arguments.end(), {"--device", device.gpu ? gpu : host});
     if (seed_) arguments.insert(arguments.end(), {"--seed", *seed_});
     return arguments;
   }

@@ -1,5 +1,7 @@
 #include "cli/array_view.hpp"
 
+#include <fmt/ranges.h>
+
 #include "cli/table.hpp"
 #include "experiments/arrays/extents.hpp"
 

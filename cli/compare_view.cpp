@@ -31,6 +31,12 @@ std::string outside_text(const Json& row) {
           : fmt::format(" No result could be closer in {}, which the verdict excuses.", grouped(excused)));
 }
 
+std::string doubt_text(const Json& row) {
+  return row["verdict"] == "undecided"
+             ? "  WANT has more precision than f64, and what reading it lost could break your bound.\n"
+             : "";
+}
+
 std::string needed_text(const Json& row) {
   const Json& needed = row["details"]["tolerance"]["needed"];
   return needed.is_null() ? "" : fmt::format("  GOT passes {}.\n", tolerance_text(needed));
@@ -64,15 +70,15 @@ std::string compare_view(const Json& record) {
   if (!tensors && !measured.empty()) {
     const Json& row = rows[0];
     return text + reading_notes(row) + "\n" + histogram_text(row) + "\n" + worst_elements_text(row) +
-           specials_text(row) + clusters_text(row) + outside_text(row) +
+           specials_text(row) + clusters_text(row) + outside_text(row) + doubt_text(row) +
            "\nFor a kernel that only rounds its result; judge knows what an operation adds:\n" +
            suggestion_text(row) + audit_text(row) + needed_text(row);
   }
   std::ranges::stable_partition(measured, [](const Json* row) { return (*row)["verdict"] == "fail"; });
   size_t detailed = 0;
   for (const Json* row : measured) {
-    const std::string notes =
-        reading_notes(*row) + specials_text(*row) + clusters_text(*row) + outside_text(*row);
+    const std::string notes = reading_notes(*row) + specials_text(*row) + clusters_text(*row) +
+                              outside_text(*row) + doubt_text(*row);
     if (!notes.empty() && detailed++ < most_detailed_tensors)
       text += fmt::format("\n{}:\n{}", shortened((*row)["subject"], 200), notes);
   }

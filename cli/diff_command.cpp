@@ -1,4 +1,4 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
@@ -40,6 +40,11 @@ std::string row_change_text(const Json& row) {
                      fmt::join(directed, ", "));
 }
 
+// A row that changes its format or its input has a new identity, and must not escape by that.
+bool is_regression(const Json& row) {
+  return row["change"] == "worse" || (row["change"] == "appeared" && row["verdict"] == "fail");
+}
+
 std::string diff_text(const Json& found) {
   std::string text =
       found["environment"].empty() ? "The environment is the same.\n" : "The environment differs:\n";
@@ -53,6 +58,9 @@ std::string diff_text(const Json& found) {
     }
     if (count > 0) totals.push_back(fmt::format("{} {}", grouped(count), kind));
   }
+  if (std::ranges::any_of(found["rows"],
+                          [](const Json& row) { return row["change"] == "appeared" && is_regression(row); }))
+    text += "\nA failing row that appears counts as a regression.\n";
   if (found["varying"] != 0)
     text += fmt::format("\nOnly the verdict is compared in {} of atomic sums, which vary from run to run.\n",
                         counted(found["varying"], "row"));
@@ -84,8 +92,7 @@ class DiffCommand final : public Command {
     const Json found = diff(before.records, read_records({*new_}).records);
     if (json) json->write(json_text(found));
     if (json_ != "-") OutputFile("-", {}).write(diff_text(found));
-    if (std::ranges::any_of(found["rows"], [](const Json& row) { return row["change"] == "worse"; }))
-      return 1;
+    if (std::ranges::any_of(found["rows"], is_regression)) return 1;
     return found["compared"] == 0 ? 4 : 0;
   }
 

@@ -5,6 +5,7 @@
 #include "cli/record_text.hpp"
 #include "lab/failure.hpp"
 #include "lab/number_text.hpp"
+#include "lab/text.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -82,7 +83,7 @@ int Experiment::execute(const std::vector<std::string>& arguments) const {
   const Json document = as_json(record);
   if (json) json->write(json_text(document));
   if (csv) csv->write(csv_text(document));
-  if (json_ != "-" && csv_ != "-") OutputFile("-", {}).write(view(document));
+  if (json_ != "-" && csv_ != "-") OutputFile("-", {}).write(printable(view(document), "\t\n"));
   return record.exit_status();
 }
 

@@ -1,6 +1,8 @@
 #include <cmath>
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include "cli/array_view.hpp"
 #include "cli/table.hpp"
 #include "experiments/arrays/extents.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lab/stopwatch.hpp"
 #include "lab/text.hpp"

@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/data_options.hpp"
 #include "cli/experiment.hpp"
@@ -23,7 +23,9 @@ std::string documented(const math::Bound& bound) {
   if (bound.measure == Measure::absolute) limit = fmt::format("abs {:.3g}", bound.limit);
   if (bound.measure == Measure::relative) limit = fmt::format("rel {:.3g}", bound.limit);
   return limit + (bound.domain.text == "all" ? "" : ", " + bound.domain.text) +
-         (bound.known ? " (known to break)" : "");
+         (bound.known
+              ? fmt::format(" (known to break{})", bound.known->reading != nullptr ? " on one reading" : "")
+              : "");
 }
 
 class MathCommand final : public Experiment {

@@ -1,6 +1,6 @@
 #include "cli/math_steps.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/table.hpp"
 #include "lab/text.hpp"

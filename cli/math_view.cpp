@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/math_steps.hpp"
 #include "cli/table.hpp"
@@ -162,6 +162,7 @@ std::string bound_text(const Json& bound, const Json& row, const Json& environme
   if (bound["verdict"] == "undecided")
     return text + fmt::format("    inputs that MPFR has not decided could break it; {}\n", advice(row));
   if (bound["verdict"] != "fail") return text;
+  text += reading_text(bound, "    ");
   if (figure_value(bound["observed"]) > figure_value(bound["limit"]))
     text += "    " + witness_text(bound["witness"], row, environment);
   if (bound.contains("special_mismatch")) {

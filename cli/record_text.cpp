@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lab/number_text.hpp"
+#include "lab/text.hpp"
 
 namespace ulplab::cli {
 namespace {
 
-// A file name need not be UTF-8, and the record must still be valid.
-std::string compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+// A file name need not be UTF-8, and the record must still be valid. As ASCII it is safe on a terminal too.
+std::string compact(const Json& value) { return value.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
 std::string row_text(const Json& row) {
   std::vector<std::string> lines;
@@ -23,10 +24,10 @@ std::string row_text(const Json& row) {
 std::string cell(const Json& value) {
   if (value.is_null()) return "";
   if (!value.is_string() && !value.is_structured()) return compact(value);
-  std::string text = value.is_string() ? value.get<std::string>() : compact(value);
+  std::string text = value.is_string() ? printable(value.get<std::string>(), "\t\n") : compact(value);
   // A spreadsheet would run text that starts like a formula.
-  if (text.find_first_of("=+-@\t\r") == 0 && !is_number(text)) text.insert(0, "'");
-  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  if (text.find_first_of("=+-@\t") == 0 && !is_number(text)) text.insert(0, "'");
+  if (text.find_first_of(",;\"\t\n") == std::string::npos) return text;
   std::string escaped;
   for (const char c : text) escaped.append(c == '"' ? 2 : 1, c);
   return '"' + escaped + '"';
@@ -88,9 +89,10 @@ std::string csv_text(const Json& record) {
       if (!value.is_null() && std::ranges::count(details, key) == 0) details.push_back(key);
     }
   }
-  std::string text =
-      fmt::format("experiment,device,{},worst_{}{}{}\n", fmt::join(columns, ","),
-                  fmt::join(worst_columns, ",worst_"), details.empty() ? "" : ",", fmt::join(details, ","));
+  const Json unused = record["environment"].value("gpu_unused", Json());
+  std::string text = fmt::format("experiment,device,{},worst_{}{}{}{}\n", fmt::join(columns, ","),
+                                 fmt::join(worst_columns, ",worst_"), details.empty() ? "" : ",",
+                                 fmt::join(details, ","), unused.is_null() ? "" : ",gpu_unused");
   for (const Json& row : record["rows"]) {
     std::vector cells{cell(record["experiment"]), cell(record["environment"]["device"])};
     for (const char* column : columns) cells.push_back(cell(row.value(column, Json())));
@@ -100,6 +102,7 @@ std::string csv_text(const Json& record) {
     }
     const Json flat = flat_details(row);
     for (const std::string& key : details) cells.push_back(cell(flat.value(key, Json())));
+    if (!unused.is_null()) cells.push_back(cell(unused));
     text += fmt::format("{}\n", fmt::join(cells, ","));
   }
   return text;

@@ -6,6 +6,7 @@
 
 #include "cli/arguments.hpp"
 #include "lab/failure.hpp"
+#include "lab/text.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -19,7 +20,7 @@ int execute(const std::vector<std::string>& arguments) {
 }
 
 int complain(const char* message, int status) {
-  std::fprintf(stderr, "ulplab: %s\n", message);
+  std::fprintf(stderr, "ulplab: %s\n", printable(message, "\t\n").c_str());
   return status;
 }
 

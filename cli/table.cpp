@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cmath>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
@@ -45,8 +45,13 @@ std::string heading(const Json& record) {
   const Json& environment = record["environment"];
   const std::string library =
       environment["cuda"].is_null() ? environment.value("libm", "") : "CUDA " + environment.value("cuda", "");
-  return fmt::format("ulplab {} on {} ({}, MPFR {})\n\n", record.value("experiment", ""),
-                     environment.value("device", ""), library, environment.value("mpfr", ""));
+  return fmt::format("ulplab {} on {} ({}, MPFR {})\n{}\n", record.value("experiment", ""),
+                     environment.value("device", ""), library, environment.value("mpfr", ""),
+                     unused_gpu_text(environment.value("gpu_unused", "")));
+}
+
+std::string unused_gpu_text(const std::string& reason) {
+  return reason.empty() ? "" : fmt::format("A GPU is present and was not used: {}.\n", reason);
 }
 
 std::string figure_text(const Json& figure, int digits) {
@@ -132,6 +137,13 @@ std::string verdict_text(const Json& judged) {
   return fresh ? "FAIL" : "FAIL (known)";
 }
 
+std::string reading_text(const Json& bound, std::string_view indent) {
+  const Json reading = bound.value("reading", Json());
+  return reading.is_null()
+             ? ""
+             : fmt::format("{}this is a break only if {}\n", indent, reading.get<std::string>());
+}
+
 std::string shortened(std::string text, size_t most) {
   std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
   if (text.size() > most) text.replace(most / 2, text.size() - most + 3, "...");
@@ -147,7 +159,10 @@ std::string shell_word(std::string_view text) {
   if (printable(text) != text) {
     // Only this kind of quotation can spell a line break.
     std::string escaped;
-    for (const char c : text) escaped += c == '\'' || c == '\\' ? std::string{'\\', c} : printable({&c, 1});
+    for (const unsigned char c : text) {
+      const bool safe = std::isprint(c) != 0 && c != '\'' && c != '\\';
+      escaped += safe ? std::string(1, static_cast<char>(c)) : fmt::format("\\x{:02x}", c);
+    }
     return "$'" + escaped + "'";
   }
   return fmt::format("'{}'", fmt::join(split(text, '\''), "'\\''"));

@@ -27,6 +27,9 @@ class Table {
 // The experiment, the device and the libraries.
 std::string heading(const Json& record);
 
+// A line, or nothing if there is no reason.
+std::string unused_gpu_text(const std::string& reason);
+
 // To `digits` significant digits; a count in full; "-" for null.
 std::string figure_text(const Json& figure, int digits = 4);
 
@@ -48,6 +51,9 @@ std::string reading_notes(const Json& row);
 std::string histogram_text(const Json& row);
 
 std::string verdict_text(const Json& judged);
+
+// For a known break that depends on how a document is read, a line that says how.
+std::string reading_text(const Json& bound, std::string_view indent);
 
 // Printable, on one line, and with its middle left out if it is longer than `most`.
 std::string shortened(std::string text, size_t most);

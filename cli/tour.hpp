@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "kernels/device.hpp"
 #include "lab/record.hpp"
 
 namespace ulplab::cli {
@@ -12,6 +13,14 @@ struct Stop {
   const char* arguments;  // Parted by spaces.
   const char* on_gpu;     // More of them, which set the size.
   const char* on_cpu;
+  const char* on_modest_gpu = on_gpu;
+
+  // The full sizes want gigabytes, and keep an H100's f64 units busy for a minute.
+  [[nodiscard]] const char* size_for(const Device& device) const {
+    if (!device.gpu) return on_cpu;
+    return device.gpu->f64_rate < h100_f64_rate / 8 || device.gpu->memory < size_t{10} << 30 ? on_modest_gpu
+                                                                                             : on_gpu;
+  }
 };
 
 inline constexpr auto tour = std::to_array<Stop>({
@@ -20,13 +29,13 @@ inline constexpr auto tour = std::to_array<Stop>({
     {"math-gelu",
      "math --expr 0.5f*x*(1+erff(x*0.70710678f)) --expr 0.5f*x*erfcf(-x*0.70710678f) --ref "
      "x/2*erfc(-x/sqrt(2))",
-     "", ""},
-    {"math-catalogue", "math --all --no-binades", "", "--samples 2^15"},
+     "", "", "--samples 2^26"},
+    {"math-catalogue", "math --all --no-binades", "", "--samples 2^15", "--samples 2^20"},
     {"sum-size", "sum --gen uniform", "--n 2^10:2^24:4", "--n 2^10:2^22:8"},
     {"sum-condition", "sum --cond 1:1e16:100", "", "--n 2^16"},
     {"sum-repeat", "sum --gen normal", "--algo atomic,cub,tree --repeat 200",
      "--algo sequential,tree,kahan --shuffle 200 --n 2^16"},
-    {"sum-cost", "sum --gen normal", "--n 2^28", "--n 2^22"},
+    {"sum-cost", "sum --gen normal", "--n 2^28", "--n 2^22", "--n 2^24"},
     {"ieee", "ieee", "", ""},
     {"ieee-formats", "ieee formats", "", ""},
     {"lu-growth", "lu --gen random --trials 5", "--n 16:1024", "--n 16:512"},
@@ -35,9 +44,9 @@ inline constexpr auto tour = std::to_array<Stop>({
     {"lu-kinds",
      "lu --gen dominant,random,hilbert,tiny-pivot,zero-pivot,wilkinson,foster --n 60 --format f64", "", ""},
     {"lu-refine", "lu --cond 1e4 --n 500 --refine 4", "", ""},
-    {"lu-cost", "lu --gen random", "--n 4096", "--n 1000"},
+    {"lu-cost", "lu --gen random", "--n 4096", "--n 1000", "--n 2048"},
     {"matmul-length", "matmul --gen uniform --m 64 --n 64 --k 16:16384:4", "", ""},
-    {"matmul-cost", "matmul --gen normal", "--m 4096 --n 4096 --k 4096", ""},
+    {"matmul-cost", "matmul --gen normal", "--m 4096 --n 4096 --k 4096", "", "--m 1024 --n 1024 --k 1024"},
     {"matmul-probe", "matmul --probe", "", "--mode h100-tf32,h100-f16,h100-bf16,h100-e4m3,h100-e5m2"},
     {"judge-dot", "judge dot [0.83899,0.54414,331420] [2274500,-4116000,1] --got 1078 --got 22.5", "", ""},
     {"compare-bf16", "compare [21.625]@bf16 [21.6865]@f32 --atol 0.06 --rtol 0", "", ""},

@@ -1,9 +1,9 @@
 # cmake --install, and CPack's .deb and .tar.gz.
 include(GNUInstallDirs)
 
-# NVRTC is found where the build found it. Nothing else is linked from outside the system's folders.
-set_target_properties(${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS ${programs})
+# NVRTC, and the libraries of a conda environment, are found where the build found them.
+set_target_properties(ulplab PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ulplab)
 
 # Python follows the link, and finds the package beside the script.
 set(plots "${CMAKE_INSTALL_DATADIR}/ulplab")
@@ -12,6 +12,9 @@ install(DIRECTORY plots/ulplab_plots DESTINATION "${plots}" FILES_MATCHING PATTE
 file(RELATIVE_PATH script "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/ulplab/plot.py")
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/links")
 file(CREATE_LINK "${script}" "${PROJECT_BINARY_DIR}/links/ulplab-plot" SYMBOLIC)
+foreach(experiment IN LISTS experiments)
+  file(CREATE_LINK ulplab "${PROJECT_BINARY_DIR}/links/ulplab-${experiment}" SYMBOLIC)
+endforeach()
 install(DIRECTORY "${PROJECT_BINARY_DIR}/links/" TYPE BIN)
 
 install(FILES README.md LICENSE TYPE DOC)

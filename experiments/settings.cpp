@@ -24,15 +24,17 @@ std::vector<BoundCheck> Settings::user_bounds() const {
 
 Record new_record(std::string experiment, const Settings& settings) {
   const std::optional<Gpu>& gpu = settings.device.gpu;
-  return {.experiment = std::move(experiment),
-          .environment = {{"device", settings.device.name()},
-                          {"cuda", gpu ? Json(gpu->runtime) : Json()},
-                          {"driver", gpu ? Json(gpu->driver) : Json()},
-                          {"libm", gpu ? Json() : Json(math::host_libm())},
-                          {"mpfr", reference::mpfr_release()},
-                          {"commit", source_commit()},
-                          {"seed", settings.seed},
-                          {"threads", omp_get_max_threads()}}};
+  Record record{.experiment = std::move(experiment),
+                .environment = {{"device", settings.device.name()},
+                                {"cuda", gpu ? Json(gpu->runtime) : Json()},
+                                {"driver", gpu ? Json(gpu->driver) : Json()},
+                                {"libm", gpu ? Json() : Json(math::host_libm())},
+                                {"mpfr", reference::mpfr_release()},
+                                {"commit", source_commit()},
+                                {"seed", settings.seed},
+                                {"threads", omp_get_max_threads()}}};
+  if (!settings.device.gpu_unused.empty()) record.environment["gpu_unused"] = settings.device.gpu_unused;
+  return record;
 }
 
 }  // namespace ulplab

@@ -1,6 +1,7 @@
 // Where subjects run.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,10 +14,21 @@ struct Gpu {
   std::string name;
   std::string runtime;  // CUDA versions, such as "13.0".
   std::string driver;
+  int multiprocessors = 0;
+  double f64_rate = 0;   // The peak, in FMAs a second, without tensor cores.
+  size_t memory = 0;     // In bytes.
+  std::string unusable;  // Why this build cannot run on it, if it cannot.
 };
+
+// 132 multiprocessors with 64 lanes for f64, at 1.98 GHz.
+inline constexpr double h100_f64_rate = 132 * 64 * 1.98e9;
+
+// Why a row that needs this architecture is skipped, if it is.
+std::optional<std::string> lacks_architecture(const Gpu& gpu, int needed);
 
 struct Device {
   std::optional<Gpu> gpu;  // Nothing: the host.
+  std::string gpu_unused;  // Why "auto" chose the host on a machine that has a GPU.
 
   [[nodiscard]] std::string name() const;
 };
@@ -28,6 +40,10 @@ struct GpuCensus {
   int count = 0;
   std::string why_none;
 };
+
+// Whether the system shows an NVIDIA GPU, whatever CUDA says. /dev, /sys and /usr are looked for under
+// `root`.
+bool has_nvidia_gpu(const std::filesystem::path& root = "/");
 
 GpuCensus count_gpus();
 Gpu describe_gpu(int index);

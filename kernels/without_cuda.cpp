@@ -11,7 +11,8 @@
 namespace ulplab {
 namespace {
 
-constexpr auto why = "this build has no CUDA";
+constexpr auto why =
+    "this build has no CUDA; install CUDA 12.8 or later, and configure again with -DULPLAB_CUDA=ON";
 
 [[noreturn]] void refuse() { throw MachineError("{}", why); }
 
@@ -45,7 +46,7 @@ std::unique_ptr<judge::Evaluator> judge::gpu_evaluator(const Program& /*program*
 }
 
 lu::Solved lu::gpu_solve(const Task& /*task*/, const Gpu& /*gpu*/) { refuse(); }
-std::optional<std::string> lu::library_missing() { refuse(); }
+std::optional<std::string> lu::gpu_obstacle(const Task& /*task*/, const Gpu& /*gpu*/) { refuse(); }
 
 void ieee::precompile(std::span<const Probe> /*probes*/, int /*architecture*/) { refuse(); }
 std::vector<u64> ieee::run_on_gpu(const Probe& /*probe*/, std::span<const Operands> /*cases*/,

@@ -47,6 +47,16 @@ void Array::claim_memory() const {
       1 << 22);
 }
 
+bool Array::holds_only(Format format) const {
+  std::atomic<bool> all = true;
+  parallel_chunks(size_, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end && all.load(std::memory_order_relaxed); ++i) {
+      if (const double x = (*this)[i]; !is_nan(x) && round_to(format, x).value != x) all = false;
+    }
+  });
+  return all;
+}
+
 Array Array::in(Format format) const {
   Array copy(format, size_);
   parallel_chunks(size_, [&](size_t begin, size_t end) {

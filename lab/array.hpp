@@ -60,6 +60,9 @@ class Array {
   // Has all cores claim its memory, which a copy from a GPU would do a page at a time. The values are lost.
   void claim_memory() const;
 
+  // Whether every value is one of the format's.
+  [[nodiscard]] bool holds_only(Format format) const;
+
   // A copy, rounded to the format.
   [[nodiscard]] Array in(Format format) const;
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ulplab {
 
@@ -17,11 +17,13 @@ class Failure : public std::runtime_error {
 
 // Bad usage or bad input: exit status 2.
 class InputError : public Failure {
+ public:
   using Failure::Failure;
 };
 
 // The machine could not do it: exit status 3.
 class MachineError : public Failure {
+ public:
   using Failure::Failure;
 };
 

@@ -1,20 +1,18 @@
+// How much memory this process may use.
 #pragma once
 
+#include <filesystem>
 #include <string_view>
 
-#include <unistd.h>
-
-#include "lab/failure.hpp"
-#include "lab/text.hpp"
+#include "ulplab/detail/portable.hpp"
 
 namespace ulplab {
 
+// The least of the machine's memory and the limits of the control groups that hold this process, which is how
+// containers and batch systems set theirs. /proc and /sys are looked for under `root`.
+u64 memory_limit(const std::filesystem::path& root = "/");
+
 // The system promises more memory than it has and kills the process that uses it, so this asks first.
-inline void require_memory(u64 bytes, std::string_view what) {
-  const auto installed = static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
-  if (bytes >= installed)
-    throw MachineError("out of memory: {} would need {}, and this machine has {}", what,
-                       counted(bytes, "byte"), grouped(installed));
-}
+void require_memory(u64 bytes, std::string_view what);
 
 }  // namespace ulplab

@@ -29,6 +29,13 @@ std::optional<long double> read(const std::string& spelling, int direction) {
   return value;
 }
 
+// Without the sign, the point and leading zeros.
+std::string significant_digits(std::string_view mantissa) {
+  std::string digits(mantissa.substr(std::min(mantissa.size(), mantissa.find_first_of("123456789"))));
+  std::erase(digits, '.');
+  return digits;
+}
+
 }  // namespace
 
 std::string c_spelling(std::string_view text) {
@@ -66,6 +73,27 @@ std::optional<ParsedNumber> parse_number(std::string_view text, Format format, R
     value = round_to(format, Unrounded{negative, exponent - 1, whole | static_cast<u64>(sticky)}, rule).value;
   }
   return ParsedNumber{value, !exact || static_cast<long double>(value) != *below};
+}
+
+bool is_print_of(std::string_view text, double value) {
+  const std::string spelling = lowercase(c_spelling(text));
+  if (!is_finite(value)) return spelling.find('n') != std::string::npos;
+  const long double written = read(spelling, FE_TONEAREST).value_or(0);
+  if (spelling.find('x') != std::string::npos || value == 0)
+    return written == value && read(spelling, FE_UPWARD) == read(spelling, FE_DOWNWARD);
+  const std::string_view mantissa = std::string_view(spelling).substr(0, spelling.find('e'));
+  std::string digits = significant_digits(mantissa);
+  // A program may pad with zeros: past the 17 digits of a double, and as NumPy does in 123456790.0.
+  if (digits.size() > 17 || mantissa.find('.') >= mantissa.size() - 1 || mantissa.ends_with(".0"))
+    digits.erase(digits.find_last_not_of('0') + 1);
+  if (digits.empty()) return false;
+  if (digits.size() > 17) {
+    const std::string own = fmt::format("{:.{}e}", value, digits.size() - 1);
+    return digits == significant_digits(own.substr(0, own.find('e')));
+  }
+  // `written` is good to a 200th of this unit, so 0.99 keeps a whole one out.
+  const long double unit = std::abs(written) / std::stold(digits);
+  return std::abs(written - value) < 0.99L * unit;
 }
 
 u64 parse_count(std::string_view what, std::string_view text) {

@@ -17,6 +17,10 @@ struct ParsedNumber {
 // Rounds a decimal (1.5e-3, or Fortran's 1.5D-03), a hex float, inf or nan once, straight to the format.
 std::optional<ParsedNumber> parse_number(std::string_view text, Format format, Rule rule = {});
 
+// Whether a program that held `value` could have printed this number: they differ by less than a unit of its
+// last digit. 0.1 is a print of an f32, and 1.00000001 and 1e300 are not.
+bool is_print_of(std::string_view text, double value);
+
 // The text in the spelling that C reads.
 std::string c_spelling(std::string_view text);
 

@@ -1,4 +1,4 @@
-// Runs a program, with no shell between.
+// Runs a program, with no shell between. It ends if this process does.
 #pragma once
 
 #include <string>

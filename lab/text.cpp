@@ -29,11 +29,16 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-std::string printable(std::string_view text) {
+std::string printable(std::string_view text, std::string_view kept) {
+  // fmt's debug form knows Unicode, and also escapes the quotes and backslashes that should stay.
+  const std::string plain = fmt::format("\"\\{}", kept);
   std::string shown;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    shown += std::iscntrl(byte) != 0 ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
+  while (!text.empty()) {
+    const size_t end = std::min(text.size(), text.find_first_of(plain));
+    // Without the blanks, fmt 9 drops the bytes that follow a broken sequence at the very end.
+    const std::string escaped = fmt::format("{:?}", fmt::format("{}    ", text.substr(0, end)));
+    shown.append(escaped, 1, escaped.size() - 6).append(text.substr(end, 1));
+    text.remove_prefix(std::min(text.size(), end + 1));
   }
   return shown;
 }

@@ -13,8 +13,9 @@ std::string lowercase(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-// With control characters written as \xNN, so that a user's text cannot drive the terminal.
-std::string printable(std::string_view text);
+// With escapes such as \x1b and \u202e for control and direction characters and for bytes that are not UTF-8,
+// so that a user's text cannot drive the terminal. The characters in `kept` stay as they are.
+std::string printable(std::string_view text, std::string_view kept = "");
 
 // In quotes, printable, and cut short if long: for a message.
 std::string in_quotes(std::string_view text);

@@ -1,25 +1,39 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
-if(NOT ULPLAB_CUDA)
-  list(FILTER sources EXCLUDE REGEX "/gpu_[^/]*$")
-endif()
+# The one file that knows where the checkout is.
+file(CONFIGURE OUTPUT source_folder.cpp
+     CONTENT "namespace ulplab { const char* source_folder() { return R\"path(${PROJECT_SOURCE_DIR})path\"; } }\n")
+add_library(ulplab_source_folder OBJECT "${CMAKE_CURRENT_BINARY_DIR}/source_folder.cpp")
+
+choose_sources(sources *.cpp *.cu)
 add_executable(ulplab-tests ${sources})
-target_link_libraries(ulplab-tests PRIVATE ulplab_cli GTest::gmock_main Boost::headers)
-target_compile_definitions(ulplab-tests PRIVATE ULPLAB_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(ulplab-tests PRIVATE ulplab_cli ulplab_source_folder GTest::gmock_main Boost::headers)
 target_compile_options(ulplab-tests PRIVATE -O0)
 # The public headers must survive their users' flags.
 set_source_files_properties(include/gpu_calls.cu PROPERTIES COMPILE_OPTIONS "--use_fast_math")
 set_target_properties(ulplab-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-add_dependencies(ulplab-tests ${programs})
+add_dependencies(ulplab-tests ulplab)
 
 # The suites whose names start with Gpu need one. The others share the cores, so their idle threads must not spin.
 gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*" NO_PRETTY_VALUES PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 gtest_discover_tests(ulplab-tests TEST_FILTER "Gpu*" NO_PRETTY_VALUES PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
 
+# lab/, which reads users' files and formulas, with its tests, under ASan and UBSan. The linker takes these
+# objects in place of the library's.
+get_target_property(lab_sources ulplab_lab SOURCES)
+list(FILTER sources INCLUDE REGEX "/tests/(lab|support)/")
+add_executable(ulplab-sanitized-tests EXCLUDE_FROM_ALL ${lab_sources} ${sources})
+target_link_libraries(ulplab-sanitized-tests PRIVATE ulplab_experiments ulplab_source_folder GTest::gmock_main)
+set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+target_compile_options(ulplab-sanitized-tests PRIVATE -O0 -D_GLIBCXX_ASSERTIONS ${sanitizers})
+target_link_options(ulplab-sanitized-tests PRIVATE ${sanitizers})
+set_target_properties(ulplab-sanitized-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${lab_sources} PROPERTIES UNITY_GROUP lab)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP tests)
+
 execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/find-python" OUTPUT_VARIABLE python OUTPUT_STRIP_TRAILING_WHITESPACE)
-foreach(folder plots docs package)
+foreach(folder plots docs package scripts)
   add_test(NAME ${folder} COMMAND "${python}" -m pytest tests/${folder} -m "not slow" WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "ULPLAB_BUILD=${PROJECT_BINARY_DIR}" LABELS python COST 100)
 endforeach()

@@ -26,11 +26,14 @@ template <class Use>
   if (reach > 0 && (2 * reach >= spacing || (bits_of(high) & f64.fraction_mask()) == 0)) return false;
   Outcome outcome = classify(f64, got, {high, false});
   if (outcome.measured) {
-    const double error = (got - high) - low;
-    outcome.absolute =
+    // A difference that overflows may still be a modest number of ULP. Its terms are large, so halve exactly.
+    const double scale = is_finite(got - high) ? 1 : 0.5;
+    const double error = ((got * scale) - (high * scale)) - (low * scale);
+    const double ceiling =
         (magnitude(error) + radius) * (reach > 0 || outcome.steps > 1ULL << 51 ? 1 + 0x1p-50 : 1);
-    outcome.ulp = outcome.absolute / spacing;
-    outcome.signed_ulp = error / spacing;
+    outcome.absolute = ceiling / scale;
+    outcome.ulp = ceiling / spacing / scale;
+    outcome.signed_ulp = error / spacing / scale;
   }
   return use(outcome);
 }
@@ -54,7 +57,16 @@ inline bool on_the_edge(double ceiling, double estimate, std::optional<double> l
 // The lower median of those that are not negative.
 double median_of(std::span<const double> errors);
 
-// The row's counts, maxima and witnesses, from a tally of ceilings and the exact judgement of an index.
-void take_maxima(const Tally& tally, const std::function<Witness(u64)>& witness, Row& row);
+// What a screen knows of one element's errors: their ceilings, and how much of each may be slack.
+struct Ceilings {
+  Outcome outcome;
+  double slack = 0;  // In absolute terms.
+};
+
+// The row's counts, maxima and witnesses, from a tally of ceilings and the exact judgement of an index. The
+// highest ceiling need not be the largest error's, so unless they are all tight, `ceilings` gives those of
+// any of the row's `count` elements again, and each that could be the worst is decided.
+void take_maxima(const Tally& tally, const std::function<Witness(u64)>& witness, Row& row,
+                 const std::function<Ceilings(u64)>& ceilings = {});
 
 }  // namespace ulplab

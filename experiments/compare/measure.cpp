@@ -166,7 +166,28 @@ void remember(const Seen& seen, const Array& got, const Array& want, u64 first, 
   }
 }
 
-void set_bounds(const Seen& seen, std::optional<Tolerance> tolerance, const Settings& settings, Row& row) {
+// What the errors could be, at most, against a WANT that lost up to half an ULP of f64 as it was read.
+struct Doubt {
+  double ulp = 0;
+  double absolute = 0;
+  bool outside = false;  // Of the tolerance.
+
+  void add(const Array& got, const Array& want, Format format, std::optional<Tolerance> tolerance,
+           bool excuses) {
+    for (size_t i = 0; i < got.size(); ++i) {
+      const double r = want[i];
+      if (!is_finite(r) || !is_finite(got[i])) continue;
+      const double error = magnitude(got[i] - r) + larger(ulplab::ulp(f64, r) / 2, f64.min_subnormal());
+      const double in_ulp = error / ulplab::ulp(format, r);
+      ulp = larger(ulp, in_ulp);
+      absolute = larger(absolute, error);
+      outside |= tolerance && !tolerance->admits(magnitude(r), error) && !(excuses && in_ulp <= 0.5);
+    }
+  }
+};
+
+void set_bounds(const Seen& seen, const Doubt& doubt, std::optional<Tolerance> tolerance,
+                const Settings& settings, Row& row) {
   row.bounds = settings.user_bounds();
   for (BoundCheck& check : row.bounds)
     check.observed = check.measure == Measure::ulp ? row.max_ulp : row.max_abs;
@@ -180,7 +201,11 @@ void set_bounds(const Seen& seen, std::optional<Tolerance> tolerance, const Sett
                           .source = "NaN and infinity must match",
                           .observed = static_cast<double>(row.special_mismatches)});
   }
-  for (BoundCheck& check : row.bounds) check.settle(row.special_mismatches > 0);
+  for (BoundCheck& check : row.bounds) {
+    const double ceiling = check.measure == Measure::ulp ? doubt.ulp : doubt.absolute;
+    check.settle(row.special_mismatches > 0,
+                 check.measure == Measure::violations ? doubt.outside : ceiling > check.limit);
+  }
 }
 
 }  // namespace
@@ -192,12 +217,13 @@ void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape,
   std::vector<Seen> threads(omp_get_max_threads(), Seen(tolerance));
   std::map<u64, Pair> kept;
   double last = 0;
+  Doubt doubt;
   for (u64 first = 0; first < size; first += piece_size) {
     settings.progress(row.subject, static_cast<double>(first) / static_cast<double>(size));
     const size_t count = std::min<u64>(piece_size, size - first);
     const Array ys = got.next(count);
     const Array rs = want.next(count);
-    if (row.format != ys.format() && !holds_only(ys, row.format))
+    if (row.format != ys.format() && !ys.holds_only(row.format))
       throw InputError(
           "GOT is stored as {} and has values that are not {}; without --format it is measured as it is",
           name_of(ys.format()), name_of(row.format));
@@ -209,6 +235,7 @@ void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape,
     parallel_chunks(count, task, task_size);
     for (const Seen& seen : threads) remember(seen, ys, rs, first, kept);
     scanner.settle_bugs(threads);
+    if (want.facts().lossy) doubt.add(ys, rs, row.format, tolerance, !got.facts().guessed);
     last = rs[count - 1];
   }
   Seen& seen = threads[0];
@@ -237,7 +264,15 @@ void measure_pair(read::Stream& got, read::Stream& want, const Extents& shape,
                       {"worst_elements", worst},
                       {"clusters", clusters_json(seen.suspects, shape)},
                       {"tolerance", tolerances}});
-  set_bounds(seen, tolerance, settings, row);
+  set_bounds(seen, doubt, tolerance, settings, row);
+  // To excuse a correctly rounded result is to trust its format.
+  if (got.facts().guessed && row.verdict() != Verdict::fail && seen.errors.outside() > 0) {
+    throw InputError(
+        "GOT is outside the tolerance, but as close to WANT as an {0} can be, and its format is only a "
+        "guess; "
+        "name it, as with --format {0} or --format f64",
+        name_of(row.format));
+  }
 }
 
 }  // namespace ulplab::compare

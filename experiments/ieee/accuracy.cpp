@@ -1,7 +1,7 @@
 // The basic operations, in every rounding mode that the device has.
 #include <cmath>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "experiments/ieee/cases.hpp"
 #include "experiments/ieee/groups.hpp"
@@ -63,7 +63,7 @@ Check check_of(const Operation& operation, Format format, const char* reader, Ro
               .min_architecture = format == bf16 && !operation.meaning ? 80 : 0};
   if (format == f64) check.probe.host = host_operation<double>(operation.meaning);
   if (format == f32) check.probe.host = host_operation<float>(operation.meaning);
-  if (format == f16) check.probe.host = host_operation<_Float16>(operation.meaning);
+  if (format == f16) check.probe.host = host_operation<HostHalf>(operation.meaning);
   if (!operation.meaning) {
     check.truth = [=](std::array<double, 3> v, Operands /*words*/, double got, reference::Depth depth) {
       return reference::decide_fma(v[0], v[1], v[2], got, format, {rounding}, depth);

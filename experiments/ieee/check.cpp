@@ -125,8 +125,7 @@ std::optional<std::string> reason_to_skip(const Check& check, const Device& devi
                ? "it needs a GPU: the host lacks the format, the instruction or CUDA's compiler"
                : "it is about NVRTC's options, which apply only on a GPU";
   }
-  if (device.gpu->architecture >= check.min_architecture) return std::nullopt;
-  return fmt::format("it needs sm_{} or later", check.min_architecture);
+  return lacks_architecture(*device.gpu, check.min_architecture);
 }
 
 Row measure(const Check& check, const Settings& settings) {

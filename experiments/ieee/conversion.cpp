@@ -56,12 +56,20 @@ void mark_lost_nans(const Check& check, const Settings& settings, Row& row) {
   constexpr u64 witness = 0x7f800001;
   const u64 lost = check.params["saturate"] ? 32766 : 16382;
   if (row.special_mismatches != lost || row.misrounded + row.wrong_zero_signs > 0) return;
-  for (BoundCheck& bound : row.bounds) bound.details["known"] = bound.observed <= bound.limit;
+  // PTX says that a NaN stays one only where it describes .satfinite.
+  const Json reading = check.params["saturate"]
+                           ? Json()
+                           : Json("a NaN must stay one, which PTX promises only with .satfinite");
+  for (BoundCheck& bound : row.bounds) {
+    bound.details["known"] = bound.observed <= bound.limit;
+    if (bound.observed <= bound.limit) bound.details["reading"] = reading;
+  }
   const double got =
       decode(tf32, run(check.probe, std::vector<Operands>{{witness, 0, 0}}, settings.device)[0]);
   row.details["lost_nan"] = {{"bits", fmt::format("{:#x}", witness)}, {"got", hex_text(got)}};
-  row.details["observed"] = fmt::format("{} NaNs with small payloads are lost: {:#x} becomes {}",
-                                        grouped(lost), witness, hex_text(got));
+  row.details["observed"] =
+      fmt::format("{} NaNs with small payloads are lost: {:#x} becomes {}{}", grouped(lost), witness,
+                  hex_text(got), reading.is_null() ? "" : "; PTX does not promise to keep them");
 }
 
 void add_narrow_formats(std::vector<Check>& checks, Format from) {
@@ -164,7 +172,7 @@ std::vector<Check> conversion_checks() {
   for (const Rounding rounding : ieee_roundings) {
     checks.push_back(conversion(f32, f16, {rounding},
                                 fmt::format("__half_as_ushort(__float2half_{}({{0}}))", suffix_of(rounding)),
-                                host_cast<float, _Float16>()));
+                                host_cast<float, HostHalf>()));
   }
   for (const Rounding rounding : ieee_roundings) {
     checks.push_back(
@@ -184,13 +192,13 @@ std::vector<Check> conversion_checks() {
                                 fmt::format("bits(__double2float_{}({{0}}))", suffix_of(rounding)),
                                 host_cast<double, float>()));
   }
-  checks.push_back(conversion(f64, f16, {}, "bits(__double2half({0}))", host_cast<double, _Float16>()));
+  checks.push_back(conversion(f64, f16, {}, "bits(__double2half({0}))", host_cast<double, HostHalf>()));
   checks.push_back(conversion(f64, bf16, {}, "bits(__double2bfloat16({0}))"));
   add_narrow_formats(checks, f64);
   checks.push_back(rounded_twice(f16, "bits(__float2half_rn(__double2float_rn({0})))",
                                  on_host<double>([](double x, double, double) {
                                    const volatile auto single = static_cast<float>(x);
-                                   return static_cast<_Float16>(single);
+                                   return static_cast<HostHalf>(single);
                                  })));
   checks.push_back(rounded_twice(bf16, "bits(__float2bfloat16_rn(__double2float_rn({0})))", nullptr));
   return checks;
@@ -202,11 +210,11 @@ std::vector<Check> integer_checks() {
     checks.insert(checks.end(), {from_integer(64, f64, rounding, "double", host_cast<u64, double>()),
                                  from_integer(64, f32, rounding, "float", host_cast<u64, float>()),
                                  from_integer(32, f32, rounding, "float", host_cast<u32, float>()),
-                                 from_integer(32, f16, rounding, "half", host_cast<u32, _Float16>()),
+                                 from_integer(32, f16, rounding, "half", host_cast<u32, HostHalf>()),
                                  from_integer(32, bf16, rounding, "bfloat16", nullptr),
                                  from_negative(64, f64, rounding, "double", host_cast<i64, double>()),
                                  from_negative(32, f32, rounding, "float", host_cast<int, float>()),
-                                 from_negative(32, f16, rounding, "half", host_cast<int, _Float16>()),
+                                 from_negative(32, f16, rounding, "half", host_cast<int, HostHalf>()),
                                  from_negative(32, bf16, rounding, "bfloat16", nullptr)});
   }
   std::ranges::stable_sort(checks, std::greater(), [](const Check& check) {

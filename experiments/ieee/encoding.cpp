@@ -95,7 +95,7 @@ std::vector<Check> bias_checks() {
   return {order_check(f64, "F64({})", host_order<double, u64>),
           order_check(f32, "F32({})", host_order<float, u32>),
           order_check(tf32, "F32({} << 13)"),
-          order_check(f16, "float(F16({}))", host_order<_Float16, u16>),
+          order_check(f16, "float(F16({}))", host_order<HostHalf, u16>),
           order_check(bf16, "float(BF16({}))"),
           order_check(e4m3, "float(__half(__nv_cvt_fp8_to_halfraw({}, __NV_E4M3)))"),
           order_check(e5m2, "float(__half(__nv_cvt_fp8_to_halfraw({}, __NV_E5M2)))"),

@@ -83,9 +83,13 @@ std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
   return posed;
 }
 
-read::Loaded read_output(const std::string& text, const Posed& posed, read::Options reading) {
+read::Loaded read_output(const std::string& text, const Posed& posed, const Options& options) {
   std::optional<Format> asked = posed.question.settings.format;
-  reading.untyped = asked.value_or(posed.question.input_format() == f64 ? f64 : f32);
+  read::Options reading = options.reading;
+  reading.untyped =
+      options.recorded_format.value_or(asked.value_or(posed.question.input_format() == f64 ? f64 : f32));
+  reading.under_test = !options.recorded_format;
+  reading.untyped_is_named = asked.has_value();
   if (!asked && read::Argument(text).pasted) asked = posed.question.input_format();
   read::Loaded got = read::load(text, as_table(reading));
   const Extents& shape = posed.problem->placement.shape;
@@ -96,7 +100,7 @@ read::Loaded read_output(const std::string& text, const Posed& posed, read::Opti
                      shape.empty() ? "one value" : shape_text(shape));
   }
   if (asked && (got.raw || !read::Argument(text).stored) &&
-      asked->precision() < got.array.format().precision() && holds_only(got.array, *asked))
+      asked->precision() < got.array.format().precision() && got.array.holds_only(*asked))
     got.array = got.array.in(*asked);
   return got;
 }

@@ -18,6 +18,6 @@ struct Posed {
 
 std::unique_ptr<Posed> pose(const Options& options, const Settings& settings);
 
-read::Loaded read_output(const std::string& text, const Posed& posed, read::Options reading);
+read::Loaded read_output(const std::string& text, const Posed& posed, const Options& options);
 
 }  // namespace ulplab::judge

@@ -122,7 +122,19 @@ void measure_output(Truth& truth, const Array& got, bool signed_zeros, const Set
 
   row.count = got.size();
   row.exhaustive = true;
-  take_maxima(counts.tally, [&](u64 index) { return witness_at(truth, got, index); }, row);
+  const auto ceilings_at = [&](u64 index) {
+    const u64 position = placement.position_of(index);
+    if (const auto at = std::ranges::lower_bound(open, position); at != open.end() && *at == position)
+      return Ceilings{decided[at - open.begin()].value_or(Outcome{})};
+    const Wide& value = truth[position].truth;
+    Ceilings found{.slack = 2 * (value.radius + (format == f64 ? 0 : magnitude(value.low)))};
+    with_outcome(value, format, got[index], signed_zeros, [&](const Outcome& outcome) {
+      found.outcome = outcome;
+      return true;
+    });
+    return found;
+  };
+  take_maxima(counts.tally, [&](u64 index) { return witness_at(truth, got, index); }, row, ceilings_at);
   if (row.undecided > 0) row.max_ulp_upper = larger(row.max_ulp_upper.value_or(0), ceilings[Measure::ulp]);
   row.details.update({{"median_ulp", figure(median_of(errors))},
                       {"histogram", histogram_json(counts.histogram)},

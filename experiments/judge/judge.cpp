@@ -11,9 +11,9 @@ namespace {
 
 // A narrow result is often saved in a wider file.
 Json narrower_format_of(const Array& got) {
-  if (got.size() < 4 || holds_only(got, e4m3)) return {};  // Such values fit by chance.
+  if (got.size() < 4 || got.holds_only(e4m3)) return {};  // Such values fit by chance.
   for (const Format format : {bf16, f16, f32}) {
-    if (format.precision() < got.format().precision() && holds_only(got, format)) return name_of(format);
+    if (format.precision() < got.format().precision() && got.holds_only(format)) return name_of(format);
   }
   return {};
 }
@@ -41,8 +41,7 @@ Record run(const Options& options, const Settings& settings) {
   Problem& problem = *posed->problem;
   std::vector<read::Loaded> outputs;
   outputs.reserve(options.outputs.size());
-  for (const std::string& text : options.outputs)
-    outputs.push_back(read_output(text, *posed, options.reading));
+  for (const std::string& text : options.outputs) outputs.push_back(read_output(text, *posed, options));
 
   Settings used = settings;
   if (!problem.on_gpu) used.device = {};

@@ -15,6 +15,7 @@ struct Options {
   std::vector<Extents> shapes;    // Of the raw inputs, in order.
   std::optional<Tolerance> tolerance;
   read::Options reading;
+  std::optional<Format> recorded_format;  // For verify: what an output without a type of its own was read as.
 };
 
 // One row for each output, in order.

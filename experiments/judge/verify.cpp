@@ -14,6 +14,9 @@ void verify(const Json& record, Audit& audit) {
                     .shapes = params.value("shapes", std::vector<Extents>{}),
                     .tolerance = tolerance_in(params),
                     .reading = audit.reading};
+    if (row["verdict"] == "skipped") continue;
+    options.recorded_format =
+        format_named(row["details"].at("inputs").back().at("format").get<std::string>());
     std::vector<std::string> arguments = options.outputs;
     for (const auto& [name, hash] : input_keys) {
       if (params.contains(name)) arguments.push_back(options.inputs.emplace_back(params[name]));

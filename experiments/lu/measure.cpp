@@ -124,10 +124,14 @@ std::vector<Row> measure(const System& system, const Judge& judge, const Options
   for (const Strategy& strategy : chosen) {
     settings.progress(strategy.name, static_cast<double>(rows.size()) / static_cast<double>(chosen.size()));
     Row& row = rows.emplace_back(empty_row(system, strategy, options, judge));
-    if (strategy.library) row.skipped = settings.device.gpu ? library_missing() : "it needs a GPU";
+    const Task task{&system.a, &system.b, strategy, options.refine, random_bits(settings.seed, 0)};
+    if (settings.device.gpu) {
+      row.skipped = gpu_obstacle(task, *settings.device.gpu);
+    } else if (strategy.library) {
+      row.skipped = "it needs a GPU";
+    }
     if (!row.skipped) {
-      run_strategy({&system.a, &system.b, strategy, options.refine, random_bits(settings.seed, 0)}, judge,
-                   options.trace, settings.device, row);
+      run_strategy(task, judge, options.trace, settings.device, row);
       if (is_bound(strategy, row.named, chosen.size() == 1)) set_bounds(system, settings, row);
     }
     if (judge.singular()) mark_singular(row);

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "experiments/math/range.hpp"
 #include "lab/failure.hpp"

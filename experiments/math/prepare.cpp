@@ -16,8 +16,8 @@ std::vector<Prepared> prepare_for_gpu(std::span<const Subject> subjects, const G
   std::vector<Prepared> prepared;
   std::vector<GpuSubject> compiled;
   for (const auto& [function, flags, code, parsed, params] : subjects) {
-    if (gpu.architecture < function.min_architecture) {
-      prepared.push_back({fmt::format("it needs sm_{} or later", function.min_architecture)});
+    if (const auto reason = lacks_architecture(gpu, function.min_architecture)) {
+      prepared.push_back({reason});
       continue;
     }
     const GpuSubject& subject = compiled.emplace_back(

@@ -57,8 +57,10 @@ std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
     check.details["special_mismatch"] = as_json(mismatch->witness);
   }
   check.details["breaks_in"] = breaking_ranges(sweep, tiles, bound);
-  check.details["known"] =
+  const bool known =
       bound.known && worst <= bound.known->observed && (mismatches == 0 || bound.known->special_mismatches);
+  check.details["known"] = known;
+  if (known) check.details["reading"] = bound.known->reading != nullptr ? Json(bound.known->reading) : Json();
   return check;
 }
 

@@ -63,11 +63,34 @@ void check_totals(const Json& row, const Function& function, Audit& audit) {
   }
 }
 
+// With --at, every figure of the row follows from its one result.
+void check_single_input(const Json& row, const Function& function, const Outcome& outcome, Audit& audit) {
+  Tally tally;
+  const bool entered = tally.add(outcome, 0, function.flushes || row["details"].value("flushes", false));
+  Row right;
+  right.take_counts(tally);
+  const Json counts = as_json(right);
+  for (const char* key : {"misrounded", "special_mismatches", "flushed", "wrong_zero_signs"})
+    audit.expect_same(key, row[key], counts[key]);
+  for (const auto& [key, measure] :
+       {std::pair("max_ulp", Measure::ulp), {"max_abs", Measure::absolute}, {"max_steps", Measure::steps}}) {
+    if (entered) {
+      audit.expect_same(key, figure(recorded_figure(row[key])), figure(figures(outcome)[measure]));
+    } else {
+      audit.expect_same(key, row[key], Json());
+    }
+  }
+}
+
 void check_bound(const Json& recorded, const Bound& bound, Audit& audit) {
   if (bound.measure != Measure::excess) audit.expect_same("a bound's limit", recorded["limit"], bound.limit);
   if (recorded.contains("spans"))
     audit.expect_same("a bound's spans", recorded["spans"], spans_of(bound.domain));
   audit.expect(!recorded.value("known", false) || bound.known, "a break is marked as known, and is not");
+  if (recorded.contains("reading") && bound.known) {
+    audit.expect(recorded["reading"].is_null() == (bound.known->reading == nullptr),
+                 "a break's reading is not the catalogue's");
+  }
 }
 
 // The documented bounds are CUDA's, and the user's take their place.
@@ -128,6 +151,7 @@ void verify(const Json& record, Audit& audit) {
     }
     const Function& function = *found;
     const Truth truth{criteria_of(function), function.truth};
+    std::optional<Outcome> last;
     audit.expect_witnesses(row, [&](const Json& witness, double got) {
       const Json& input = witness.at("input");
       const std::array at{recorded_figure(input.at(0)),
@@ -137,13 +161,16 @@ void verify(const Json& record, Audit& audit) {
                    "a witness's input is no value of the format");
       const auto decision = truth.decide(at[0], at[1], got, reference::Depth::figures);
       audit.expect(decision.has_value(), "the truth at a witness cannot be decided");
+      if (decision) last = decision->outcome;
       return decision.value_or(reference::Decision{});
     });
+    if (last && row["params"].contains("at")) check_single_input(row, function, *last, audit);
     if (row["details"].contains("steps")) ++audit.unchecked["the steps of an expression"];
     check_totals(row, function, audit);
     check_limits(record, row, function, audit);
-    ++audit
-          .unchecked["that the device gave these results and no worse; the counts, mean, binades and ranges"];
+    ++audit.unchecked
+          ["that the device gave these results and no worse; max_steps, the counts, mean, binades and "
+           "ranges"];
   }
 }
 

@@ -85,7 +85,16 @@ void judge(const Mode& mode, const Array& got, const Truth& given, const Truth& 
   };
   row.count = got.size();
   row.exhaustive = true;
-  take_maxima(found.tally, witness, row);
+  take_maxima(found.tally, witness, row, [&](u64 index) {
+    const Truth::Known truth = given[index];
+    Ceilings known{.slack = 2 * (truth.radius + (mode.result == f64 ? 0 : magnitude(truth.low)))};
+    const auto keep = [&](const Outcome& outcome) {
+      known.outcome = outcome;
+      return true;
+    };
+    if (screened(mode.result, got[index], truth.high, truth.low, truth.radius, keep)) return known;
+    return Ceilings{exact_element(operands, index).decide(got[index], mode.result, Depth::rounding).outcome};
+  });
   row.details.update({{"median_ulp", figure(median_of(errors))},
                       {"total", found.split.total.json()},
                       {"input", found.split.input.json()},

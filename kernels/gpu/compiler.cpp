@@ -1,12 +1,13 @@
 #include "kernels/gpu/compiler.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <mutex>
 
 #include <dlfcn.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nvrtc.h>
 
 #include "kernels/embedded.hpp"
@@ -62,8 +63,12 @@ std::string by_nvrtc(const Source& source) {
       fmt::format("--gpu-architecture=sm_{}{}", source.architecture, source.specific ? "a" : "");
   const std::string includes = "--include-path=" + toolkit_includes();
   std::vector<const char*> options{"--std=c++20", architecture.c_str(), includes.c_str()};
-  // NVRTC 13.0's own cache answers -ftz=true with the code that the same text gave without it.
-  options.push_back("--no-cache");
+  // NVRTC 13.0's own cache answers -ftz=true with the code that the same text gave without it. The cache
+  // and this option both came with 12.9.
+  int major = 0;
+  int minor = 0;
+  check(nvrtcVersion(&major, &minor));
+  if (std::pair(major, minor) >= std::pair(12, 9)) options.push_back("--no-cache");
   for (const std::string& flag : source.flags) options.push_back(flag.c_str());
   if (nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()) != NVRTC_SUCCESS) {
     if (source.origin == Origin::expression) user::refuse_code("NVRTC", log_of(program));
@@ -103,6 +108,14 @@ std::string compile(const Source& source) {
 }
 
 }  // namespace
+
+bool compiles_for(int architecture) {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count));
+  std::vector<int> known(count);
+  check(nvrtcGetSupportedArchs(known.data()));
+  return std::ranges::count(known, architecture) > 0;
+}
 
 const std::string& compiled(const Source& source) {
   struct Entry {

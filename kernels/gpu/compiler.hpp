@@ -24,6 +24,9 @@ struct Source {
   auto operator<=>(const Source&) const = default;
 };
 
+// Whether NVRTC knows this architecture.
+bool compiles_for(int architecture);
+
 // The cubin. Each source is compiled once in a process; any thread may ask.
 const std::string& compiled(const Source& source);
 

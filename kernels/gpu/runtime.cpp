@@ -8,8 +8,6 @@
 namespace ulplab {
 namespace {
 
-std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
-
 using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
 
 Event make_event() {
@@ -43,25 +41,5 @@ double gpu::device_seconds(const std::function<void()>& enqueue) {
 }
 
 void start_gpu(const Gpu& gpu) { gpu::check(cudaSetDevice(gpu.index), "starting the device"); }
-
-GpuCensus count_gpus() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess) return {count, "CUDA sees no device"};
-  int driver = 0;
-  gpu::check(cudaDriverGetVersion(&driver), "asking for the driver's version");
-  return {0, driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(status)};
-}
-
-Gpu describe_gpu(int index) {
-  cudaDeviceProp properties{};
-  int runtime = 0;
-  int driver = 0;
-  gpu::check(cudaGetDeviceProperties(&properties, index), "describing the device");
-  gpu::check(cudaRuntimeGetVersion(&runtime), "asking for the runtime's version");
-  gpu::check(cudaDriverGetVersion(&driver), "asking for the driver's version");
-  return {index, (10 * properties.major) + properties.minor, properties.name, version_text(runtime),
-          version_text(driver)};
-}
 
 }  // namespace ulplab

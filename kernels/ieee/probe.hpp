@@ -14,6 +14,14 @@
 
 namespace ulplab::ieee {
 
+// g++ 12 has _Float16 in C++ only for x86. With either type, arithmetic is done in float and rounded again,
+// which changes nothing because 24 >= 2 * 11 + 2.
+#ifdef __ARM_FP16_FORMAT_IEEE
+using HostHalf = __fp16;
+#else
+using HostHalf = _Float16;
+#endif
+
 using Operands = std::array<u64, 3>;
 
 struct Probe {

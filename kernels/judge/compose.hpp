@@ -115,7 +115,7 @@ class Screening {
       const Terms terms = terms_of(node, held);
       const size_t runs = pieces_of(length, honest_run);
       const Rows<Total> before = pass_.template rows<Total>(runs);
-      Machine::each(pass_.count, 1, runs, OffsetRuns{sum_runs<1>(node), terms, runs, before});
+      Machine::each(pass_.count, 1, 16 * runs, OffsetRuns{sum_runs<1>(node), terms, runs, before});
       Machine::each(pass_.count, runs, length / runs * 16,
                     Prefixes{a, constant_rows(before), terms, length, to});
     } else if (node.step == sum || node.step == times) {
@@ -147,12 +147,13 @@ class Screening {
     const auto to = pass_.template rows<RunSums<W>>(tasks);
     const Stored matrix = pass_.table(node.table);
     const double factor = node.table < 0 ? 0 : honesty_.factor;
+    const double grain = node.table < 0 ? 1 : pass_.program->tables[node.table].grain;
     if (a.computed.values == nullptr) {
       Machine::each(tasks, pass_.count, length / runs * W,
-                    SumRuns<W, true>{a, matrix, 0, false, length, runs, to});
+                    SumRuns<W, true>{a, matrix, grain, 0, false, length, runs, to});
     } else {
       Machine::each(tasks, pass_.count, length / runs * W,
-                    SumRuns<W, false>{a, matrix, factor, node.a == weights_, length, runs, to});
+                    SumRuns<W, false>{a, matrix, grain, factor, node.a == weights_, length, runs, to});
     }
     return constant_rows(to);
   }

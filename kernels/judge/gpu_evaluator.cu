@@ -1,4 +1,4 @@
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/gpu/slices.hpp"
 #include "kernels/judge/compose.hpp"
 
 namespace ulplab::judge {
@@ -6,10 +6,18 @@ namespace {
 
 constexpr unsigned step_threads = 128;
 
+// In the units of a step's cost: the work of one launch, and of one thread.
+constexpr size_t launch_cost = size_t{1} << 31;
+constexpr size_t thread_cost = size_t{1} << 17;
+
+// A step is one chain, too long for a thread of one launch.
+struct TooSerial : std::exception {};
+
 template <class Step>
-__global__ void __launch_bounds__(step_threads) step_kernel(size_t rows, size_t columns, Step step) {
-  const size_t index = (size_t{blockIdx.x} * step_threads) + threadIdx.x;
-  if (index < rows * columns) step(index / columns, index % columns);
+__global__ void __launch_bounds__(step_threads)
+    step_kernel(size_t first, size_t end, size_t columns, Step step) {
+  const size_t index = first + (size_t{blockIdx.x} * step_threads) + threadIdx.x;
+  if (index < end) step(index / columns, index % columns);
 }
 
 class OnGpu {
@@ -59,8 +67,11 @@ class OnGpu {
   }
 
   template <class Step>
-  static void each(size_t rows, size_t columns, size_t /*cost*/, const Step& step) {
-    step_kernel<<<pieces_of(rows * columns, step_threads), step_threads>>>(rows, columns, step);
+  static void each(size_t rows, size_t columns, size_t cost, const Step& step) {
+    if (cost > thread_cost) throw TooSerial();
+    gpu::in_slices(rows * columns, launch_cost / std::max<size_t>(cost, 1), [&](size_t first, size_t count) {
+      step_kernel<<<pieces_of(count, step_threads), step_threads>>>(first, first + count, columns, step);
+    });
     gpu::check(cudaGetLastError(), "launching a kernel");
   }
 
@@ -69,11 +80,37 @@ class OnGpu {
   Batch batch_;
 };
 
+// The host gives the same bits, and is the quicker at a long chain.
+class GpuEvaluator final : public Evaluator {
+ public:
+  explicit GpuEvaluator(const Program& program) : program_(&program), gpu_(program) {}
+
+  void screen(int root, const Honesty& honesty, std::span<Known> results) override {
+    on_either([&](Evaluator& evaluator) { evaluator.screen(root, honesty, results); });
+  }
+  void replay(int root, const Recipe& recipe, std::span<const u64> lanes,
+              std::span<double> results) override {
+    on_either([&](Evaluator& evaluator) { evaluator.replay(root, recipe, lanes, results); });
+  }
+
+ private:
+  void on_either(const std::function<void(Evaluator&)>& work) {
+    try {
+      work(gpu_);
+    } catch (const TooSerial&) {
+      work(*host_evaluator(*program_));
+    }
+  }
+
+  const Program* program_;
+  Composed<OnGpu> gpu_;
+};
+
 }  // namespace
 
 std::unique_ptr<Evaluator> gpu_evaluator(const Program& program, const Gpu& gpu) {
   start_gpu(gpu);
-  return std::make_unique<Composed<OnGpu>>(program);
+  return std::make_unique<GpuEvaluator>(program);
 }
 
 }  // namespace ulplab::judge

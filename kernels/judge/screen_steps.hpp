@@ -180,8 +180,7 @@ struct Total {
   ULPLAB_HD void merge(const RunSums<W>& run, size_t w, double length, const Terms& terms) {
     // Multiples of the grain below 2^53 of it add without rounding.
     const double lost = run.lost[w] < terms.grain * 0x1p52 ? 0 : (length + 4) * 0x1p-51 * run.lost[w];
-    const double underflow = terms.products && terms.grain == 0 && run.size[w] < 0x1p-800 ? least_radius : 0;
-    Wide sum = normalised(run.high[w], run.low[w], lost + underflow + (run.radius[w] * (1 + 0x1p-38)));
+    Wide sum = normalised(run.high[w], run.low[w], lost + (run.radius[w] * (1 + 0x1p-38)));
     if (!is_finite(run.high[w]) && terms.moderate && run.radius[w] != infinity()) sum = {run.high[w]};
     within += larger(run.partials[w], length * shuffled(run.high[w], run.squares[w]));
     across += (length * truth.high * truth.high) + run.partials[w];
@@ -222,6 +221,7 @@ template <size_t W, bool Exact>
 struct SumRuns {
   Operand a;
   Stored matrix;  // Without one, W is 1.
+  double grain;   // It divides all of the matrix.
   double factor;
   bool weights;  // Their own typical errors are left to AddSpread.
   size_t count;
@@ -235,12 +235,19 @@ struct SumRuns {
     const double* const inputs = Exact ? a.input.of(lane) : nullptr;
     const size_t first = task % runs * honest_run;
     RunSums<W> sums{};
+    bool underflows = false;
     for (size_t i = first; i < smaller(count, first + honest_run); ++i) {
       Known term = Exact ? Known{{inputs[i]}} : a.computed(lane, i);
       if (weights) term.typical = 0;
+      // The FMA recovers a product's error only if that is a multiple of 2^-1074, however large the other
+      // terms are. It is a multiple of ulp(term) times the grain, which this keeps above 2^-953.
+      const Wide& value = term.truth;
+      underflows |= value.low != 0 || value.radius != 0 ||
+                    (value.high != 0 && magnitude(value.high) * grain < 0x1p-900);
       sums.template add<Exact>(Exact || factor == 0 ? term : with_error(term, factor, one_rounding, 1, 0),
                                products ? b + (i * W) : b);
     }
+    for (size_t w = 0; w < W && products && underflows; ++w) sums.radius[w] += least_radius;
     to(lane, task) = sums;
   }
 };

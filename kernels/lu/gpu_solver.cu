@@ -102,7 +102,7 @@ class GpuFactorizer final : public Factorizer<T> {
           &a, &first, static_cast<void*>(&entrants), &count, static_cast<void*>(&winners), &mailboxes};
       gpu::check(cudaLaunchCooperativeKernel(play_matches<T, true>, pieces(count, match_rows), match_rows,
                                              arguments.data()),
-                 "starting partial pivoting, which needs a whole panel in this GPU's registers");
+                 "launching a kernel");
       return winners;
     }
     for (;; entrants = winners, std::swap(winners, spare)) {
@@ -140,6 +140,30 @@ class GpuFactorizer final : public Factorizer<T> {
 };
 
 template <class T>
+std::optional<std::string> obstacle_in(const Task& task, const Gpu& gpu) {
+  const auto n = static_cast<u32>(task.b->size());
+  if (task.strategy.library) {
+    // Its launches cannot be divided. The longest updates the whole matrix by a block of columns, whose
+    // width is calibrated by the benchmark launches-gpu.
+    constexpr double block = 1024;
+    if (sizeof(T) == 8 && block * n * n > 0.5 * gpu.f64_rate)
+      return "at this card's f64 rate, one of cuSOLVER's launches could last over half a second";
+    return library_missing();
+  }
+  if (task.strategy.pivoting != Pivoting::partial || n <= match_rows) return std::nullopt;
+  int cooperates = 0;
+  int blocks = 0;
+  gpu::check(cudaDeviceGetAttribute(&cooperates, cudaDevAttrCooperativeLaunch, gpu.index),
+             "describing the device");
+  gpu::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, play_matches<T, true>, match_rows, 0),
+             "sizing a cooperative launch");
+  const u32 most = cooperates != 0 ? blocks * gpu.multiprocessors * match_rows : match_rows;
+  if (n <= most) return std::nullopt;
+  return "it keeps a whole panel in registers, which this GPU can do up to order " + std::to_string(most) +
+         "; tournament has no such limit";
+}
+
+template <class T>
 Solved solve_in(const Task& task) {
   const auto n = static_cast<u32>(task.b->size());
   if (task.strategy.library) return solve<OnGpu>(task, *library_factorizer<T>(n));
@@ -148,6 +172,11 @@ Solved solve_in(const Task& task) {
 }
 
 }  // namespace
+
+std::optional<std::string> gpu_obstacle(const Task& task, const Gpu& gpu) {
+  start_gpu(gpu);
+  return task.a->format() == f64 ? obstacle_in<double>(task, gpu) : obstacle_in<float>(task, gpu);
+}
 
 Solved gpu_solve(const Task& task, const Gpu& gpu) {
   start_gpu(gpu);

@@ -32,8 +32,8 @@ struct Solved {
 Solved host_solve(const Task& task);
 Solved gpu_solve(const Task& task, const Gpu& gpu);
 
-// Why cuSOLVER cannot be loaded, if it cannot.
-std::optional<std::string> library_missing();
+// Why this GPU cannot run the task, if it cannot.
+std::optional<std::string> gpu_obstacle(const Task& task, const Gpu& gpu);
 
 // U A V^T, in A's format, for the two random orthogonal butterflies of this key.
 Array butterflied(const Array& a, size_t n, u64 key);

@@ -34,6 +34,7 @@ struct Domain {
 struct KnownBreak {
   double observed;
   bool special_mismatches = false;
+  const char* reading = nullptr;  // It is a break only if this holds. Null: however the document is read.
 };
 
 struct Bound {

@@ -36,9 +36,14 @@ Bound relative(double log2_limit, Domain domain, const char* source) {
 }
 Bound growing(double limit, double slope) { return {Measure::excess, limit, {}, guide, slope}; }
 
+// NVIDIA counts ULP from the correctly rounded result, and does not say whether absolute error is too.
+constexpr auto from_exact =
+    "absolute error is taken from the exact value, not from the correctly rounded one";
+constexpr auto by_later_guide = "the successor guide's bound applies, and not that of CUDA 13.0's";
+
 // A finding: the largest error that an H100 shows under CUDA 13.0, which is beyond the bound.
-Bound broken(Bound bound, double observed) {
-  bound.known = {observed};
+Bound broken(Bound bound, double observed, const char* reading = nullptr) {
+  bound.known = {.observed = observed, .reading = reading};
   return bound;
 }
 
@@ -154,8 +159,9 @@ std::vector<Function> intrinsics() {
   const Domain elsewhere = outside("outside [0.5, 2]", 0.5, 2);
   const std::vector sine{absolute(std::exp2(-21.41), period)};
   // The two guides disagree.
-  const std::vector cosine{absolute(std::exp2(-21.19), period),
-                           broken(absolute(std::exp2(-21.41), period, later_guide), 0x1.b199cd933b382p-22)};
+  const std::vector cosine{
+      absolute(std::exp2(-21.19), period),
+      broken(absolute(std::exp2(-21.41), period, later_guide), 0x1.b199cd933b382p-22, by_later_guide)};
   return {call("__frsqrt_rn", f32, rsqrt, {steps(0)}),
           call("__fdividef", f32, divide, {steps(2, moderate_divisor())}),
           call("__expf", f32, exp, {growing(2, 1.173)}),
@@ -163,7 +169,7 @@ std::vector<Function> intrinsics() {
           call("__logf", f32, log, {absolute(std::exp2(-21.41), near_one), steps(3, elsewhere)}),
           call("__log2f", f32, log2, {absolute(0x1p-22, near_one), steps(2, elsewhere)}),
           call("__log10f", f32, log10,
-               {broken(absolute(0x1p-24, near_one), 0x1.1689967336d04p-24), steps(3, elsewhere)}),
+               {broken(absolute(0x1p-24, near_one), 0x1.1689967336d04p-24, from_exact), steps(3, elsewhere)}),
           call("__sinf", f32, sin, sine),
           call("__cosf", f32, cos, cosine),
           call("__sincosf.sin", f32, sin, sine),
@@ -187,13 +193,13 @@ std::vector<Function> instructions() {
           instruction("rcp.approx.f32", f32, reciprocal, {steps(1, {}, ptx_isa)}),
           instruction("rsqrt.approx.f32", f32, rsqrt, {relative(-22.9, positive, ptx_isa)}),
           instruction("sqrt.approx.f32", f32, sqrt, {relative(-23, positive, ptx_isa)}),
-          instruction("tanh.approx.f32", f32, tanh, {relative(-11, {}, ptx_isa)}),
+          instruction("tanh.approx.f32", f32, tanh, {relative(-11, {}, ptx_isa)}, 75),
           instruction("div.approx.f32", f32, divide, {steps(2, moderate_divisor(), ptx_isa)}),
           instruction("div.full.f32", f32, divide, {steps(2, {}, ptx_isa)}),
-          instruction("tanh.approx.f16", f16, tanh, {absolute(std::exp2(-10.987), {}, ptx_isa)}),
-          instruction("ex2.approx.f16", f16, exp2, {relative(-9.9, {}, ptx_isa)}),
+          instruction("tanh.approx.f16", f16, tanh, {absolute(std::exp2(-10.987), {}, ptx_isa)}, 75),
+          instruction("ex2.approx.f16", f16, exp2, {relative(-9.9, {}, ptx_isa)}, 75),
           instruction("tanh.approx.bf16", bf16, tanh,
-                      {broken(absolute(0x1p-8, {}, ptx_isa), 0x1.000446105d5bfp-8)}, 90),
+                      {broken(absolute(0x1p-8, {}, ptx_isa), 0x1.000446105d5bfp-8, from_exact)}, 90),
           instruction("ex2.approx.ftz.bf16", bf16, exp2, {relative(-7, {}, ptx_isa)}, 90)};
 }
 

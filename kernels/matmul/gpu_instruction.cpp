@@ -13,13 +13,15 @@ namespace ulplab::matmul {
 namespace {
 
 constexpr auto kernel_text = R"(
-extern "C" __global__ void multiply(const unsigned* a, const unsigned* b, const float* c, float* d, size_t n, size_t words) {
+extern "C" __global__ void multiply(const unsigned* a, const unsigned* b, const float* c, float* d, size_t n, size_t words,
+                                    size_t first_tile, size_t begin, size_t end) {
   const unsigned group = threadIdx.x % 32 / 4, lane = threadIdx.x % 4;
-  const size_t row = blockIdx.x / (n / 8) * 64 + threadIdx.x / 32 * 16 + group, left = blockIdx.x % (n / 8) * 8;
+  const size_t tile = first_tile + blockIdx.x;
+  const size_t row = tile / (n / 8) * 64 + threadIdx.x / 32 * 16 + group, left = tile % (n / 8) * 8;
   const size_t at = row * n + left + 2 * lane, places[4] = {at, at + 1, at + 8 * n, at + 8 * n + 1};
   float s[4];
   for (int i = 0; i < 4; ++i) s[i] = c ? c[places[i]] : 0;
-  for (size_t w = lane; w < words; w += 8) {
+  for (size_t w = begin + lane; w < end; w += 8) {
     const unsigned *upper = a + row * words + w, *lower = upper + 8 * words, *column = b + (left + group) * words + w;
     step(s, upper[0], lower[0], upper[4], lower[4], column[0], column[4]);
   }
@@ -63,14 +65,15 @@ gpu::Source instruction_source(const Mode& mode, int architecture) {
 }
 
 Product by_instruction(const Mode& mode, const Operands& operands, const Gpu& gpu) {
-  if (mode.method == Method::wgmma && gpu.architecture != 90) return {.skipped = "only sm_90a has wgmma"};
-  if (const int needed = mode.input.bits() == 8 ? 89 : 80; gpu.architecture < needed)
-    return {.skipped = fmt::format("it needs sm_{} or later", needed)};
   const gpu::Kernel kernel(instruction_source(mode, gpu.architecture), "multiply");
   const Packed packed(operands, mode.input, f32, {64, 8, 32 / bytes_of(mode.input)});
   return packed.finish([&] {
-    kernel.launch(packed.m / 64 * (packed.n / 8), 128, packed.a.data(), packed.b.data(), packed.c.data(),
-                  packed.d.data(), packed.n, packed.k * bytes_of(mode.input) / 4);
+    const auto words = [&](size_t values) { return values * bytes_of(mode.input) / 4; };
+    in_parts(packed.m / 64 * (packed.n / 8), size_t{64} * 8, packed.k, size_t{1} << 34, [&](Part part) {
+      kernel.launch(part.tiles, 128, packed.a.data(), packed.b.data(),
+                    (part.begin > 0 ? packed.d : packed.c).data(), packed.d.data(), packed.n, words(packed.k),
+                    part.first_tile, words(part.begin), words(part.end));
+    });
   });
 }
 

@@ -67,10 +67,23 @@ Product by_library(const Mode& mode, const Operands& operands) {
     return {.skipped = fmt::format("cuBLAS does not offer it on this GPU at this shape (status {})", status)};
   const u64 alpha = encode(mode.result, 1);
   const u64 beta = operands.c ? alpha : 0;
+  // A product too large for one launch goes by rows of A, each time through the kernel that was picked for
+  // the whole. At a 64th of an H100's f64 rate, 2^36 products take 0.26 s; so do 2^39 at 4 TFLOP/s in f32.
+  // Rows go in multiples of 256, which keeps the alignment that the heuristic counted on.
+  const size_t products = size_t{1} << (mode.result == f64 ? 36 : 39);
+  const size_t most = std::max<size_t>(1, products / (packed.n * packed.k) / 256) * 256;
   return packed.finish([&] {
-    CUBLAS(cublasLtMatmul, context, &task, &alpha, packed.b.data(), &b, packed.a.data(), &a, &beta,
-           (operands.c ? packed.c : packed.d).data(), &d, packed.d.data(), &d, &chosen.algo, workspace.data(),
-           workspace.size(), nullptr);
+    gpu::in_slices(packed.m, most, [&](size_t first, size_t rows) {
+      if (rows < packed.m) {
+        a = layout(mode.input, packed.k, rows);
+        d = layout(mode.result, packed.n, rows);
+      }
+      const size_t offset = first * packed.n * bytes_of(mode.result);
+      CUBLAS(cublasLtMatmul, context, &task, &alpha, packed.b.data(), &b,
+             packed.a.data() + (first * packed.k * bytes_of(mode.input)), &a, &beta,
+             (operands.c ? packed.c : packed.d).data() + offset, &d, packed.d.data() + offset, &d,
+             &chosen.algo, workspace.data(), workspace.size(), nullptr);
+    });
   });
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gpu/compiler.hpp"
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/gpu/slices.hpp"
 #include "kernels/matmul/product.hpp"
 
 namespace ulplab::matmul {
@@ -25,6 +25,25 @@ struct Packed {
   size_t m, n, k;
   gpu::Buffer<std::byte> a, b, c, d;  // c is null if there is none.
 };
+
+// One launch of a product: some tiles of D, over [begin, end) of k. Past the first, a part continues the sums
+// that the one before left in D, so the parts do not change the bits.
+struct Part {
+  size_t first_tile, tiles, begin, end;
+};
+
+// `products` is the most for one launch, and a tile has `tile_size` sums.
+template <class Launch>
+void in_parts(size_t tiles, size_t tile_size, size_t k, size_t products, const Launch& launch) {
+  constexpr size_t full = 2048;        // So many tiles fill any GPU.
+  constexpr size_t longest = 1 << 15;  // A tile takes its steps along k one after another.
+  const size_t depth =
+      std::clamp<size_t>(products / (std::min(tiles, full) * tile_size) / stage * stage, stage, longest);
+  gpu::in_slices(k, depth, [&](size_t begin, size_t length) {
+    gpu::in_slices(tiles, products / (length * tile_size),
+                   [&](size_t first, size_t count) { launch(Part{first, count, begin, begin + length}); });
+  });
+}
 
 // tf32 travels as f32.
 inline size_t bytes_of(Format format) { return format == tf32 ? 4 : format.bits() / 8; }

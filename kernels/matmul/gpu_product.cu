@@ -22,12 +22,12 @@ unsigned tile_count(Shape shape, size_t side) {
 // k, so the tiling does not change its bits. blockIdx.y is the slice, whose sums go to its own copy of D.
 template <class T, unsigned Reach>
 __global__ void __launch_bounds__(edge* edge, 2)
-    fma_tiles(const T* a, const T* b, const T* c, T* d, Shape shape, size_t length) {
+    fma_tiles(const T* a, const T* b, const T* c, T* d, Shape shape, size_t length, Part part) {
   constexpr unsigned side = edge * Reach;
   __shared__ __align__(16) T buffers[2][2][edge][side + 4];
   const size_t across = (shape.n + side - 1) / side;
-  const size_t top = blockIdx.x / across * side;
-  const size_t left = blockIdx.x % across * side;
+  const size_t top = (part.first_tile + blockIdx.x) / across * side;
+  const size_t left = (part.first_tile + blockIdx.x) % across * side;
   const unsigned x = threadIdx.x % edge;
   const unsigned y = threadIdx.x / edge;
   const auto place = [](unsigned thread, unsigned r) { return (r / 4 * 4 * edge) + (4 * thread) + (r % 4); };
@@ -40,11 +40,12 @@ __global__ void __launch_bounds__(edge* edge, 2)
       visit(sums[e / Reach][e % Reach], i < shape.m && j < shape.n, (i * shape.n) + j);
     }
   };
-  each_element([&](T& sum, bool inside, size_t index) {
-    sum = inside && c != nullptr && blockIdx.y == 0 ? c[index] : 0;
-  });
-  const auto begin = static_cast<u32>(blockIdx.y * length);
-  const auto end = static_cast<u32>(smaller(shape.k, begin + length));
+  d += blockIdx.y * shape.m * shape.n;
+  const T* const start = part.begin > 0 ? d : c;
+  const bool starts = part.begin > 0 || (c != nullptr && blockIdx.y == 0);
+  each_element([&](T& sum, bool inside, size_t index) { sum = inside && starts ? start[index] : 0; });
+  const auto begin = static_cast<u32>((blockIdx.y * length) + part.begin);
+  const auto end = static_cast<u32>(smaller(shape.k, (blockIdx.y * length) + part.end));
   // Past the end the product is -0, which changes no sum. Rows past the last are never stored, so any will
   // do.
   const auto fetch = [&](u32 k, auto& staged) {
@@ -78,7 +79,7 @@ __global__ void __launch_bounds__(edge* edge, 2)
     }
   }
   each_element([&](T sum, bool inside, size_t index) {
-    if (inside) d[(blockIdx.y * shape.m * shape.n) + index] = sum;
+    if (inside) d[index] = sum;
   });
 }
 
@@ -94,17 +95,17 @@ __global__ void add_slices(const T* slices, size_t count, size_t size, T* d) {
 // One element for each thread.
 template <class Steps, class T>
 __global__ void step_tiles(Steps steps, const T* a, const T* b, const T* c, typename Steps::State* d,
-                           Shape shape) {
+                           Shape shape, Part part) {
   __shared__ double staged[2][edge][stage + 1];
   const size_t across = (shape.n + edge - 1) / edge;
-  const size_t top = blockIdx.x / across * edge;
-  const size_t left = blockIdx.x % across * edge;
+  const size_t top = (part.first_tile + blockIdx.x) / across * edge;
+  const size_t left = (part.first_tile + blockIdx.x) % across * edge;
   const unsigned x = threadIdx.x % edge;
   const unsigned y = threadIdx.x / edge;
   const bool inside = top + y < shape.m && left + x < shape.n;
   const size_t index = ((top + y) * shape.n) + left + x;
-  auto sum = steps.start(inside && c != nullptr ? c[index] : 0);
-  for (size_t k = 0; k < shape.k; k += stage) {
+  auto sum = inside && part.begin > 0 ? d[index] : steps.start(inside && c != nullptr ? c[index] : 0);
+  for (size_t k = part.begin; k < part.end; k += stage) {
     __syncthreads();
     for (unsigned i = x; i < stage; i += edge) {
       staged[0][y][i] = top + y < shape.m && k + i < shape.k ? a[((top + y) * shape.k) + k + i] : 0;
@@ -132,9 +133,13 @@ Product by_chains(const Mode& mode, const Operands& operands) {
   const size_t size = shape.m * shape.n;
   const gpu::Buffer<T> slices(count > 1 ? count * size : 0);
   return packed.finish([&] {
-    fma_tiles<T, Reach><<<dim3(tile_count(shape, size_t{edge} * Reach), count), edge * edge>>>(
-        as<T>(packed.a), as<T>(packed.b), as<T>(packed.c), count > 1 ? slices.data() : as<T>(packed.d), shape,
-        length);
+    constexpr size_t side = size_t{edge} * Reach;
+    constexpr size_t products = size_t{1} << (sizeof(T) == 8 ? 35 : 36);
+    in_parts(tile_count(shape, side), side * side * count, length, products, [&](Part part) {
+      fma_tiles<T, Reach><<<dim3(part.tiles, count), edge * edge>>>(
+          as<T>(packed.a), as<T>(packed.b), as<T>(packed.c), count > 1 ? slices.data() : as<T>(packed.d),
+          shape, length, part);
+    });
     if (count > 1) add_slices<<<(size + 255) / 256, 256>>>(slices.data(), count, size, as<T>(packed.d));
     gpu::check(cudaGetLastError(), "launching a product");
   });
@@ -144,7 +149,9 @@ template <class T, class Steps>
 void launch_steps(Steps steps, const T* a, const T* b, const T* c, typename Steps::State* d,
                   const Operands& operands) {
   const Shape shape{operands.m(), operands.n(), operands.k()};
-  step_tiles<<<tile_count(shape, edge), edge * edge>>>(steps, a, b, c, d, shape);
+  constexpr size_t products = size_t{1} << (std::is_same_v<Steps, Screen> ? 32 : 29);
+  in_parts(tile_count(shape, edge), size_t{edge} * edge, shape.k, products,
+           [&](Part part) { step_tiles<<<part.tiles, edge * edge>>>(steps, a, b, c, d, shape, part); });
   gpu::check(cudaGetLastError(), "launching a product");
 }
 

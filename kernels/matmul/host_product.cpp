@@ -90,8 +90,19 @@ Array simulate(const Unit& unit, const Operands& operands) {
   return values;
 }
 
+std::optional<std::string> obstacle(const Mode& mode, const Gpu& gpu) {
+  if (mode.method == Method::wgmma && gpu.architecture != 90) return "only sm_90a has wgmma";
+  if (!mode.gpu_only()) return std::nullopt;
+  if (mode.input.bits() == 8) return lacks_architecture(gpu, 89);
+  // Asked for TF32 on an older card, cuBLAS would work in f32 and not say so.
+  return lacks_architecture(gpu, mode.is_instruction() || mode.input == tf32 || mode.input == bf16 ? 80 : 0);
+}
+
 Product multiply(const Mode& mode, const Operands& operands, const Device& device) {
-  if (device.gpu) return gpu_multiply(mode, operands, *device.gpu);
+  if (device.gpu) {
+    if (auto reason = obstacle(mode, *device.gpu)) return {.skipped = std::move(reason)};
+    return gpu_multiply(mode, operands, *device.gpu);
+  }
   if (mode.gpu_only()) return {.skipped = "it needs a GPU"};
   const Stopwatch watch;
   if (mode.method == Method::model) return {simulate(h100_unit(mode.input), operands), watch.seconds()};

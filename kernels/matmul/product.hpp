@@ -56,6 +56,9 @@ inline size_t slice_length(const Mode& mode, size_t k) {
   return mode.method == Method::split ? (k + split_count - 1) / split_count : k;
 }
 
+// Why this GPU cannot run the mode at any shape, if it cannot.
+std::optional<std::string> obstacle(const Mode& mode, const Gpu& gpu);
+
 // The operands must hold values of the mode's formats.
 Product multiply(const Mode& mode, const Operands& operands, const Device& device);
 Product gpu_multiply(const Mode& mode, const Operands& operands, const Gpu& gpu);

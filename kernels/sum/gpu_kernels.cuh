@@ -30,14 +30,15 @@ __global__ void atomic_kernel(const T* x, size_t n, T* total) {
   }
 }
 
-// One block stages the terms in shared memory, and its first thread takes them in order.
+// One block stages the terms in shared memory, and its first thread takes them in order. A chain that
+// `resumes` starts from the state in `result`.
 template <class Step, class T>
-__global__ void __launch_bounds__(512)
-    chain_kernel(Step step, const T* x, const T* y, size_t n, T* prefixes, typename Step::State* result) {
+__global__ void __launch_bounds__(512) chain_kernel(Step step, const T* x, const T* y, size_t n, T* prefixes,
+                                                    typename Step::State* result, bool resumes) {
   constexpr size_t stage = 2048;
   __shared__ Packed<T, stage> xs;
   __shared__ Packed<T, stage> ys;
-  auto state = Step::start();
+  auto state = resumes && threadIdx.x == 0 ? *result : Step::start();
   for (size_t first = 0; first < n; first += stage) {
     const auto count = static_cast<unsigned>(smaller(stage, n - first));
     for (unsigned i = threadIdx.x; i < count; i += blockDim.x) {
@@ -82,8 +83,8 @@ __global__ void __launch_bounds__(block_threads)
 }
 
 template <class T>
-__global__ void exact_dot_kernel(const T* x, const T* y, size_t n, ExactSum* by_thread) {
-  ExactSum sum;
+__global__ void exact_dot_kernel(const T* x, const T* y, size_t n, ExactSum* by_thread, bool resumes) {
+  ExactSum sum = resumes ? by_thread[thread_index()] : ExactSum();
   for (size_t i = thread_index(); i < n; i += thread_count()) sum.add_product(widened(x[i]), widened(y[i]));
   by_thread[thread_index()] = sum;
 }

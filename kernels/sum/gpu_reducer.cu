@@ -1,9 +1,15 @@
+#include "kernels/gpu/slices.hpp"
 #include "kernels/sum/compose.hpp"
 #include "kernels/sum/gpu_kernels.cuh"
 #include "kernels/sum/gpu_library.hpp"
 
 namespace ulplab::sum {
 namespace {
+
+// The terms in one launch. The other kernels pass over the data once, at the speed of memory.
+constexpr size_t chain_slice = 1 << 15;
+constexpr size_t atomic_slice = 1 << 20;
+constexpr size_t exact_dot_slice = 1 << 24;
 
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), size_t blocks, unsigned threads, Arguments... arguments) {
@@ -54,7 +60,10 @@ class GpuBackend {
   typename Step::State chain(Step step, const T* x, const T* y, size_t n, T* prefixes) {
     auto* const result = scratch<typename Step::State>(1, 1);
     scratch_[1].clear();  // A state may have padding.
-    launch(chain_kernel<Step, T>, 1, 512, step, x, y, n, prefixes, result);
+    gpu::in_slices(n, chain_slice, [&](size_t first, size_t count) {
+      launch(chain_kernel<Step, T>, 1, 512, step, x + first, y != nullptr ? y + first : y, count,
+             prefixes != nullptr ? prefixes + first : prefixes, result, first > 0);
+    });
     return one(result);
   }
 
@@ -87,7 +96,10 @@ class GpuBackend {
   ExactSum exact_dot(const T* x, const T* y, size_t n) {
     const size_t threads = std::clamp<size_t>(std::bit_floor(n / 256), block_threads, 1 << 15);
     auto* const sums = scratch<ExactSum>(0, threads);
-    launch(exact_dot_kernel<T>, threads / block_threads, block_threads, x, y, n, sums);
+    gpu::in_slices(n, exact_dot_slice, [&](size_t first, size_t count) {
+      launch(exact_dot_kernel<T>, threads / block_threads, block_threads, x + first, y + first, count, sums,
+             first > 0);
+    });
     for (size_t half = threads / 2; half > 0; half /= 2) for_each(half, MergeHalves{sums, half});
     return one(sums);
   }
@@ -99,7 +111,9 @@ class GpuBackend {
       Cub<T>::sum(x, n, total, scratch_[1]);
     } else {
       scratch_[0].clear();
-      launch(atomic_kernel<T>, pieces(n, block_threads), block_threads, x, n, total);
+      gpu::in_slices(n, atomic_slice, [&](size_t first, size_t count) {
+        launch(atomic_kernel<T>, pieces(count, block_threads), block_threads, x + first, count, total);
+      });
     }
     return one(total);
   }

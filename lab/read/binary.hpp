@@ -45,11 +45,19 @@ struct Archive {
 
 Opened open_raw(std::shared_ptr<Source> source, Format stored);
 Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored);
-Archive open_npz(const Argument& argument);
+std::string read_npy_header(Source& source);
 Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argument);
 
-// Text is read whole.
+// A model.safetensors.index.json, which names the file that holds each tensor.
+Archive open_shards(Source& index, const Argument& argument);
+
+// What scipy.sparse.save_npz writes, made dense. `kind` is "csr" or its like.
+Loaded read_sparse(const Archive& parts, std::string_view kind, const std::string& name,
+                   const Options& options);
+
+// Text and sparse matrices are read whole.
 using Contents = std::variant<Loaded, Opened, Archive>;
+Contents open_npz(const Argument& argument, const Options& options);
 Contents open(const Argument& argument, const Options& options);
 
 Loaded read_whole(const Opened& opened, const Options& options);

@@ -122,6 +122,17 @@ bool could_be_part_of_a_number(std::string_view cell) {
   return !date_or_time && cell.find_first_of("0123456789") != npos;
 }
 
+bool is_bare_integer(std::string_view cell) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  return !cell.empty() && cell.find_first_not_of("0123456789") == npos;
+}
+
+bool counts_from_zero(std::span<const std::string_view> cells) {
+  size_t expected = 0;
+  return std::ranges::all_of(cells,
+                             [&](std::string_view cell) { return cell == std::to_string(expected++); });
+}
+
 bool numbers_its_columns(std::span<const std::string_view> cells) {
   // pandas leaves the index unnamed, and counts the other columns from 0.
   const auto first = std::ranges::find_if(cells, is_numeric);

@@ -40,6 +40,12 @@ bool stands_for_nothing(std::string_view cell);
 // Like the "$1" of $1,234.50, and unlike a word or a date.
 bool could_be_part_of_a_number(std::string_view cell);
 
+// Digits, with at most a sign.
+bool is_bare_integer(std::string_view cell);
+
+// Whether the row is "0" or like "0,1,2", which pandas writes above columns that have no names.
+bool counts_from_zero(std::span<const std::string_view> cells);
+
 // Whether the row is like "Region,2023,2024" or ",0,1".
 bool numbers_its_columns(std::span<const std::string_view> cells);
 

@@ -39,9 +39,10 @@ Banner parse_banner(const Line& line, const Numbers& numbers) {
     return found - choices.begin();
   };
   position(1, {"matrix"});
-  const Banner banner{position(2, {"coordinate", "array"}) == 0,
-                      position(3, {"pattern", "real", "integer", "unsigned-integer", "double"}) == 0,
-                      std::array{0, 1, -1}[position(4, {"general", "symmetric", "skew-symmetric"})]};
+  const Banner banner{
+      position(2, {"coordinate", "array"}) == 0,
+      position(3, {"pattern", "real", "integer", "unsigned-integer", "double"}) == 0,
+      std::array{0, 1, -1, 1}[position(4, {"general", "symmetric", "skew-symmetric", "hermitian"})]};
   if (banner.pattern && !banner.coordinate)
     numbers.refuse(line.number, "a pattern needs the coordinate layout");
   return banner;

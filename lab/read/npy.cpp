@@ -1,11 +1,8 @@
-// NumPy's .npy, versions 1 to 3, and .npz, which is a zip archive of them.
+// NumPy's .npy, versions 1 to 3.
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <filesystem>
 #include <memory>
-
-#include <minizip/unzip.h>
 
 #include "lab/read/binary.hpp"
 #include "lab/text.hpp"
@@ -47,14 +44,15 @@ std::vector<u64> parse_shape(std::string_view text, const Source& source) {
 
 Layout parse_type(std::string_view text, std::optional<Format> stored, const Source& source) {
   if (text.starts_with('['))
-    source.refuse("it holds a structured array; save the field that you want on its own");
+    source.refuse<Unreadable>("it holds a structured array; save the field that you want on its own");
   if (text.size() < 4) source.refuse("its .npy header is damaged: it has no type");
   const std::string_view type = text.substr(1, text.find(text[0], 1) - 1);
   const std::string_view code = type.substr(std::min(type.size(), type.find_first_not_of("<>|=")));
   if (code.starts_with('O'))
-    source.refuse("it holds pickled Python objects, which are never loaded; save a numeric array");
+    source.refuse<Unreadable>(
+        "it holds pickled Python objects, which are never loaded; save a numeric array");
   if (code.starts_with('c'))
-    source.refuse("it holds complex numbers; save the real and imaginary parts apart");
+    source.refuse<Unreadable>("it holds complex numbers; save the real and imaginary parts apart");
   const u64 bytes = code.empty() ? 0 : whole_number(code.substr(1)).value_or(0);
   Layout layout{.kind = Kind::unsigned_integer, .bytes = bytes, .big_endian = type.starts_with('>')};
   if (code == "f2" || code == "f4" || code == "f8") {
@@ -64,11 +62,12 @@ Layout parse_type(std::string_view text, std::optional<Format> stored, const Sou
     layout.kind = Kind::extended;
   } else if (code == "V1" || code == "V2" || code == "f1") {
     if (!stored) {
-      source.refuse("NumPy did not record the type of its {}-byte values; add it to the name, as in {}",
-                    bytes, bytes == 2 ? "x.npy@bf16" : "x.npy@e4m3 or x.npy@e5m2");
+      source.refuse<Unreadable>(
+          "NumPy did not record the type of its {}-byte values; add it to the name, as in {}", bytes,
+          bytes == 2 ? "x.npy@bf16" : "x.npy@e4m3 or x.npy@e5m2");
     }
   } else if (code.find_first_of("iub") != 0 || !std::has_single_bit(bytes) || bytes > 8) {
-    source.refuse("its values have the type {}, which is not a real number", in_quotes(type));
+    source.refuse<Unreadable>("its values have the type {}, which is not a real number", in_quotes(type));
   } else if (code.starts_with('i')) {
     layout.kind = Kind::signed_integer;
   }
@@ -78,8 +77,7 @@ Layout parse_type(std::string_view text, std::optional<Format> stored, const Sou
 
 }  // namespace
 
-Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
-  Source& source = *shared;
+std::string read_npy_header(Source& source) {
   const std::string start = source.read(8, "the .npy header");
   if (!start.starts_with("\x93NUMPY"))
     source.refuse("it is not a .npy file: it does not start with NumPy's signature");
@@ -88,8 +86,12 @@ Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
   u32 length = 0;
   source.read(std::as_writable_bytes(std::span(&length, 1)).first(start[6] == 1 ? 2 : 4), "the .npy header");
   if (length > header_limit) source.refuse("its .npy header is longer than the limit of 1 MiB");
-  const std::string header = source.read(length, "the .npy header");
+  return source.read(length, "the .npy header");
+}
 
+Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
+  Source& source = *shared;
+  const std::string header = read_npy_header(source);
   Layout layout = parse_type(after_key(header, "descr", source), stored, source);
   const std::string_view order = after_key(header, "fortran_order", source);
   layout.fortran_order = order.starts_with("True");
@@ -105,51 +107,6 @@ Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
   if (layout.kind == Kind::unsigned_integer && layout.bytes == 2)
     opened.notes.emplace_back("read as 16-bit integers; if they are bf16 bit patterns, add @bf16");
   return opened;
-}
-
-Archive open_npz(const Argument& argument) {
-  const std::string path = printable(argument.path);
-  if (!std::filesystem::is_regular_file(argument.path))
-    throw InputError("{}: a .npz archive must be a file, not a stream", path);
-  const std::shared_ptr<void> archive(unzOpen64(argument.path.c_str()), unzClose);
-  if (!archive) throw InputError("{}: its zip archive is truncated or damaged", path);
-
-  std::vector<std::string> names;
-  std::vector<char> entry(65536);
-  for (int status = unzGoToFirstFile(archive.get()); status == UNZ_OK;
-       status = unzGoToNextFile(archive.get())) {
-    unzGetCurrentFileInfo64(archive.get(), nullptr, entry.data(), entry.size(), nullptr, 0, nullptr, 0);
-    const std::string_view name = entry.data();
-    if (name.ends_with(".npy")) names.emplace_back(name.substr(0, name.size() - 4));
-    if (name.ends_with("data.pkl"))
-      throw InputError("{}: it is a pickled PyTorch file, which is never loaded; save .safetensors or .npy",
-                       path);
-    if (name.starts_with("xl/")) throw InputError("{}: it is an Excel workbook; save the sheet as CSV", path);
-  }
-  const auto open_member = [=](const std::string& member) {
-    const std::string name = path + ":" + printable(member);
-    unz_file_info64 info{};
-    if (unzLocateFile(archive.get(), (member + ".npy").c_str(), 1) != UNZ_OK ||
-        unzGetCurrentFileInfo64(archive.get(), &info, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
-        unzOpenCurrentFile(archive.get()) != UNZ_OK) {
-      throw InputError("{}: it is damaged, or compressed by a method other than deflate", name);
-    }
-    const auto pull = [=](void* bytes, size_t count) {
-      const int got = unzReadCurrentFile(archive.get(), bytes, count);
-      if (got < 0) throw InputError("{}: its compressed data is damaged", name);
-      return static_cast<size_t>(got);
-    };
-    const u64 most =
-        std::min<u64>(info.uncompressed_size, std::filesystem::file_size(argument.path) * deflate_ratio);
-    Opened opened = open_npy(std::make_shared<Source>(name, pull, most), argument.stored);
-    opened.finish = [=, finish = opened.finish] {
-      finish();
-      if (unzCloseCurrentFile(archive.get()) != UNZ_OK)
-        throw InputError("{}: it is damaged: its checksum is wrong", name);
-    };
-    return opened;
-  };
-  return {names, open_member};
 }
 
 }  // namespace ulplab::read

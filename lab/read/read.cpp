@@ -6,6 +6,7 @@
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
 #include "lab/read/binary.hpp"
+#include "lab/read/foreign.hpp"
 #include "lab/read/text.hpp"
 #include "lab/text.hpp"
 
@@ -68,22 +69,21 @@ Contents open(const Argument& argument, const Options& options) {
   const std::string start(source.peek(4096));
   const bool npy = start.starts_with("\x93NUMPY") || extension == ".npy";
   const bool raw = argument.stored && is_raw(extension, start);
-  if (extension == ".npz" && !lowercase(argument.path).ends_with(".npz"))
-    source.refuse("a .npz archive cannot be read through gzip; decompress it first");
-  if (extension == ".npz" || (start.starts_with("PK\x03\x04") && !raw)) return open_npz(argument);
+  const bool zip = extension == ".npz" || start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06");
+  if (zip && lowercase(argument.path).ends_with(".gz"))
+    source.refuse("a zip archive, such as a .npz, cannot be read through gzip; decompress it first");
+  refuse_if_foreign(source, start, extension);
+  if (zip) return open_npz(argument, options);
   if (extension == ".safetensors" ||
       (start.size() > 9 && start.substr(4, 6) == std::string_view("\0\0\0\0{\"", 6))) {
     return open_safetensors(shared, argument);
   }
-  if (!raw && start.size() > 1 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
-    source.refuse("it is a Python pickle, which is never loaded; save .npy or .safetensors");
-  }
+  if (extension == ".json" && start.find("\"weight_map\"") != std::string::npos)
+    return open_shards(source, argument);
   if ((npy || raw) && argument.member)
     source.refuse("it holds one array, so it has no {}", in_quotes(*argument.member));
   if (npy) return open_npy(shared, argument.stored);
   if (raw) return open_raw(shared, *argument.stored);
-  if (start.starts_with("\x1f\x8b"))
-    source.refuse("it is gzipped; give it a name that ends in .gz, or decompress it");
   if (extension == ".bin" || extension == ".raw")
     source.refuse("raw binary does not record its type; add it, as in {}@f32", source.name());
   return read_text(start.find('\0') == std::string::npos ? source.rest(text_limit) : start, source.name(),
@@ -96,7 +96,6 @@ Loaded load(const std::string& text, const Options& options) {
   if (const auto* archive = std::get_if<Archive>(&contents))
     return read_whole(archive->open(chosen_member(argument, archive->names)), options);
   if (const auto* opened = std::get_if<Opened>(&contents)) return read_whole(*opened, options);
-  std::get<Loaded>(contents).text = true;
   return std::get<Loaded>(std::move(contents));
 }
 

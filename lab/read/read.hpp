@@ -13,6 +13,10 @@ namespace ulplab::read {
 struct Options {
   std::optional<Format> format;   // Otherwise a binary file's own type,
   Format untyped = f32;           // or else this, for text, integers and long doubles.
+  bool untyped_is_named = false;  // By the user, so it is no guess.
+  // The array is under test, so rounding it would erase its errors. Integers and long doubles must be values
+  // of f64. Text that no value of `untyped` could have printed is read as f64, and must be a print of that.
+  bool under_test = false;
   std::optional<u64> skip_lines;  // Unless it is given, a first row that looks like a heading is refused.
   std::optional<u64>
       skip_footer;                // Lines that are not blank. Unless it is given, a row of totals is refused.
@@ -43,6 +47,8 @@ struct Loaded {
   std::vector<std::string> notes;  // What was passed over, such as a header.
   bool raw = false;                // The file has no shape of its own.
   bool text = false;
+  bool guessed = false;  // Neither the file nor the user named its format.
+  bool lossy = false;    // It held more precision than the format keeps, and not just a value's digits.
 };
 
 Loaded load(const std::string& text, const Options& options);

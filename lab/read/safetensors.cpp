@@ -1,11 +1,13 @@
 // A .safetensors file is the length of a JSON header, the header, and the tensors' bytes in C order.
 #include <filesystem>
 #include <map>
+#include <set>
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
 #include "lab/read/binary.hpp"
+#include "lab/read/foreign.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::read {
@@ -22,8 +24,9 @@ Layout layout_of(const std::string& type, const Source& source) {
       {"I8", {signed_integer, 1}},    {"U64", {unsigned_integer, 8}},   {"U32", {unsigned_integer, 4}},
       {"U16", {unsigned_integer, 2}}, {"U8", {unsigned_integer, 1}},    {"BOOL", {unsigned_integer, 1}}};
   if (type == "C64")
-    source.refuse("the tensor holds complex numbers; save the real and imaginary parts apart");
-  if (!types.contains(type)) source.refuse("the tensor's type {} is not supported", in_quotes(type));
+    source.refuse<Unreadable>("the tensor holds complex numbers; save the real and imaginary parts apart");
+  if (!types.contains(type))
+    source.refuse<Unreadable>("the tensor's type {} is not supported", in_quotes(type));
   return types.at(type);
 }
 
@@ -84,6 +87,50 @@ Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argumen
     }
     const Layout layout = seek_tensor(*shared, header[name], argument.stored);
     return Opened{std::exchange(shared, nullptr), layout};
+  };
+  return {names, open_tensor};
+}
+
+Archive open_shards(Source& index, const Argument& argument) {
+  const auto document = nlohmann::json::parse(index.rest(index_limit), nullptr, false);
+  if (!document.contains("weight_map") || !document["weight_map"].is_object())
+    index.refuse("it is damaged: it is not JSON with a weight_map");
+  // Each shard is opened when it is first needed, and its header is read once.
+  struct Shard {
+    Argument argument;
+    std::optional<Archive> archive;
+    std::set<std::string> names;
+  };
+  std::map<std::string, std::shared_ptr<Shard>> by_file;
+  std::map<std::string, std::shared_ptr<Shard>> by_tensor;
+  std::vector<std::string> names;
+  for (const auto& [name, file] : document["weight_map"].items()) {
+    if (!file.is_string()) index.refuse("it is damaged: it names no file for {}", in_quotes(name));
+    std::shared_ptr<Shard>& shard = by_file[file];
+    if (!shard) {
+      shard = std::make_shared<Shard>(Shard{argument});
+      shard->argument.path = std::filesystem::path(argument.path).parent_path() / file.get<std::string>();
+    }
+    by_tensor[name] = shard;
+    names.push_back(name);
+  }
+  const auto open_tensor = [by_tensor](const std::string& name) {
+    Shard& shard = *by_tensor.at(name);
+    const std::string& path = shard.argument.path;
+    if (!shard.archive) {
+      if (!std::filesystem::is_regular_file(path) || path == "-")
+        throw InputError("{}: the index names this shard, and there is no such file", printable(path));
+      const auto source = std::make_shared<Source>(path);
+      const std::string start(source->peek(4096));
+      if (start.starts_with("PK\x03\x04")) refuse_pytorch_file(source->name());
+      refuse_if_foreign(*source, start, extension_of(path));
+      shard.archive = open_safetensors(source, shard.argument);
+      shard.names = {shard.archive->names.begin(), shard.archive->names.end()};
+    }
+    if (!shard.names.contains(name))
+      throw InputError("{}: the index puts {} in this shard, which lacks it", printable(path),
+                       in_quotes(name));
+    return shard.archive->open(name);
   };
   return {names, open_tensor};
 }

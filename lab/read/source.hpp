@@ -11,6 +11,12 @@
 
 namespace ulplab::read {
 
+// The file is sound, but this array of it is not one of real numbers that can be read. Its others may be.
+class Unreadable : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 class Source {
  public:
   // Gives up to `count` bytes, and 0 only at the end.
@@ -36,9 +42,9 @@ class Source {
   // The bytes left, if that is known without reading them.
   [[nodiscard]] std::optional<u64> left() const { return sized_ ? std::optional(most_left_) : std::nullopt; }
 
-  template <class... Args>
+  template <class Error = InputError, class... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> cause, Args&&... args) const {
-    throw InputError("{}: {}", name_, fmt::format(cause, std::forward<Args>(args)...));
+    throw Error("{}: {}", name_, fmt::format(cause, std::forward<Args>(args)...));
   }
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -12,6 +12,7 @@ Stream::Stream(Opened opened, Options options)
     facts_ = read_whole(opened, options_);
     return;
   }
+  facts_.guessed = layout.kind != Layout::Kind::floating && !options_.format && !options_.untyped_is_named;
   facts_.array =
       Array(options_.format.value_or(layout.kind == Layout::Kind::floating ? layout.format : f64), 0);
   opened_ = std::move(opened);
@@ -27,6 +28,7 @@ Array Stream::next(size_t count) {
     Loaded loaded = read_values(*opened_->source, layout, options_);
     facts_.changed += loaded.changed;
     facts_.overflowed += loaded.overflowed;
+    facts_.lossy |= loaded.lossy;
     piece = std::move(loaded.array);
     if (done_ + count == size_) opened_->finish();
   } else {

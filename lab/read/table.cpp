@@ -24,8 +24,9 @@ bool is_frame_heading(const Cells& found) {
 
 class TableReader {
  public:
-  TableReader(std::span<const Line> lines, Numbers& numbers, const Argument& argument, const Options& options)
-      : numbers_(&numbers), argument_(&argument), options_(&options) {
+  TableReader(std::span<const Line> lines, std::optional<Line> caption, Numbers& numbers,
+              const Argument& argument, const Options& options)
+      : numbers_(&numbers), argument_(&argument), options_(&options), caption_(caption) {
     const size_t first = std::ranges::find_if(lines, holds_numbers, &Line::text) - lines.begin();
     delimiter_ = options.delimiter ? *options.delimiter
                                    : delimiter_of(first > 0 ? &lines[first - 1] : nullptr,
@@ -38,8 +39,9 @@ class TableReader {
     rows_ = lines.subspan(headings_.size());
     if (rows_.empty()) numbers.refuse(lines.back().number, "no numbers follow the heading");
     last_ = cells(rows_.back());
-    if (!options.skip_lines && !argument.pasted && headings_.empty() &&
-        numbers_its_columns(cells(rows_[0]))) {
+    const bool unsettled = !options.skip_lines && !argument.pasted && headings_.empty();
+    counts_columns_ = unsettled && rows_.size() > 1 && counts_from_zero(cells(rows_[0]));
+    if (unsettled && (numbers_its_columns(cells(rows_[0])) || (counts_columns_ && has_float_column()))) {
       numbers.refuse(
           rows_[0].number,
           "it looks like a heading; pass over it with --skip-lines {}, or keep it with --skip-lines 0",
@@ -64,6 +66,11 @@ class TableReader {
       notes.push_back(fmt::format("passed over {} of headings, down to line {}: {}",
                                   counted(headings_.size(), "line"), headings_.back().number,
                                   in_quotes(trimmed(headings_.back().text))));
+    }
+    if (counts_columns_) {
+      notes.push_back(fmt::format(
+          "read line {0}, {1}, as data; if it is a heading, as pandas writes one, give --skip-lines {0}",
+          rows_[0].number, in_quotes(trimmed(rows_[0].text))));
     }
     if (const size_t gaps = rows_.back().number - rows_.front().number + 1 - rows_.size(); gaps > 0) {
       notes.push_back(fmt::format("passed over {} among the rows", counted(gaps, "blank or comment line")));
@@ -109,7 +116,21 @@ class TableReader {
     return found.size() == last_.size() && column < found.size() && stands_for_nothing(found[column]);
   }
 
-  // If the rows end with a block that is all alike, how to start there.
+  // Whether, below the first row, some column never spells a number as a bare integer. Whatever wrote that
+  // column would not have written the first row's integer as data.
+  [[nodiscard]] bool has_float_column() const {
+    std::vector<bool> floats(cells(rows_[0]).size(), true);
+    for (const Line& row : rows_.subspan(1)) {
+      const Cells found = cells(row);
+      for (size_t c = 0; c < std::min(found.size(), floats.size()); ++c)
+        floats[c] = floats[c] && !is_bare_integer(found[c]);
+      if (std::ranges::count(floats, true) == 0) return false;
+    }
+    return true;
+  }
+
+  // If the rows end with a block that is all alike, how to start there. A line of nothing but numbers may be
+  // data, or say how to read the rest, so skipping it is never advised.
   [[nodiscard]] std::string advice_to_skip(const Line& faulty) const {
     const auto alike = [&](const Line& row) {
       const Cells found = cells(row);
@@ -120,6 +141,11 @@ class TableReader {
     size_t start = rows_.size() - 1;
     while (start > 0 && alike(rows_[start - 1])) --start;
     if (rows_[start].number <= faulty.number || faulty.number != rows_[0].number) return "";
+    const auto bare = [&](const Line& row) {
+      const Cells found = cells(row);
+      return std::ranges::all_of(std::span(found).first(filled(found)), is_numeric);
+    };
+    if (std::ranges::any_of(rows_.first(start), bare)) return "";
     if (options_->whole_table && rows_.size() - start < filled(last_)) return "";
     return fmt::format("; if the data starts on line {}, give --skip-lines {}", rows_[start].number,
                        rows_[start].number - 1);
@@ -153,8 +179,12 @@ class TableReader {
 
   [[nodiscard]] std::optional<size_t> named_column(std::string_view name) const {
     std::vector<std::string> known;
-    for (const Line& heading : headings_) {
-      const Cells found = cells(heading);
+    // numpy.savetxt writes its header as a comment, parted in whatever way the user typed.
+    const bool captioned = headings_.empty() && caption_;
+    for (const Line& heading : captioned ? std::span(&*caption_, 1) : headings_) {
+      const Cells found =
+          captioned ? cells_of(heading, delimiter_of(nullptr, {&heading, 1}, false, *numbers_), *numbers_)
+                    : cells(heading);
       const std::vector<size_t> columns = columns_called(found, name);
       const size_t matches = columns.size();
       if (matches > 1)
@@ -165,7 +195,7 @@ class TableReader {
                          counted(filled(found), "heading"), counted(filled(last_), "cell"));
       }
       if (matches == 1) return columns[0];
-      known.assign(found.begin(), found.end());
+      if (!captioned || aligned(found)) known.assign(found.begin(), found.end());
     }
     if (name == "all") return std::nullopt;
     numbers_->refuse(headings_.empty() ? rows_[0].number : headings_.back().number,
@@ -273,11 +303,13 @@ class TableReader {
   Numbers* numbers_;
   const Argument* argument_;
   const Options* options_;
+  std::optional<Line> caption_;
   char delimiter_;
   std::span<const Line> headings_;
   std::span<const Line> rows_;
   Cells last_;
   bool labelled_ = false;
+  bool counts_columns_ = false;  // The first row is 0, 1, 2, ...
   u64 empties_ = 0;
   std::optional<Line> point_;  // The first cell with a point, and with a comma.
   std::optional<Line> comma_;
@@ -286,9 +318,9 @@ class TableReader {
 
 }  // namespace
 
-Loaded read_table(std::span<const Line> lines, Numbers& numbers, const Argument& argument,
-                  const Options& options) {
-  return TableReader(lines, numbers, argument, options).read();
+Loaded read_table(std::span<const Line> lines, std::optional<Line> caption, Numbers& numbers,
+                  const Argument& argument, const Options& options) {
+  return TableReader(lines, caption, numbers, argument, options).read();
 }
 
 }  // namespace ulplab::read

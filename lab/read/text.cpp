@@ -7,6 +7,7 @@
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
 #include "lab/read/market.hpp"
+#include "lab/read/matlab.hpp"
 #include "lab/read/source.hpp"
 #include "lab/text.hpp"
 
@@ -43,29 +44,38 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
+struct Lines {
+  std::vector<Line> kept;
+  std::optional<Line> banner;   // Of Matrix Market.
+  std::optional<Line> caption;  // The last comment before any of them, without its #.
+  std::vector<std::string> notes;
+};
+
 // Comments that hold numbers might be rows with a label such as #1, so they get a note.
-std::vector<Line> lines_of(std::string_view text, u64 skipped, std::vector<std::string>& notes,
-                           std::optional<Line>& banner) {
-  std::vector<Line> lines;
+Lines lines_of(std::string_view text, u64 skipped, const Numbers& numbers) {
+  Lines lines;
   std::vector<Line> comments;
+  MatlabGuard matlab;
   for (size_t number = 1; !text.empty(); ++number) {
     const size_t end =
         std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin();
-    const std::string_view line = without_comment(text.substr(0, end));
-    if (!banner && is_market_banner(text.substr(0, end))) banner = {number, text.substr(0, end)};
-    if (number > skipped && !banner && line.size() < end && trimmed(line).empty() &&
-        holds_numbers(text.substr(0, end))) {
-      comments.push_back({number, text.substr(0, end)});
-    }
+    const Line whole{number, text.substr(0, end)};
+    const std::string_view line = without_comment(whole.text);
+    const bool comment = line.size() < end && trimmed(line).empty();
+    matlab.check(whole, numbers);
+    if (!lines.banner && is_market_banner(whole.text)) lines.banner = whole;
+    if (comment && lines.kept.empty() && trimmed(whole.text).starts_with('#'))
+      lines.caption = {number, trimmed(whole.text).substr(1)};
+    if (number > skipped && !lines.banner && comment && holds_numbers(whole.text)) comments.push_back(whole);
     // A spreadsheet saves a blank row as its separators.
     if (number > skipped && line.find_first_not_of(" \t,;") != std::string_view::npos)
-      lines.push_back({number, line});
+      lines.kept.push_back({number, line});
     text.remove_prefix(std::min(text.size(), end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
   }
   if (!comments.empty()) {
-    notes.push_back(fmt::format("passed over {} with numbers, from line {}: {}",
-                                counted(comments.size(), "comment"), comments[0].number,
-                                in_quotes(comments[0].text)));
+    lines.notes.push_back(fmt::format("passed over {} with numbers, from line {}: {}",
+                                      counted(comments.size(), "comment"), comments[0].number,
+                                      in_quotes(comments[0].text)));
   }
   return lines;
 }
@@ -106,7 +116,8 @@ Numbers::Numbers(std::string name, std::optional<Format> stored, const Options& 
     : name_(std::move(name)),
       stored_(stored.value_or(options.format.value_or(options.untyped))),
       format_(options.format.value_or(stored_)),
-      finite_(options.finite) {}
+      finite_(options.finite),
+      guessed_(!stored && !options.format && !options.untyped_is_named) {}
 
 bool Numbers::add(std::string_view text) {
   const auto parsed = parse_number(text, stored_);
@@ -114,6 +125,7 @@ bool Numbers::add(std::string_view text) {
   const double value = round_to(format_, parsed->value).value;
   const bool changed = parsed->changed || (value != parsed->value && !is_nan(parsed->value));
   changed_ += static_cast<u64>(changed);
+  lossy_ = lossy_ || (changed && !is_print_of(text, value));
   overflowed_ += static_cast<u64>(changed && !is_finite(value));
   values_.push_back(value);
   return true;
@@ -126,8 +138,14 @@ void Numbers::check_last(size_t line, std::string_view text) const {
 }
 
 Loaded Numbers::finish(std::optional<std::vector<u64>> shape, std::vector<std::string> notes) {
-  return {Array::of(format_, values_), std::move(shape).value_or(std::vector<u64>{size()}), changed_,
-          overflowed_, std::move(notes)};
+  return {.array = Array::of(format_, values_),
+          .shape = std::move(shape).value_or(std::vector<u64>{size()}),
+          .changed = changed_,
+          .overflowed = overflowed_,
+          .notes = std::move(notes),
+          .text = true,
+          .guessed = guessed_,
+          .lossy = lossy_};
 }
 
 void Numbers::refuse_word(size_t line, std::string_view word, std::string_view advice) const {
@@ -157,22 +175,15 @@ bool holds_numbers(std::string_view text) {
   return false;
 }
 
-Loaded read_text(std::string text, const std::string& name, const Argument& argument,
-                 const Options& options) {
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(
-        "{}: it is not plain text: it holds zero bytes. If it is UTF-16, save it as UTF-8; if it is raw "
-        "binary, name its type, as in data.bin@f32",
-        name);
-  }
-  plain_characters(text);
-  std::vector<std::string> notes;
-  std::optional<Line> banner;
-  std::vector<Line> lines =
-      lines_of(text, argument.pasted ? 0 : options.skip_lines.value_or(0), notes, banner);
+namespace {
+
+Loaded read_plain(std::string_view text, const std::string& name, const Argument& argument,
+                  const Options& options) {
+  Numbers numbers(name, argument.stored, options);
+  auto [lines, banner, caption, notes] =
+      lines_of(text, argument.pasted ? 0 : options.skip_lines.value_or(0), numbers);
   if (!argument.pasted)
     lines.resize(lines.size() - std::min<u64>(lines.size(), options.skip_footer.value_or(0)));
-  Numbers numbers(name, argument.stored, options);
   if (banner) return read_market(*banner, lines, numbers, argument, options);
   if (extension_of(argument.path) == ".mtx")
     numbers.refuse(
@@ -192,9 +203,40 @@ Loaded read_text(std::string text, const std::string& name, const Argument& argu
   if (bracketed && options.decimal_comma)
     throw InputError("{}: inside brackets a comma parts two numbers, so --decimal-comma cannot apply", name);
   if (bracketed) data->text = without_label(data->text);
-  Loaded loaded =
-      bracketed ? read_brackets({data, lines.end()}, numbers) : read_table(lines, numbers, argument, options);
+  Loaded loaded = bracketed ? read_brackets({data, lines.end()}, numbers)
+                            : read_table(lines, caption, numbers, argument, options);
   loaded.notes.insert(loaded.notes.end(), notes.begin(), notes.end());
+  return loaded;
+}
+
+}  // namespace
+
+Loaded read_text(std::string text, const std::string& name, const Argument& argument,
+                 const Options& options) {
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(
+        "{}: it is not plain text: it holds zero bytes. If it is UTF-16, save it as UTF-8; if it is raw "
+        "binary, name its type, as in data.bin@f32",
+        name);
+  }
+  plain_characters(text);
+  Loaded loaded = read_plain(text, name, argument, options);
+  const auto hides_errors = [&] { return options.under_test && loaded.guessed && loaded.lossy; };
+  if (hides_errors() && options.untyped != f64) {
+    Options wide = options;
+    wide.untyped = f64;
+    loaded = read_plain(text, name, argument, wide);
+    loaded.notes.push_back(
+        fmt::format("read as f64, since no {0} prints as these digits; to round them to {0}, add @{0}",
+                    name_of(options.untyped)));
+  }
+  if (hides_errors()) {
+    throw InputError(
+        "{}: it has more digits or range than f64, and rounding it could hide its errors; to round it all "
+        "the "
+        "same, add its format, as in @f64",
+        name);
+  }
   return loaded;
 }
 

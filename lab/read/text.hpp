@@ -46,6 +46,8 @@ class Numbers {
   Format stored_;
   Format format_;
   bool finite_;
+  bool guessed_;
+  bool lossy_ = false;
   std::vector<double> values_;
   u64 changed_ = 0;
   u64 overflowed_ = 0;
@@ -58,8 +60,9 @@ bool opens_brackets(std::string_view text);
 
 Loaded read_brackets(std::span<const Line> lines, Numbers& numbers);
 
-Loaded read_table(std::span<const Line> lines, Numbers& numbers, const Argument& argument,
-                  const Options& options);
+// `caption` is the last comment above the numbers, which may name the columns.
+Loaded read_table(std::span<const Line> lines, std::optional<Line> caption, Numbers& numbers,
+                  const Argument& argument, const Options& options);
 
 // Whether any word of the text is a number, starts like one, or stands for a missing one.
 bool holds_numbers(std::string_view text);

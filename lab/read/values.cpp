@@ -35,6 +35,19 @@ Converted from_whole(bool negative, u64 whole, int scale, Format format) {
           true};
 }
 
+// A .npy file does not say whose long double it holds. x86's has 64 significand bits, the first of them
+// stored, then 16 of exponent and sign, then padding that may hold anything. Arm's and POWER's end with an
+// exponent where x86's has that padding, so a value is taken for theirs if it is a likelier number there.
+bool is_x86_extended(std::span<const std::byte> bytes, u64 significand, int field) {
+  if (field == 0 ? significand != 0 : significand >> 63 == 0) return false;
+  u16 last = 0;
+  if (bytes.size() == 16) std::memcpy(&last, &bytes[14], 2);
+  const auto from_one = [](int exponent) { return std::abs(exponent - 16383); };
+  const int other = last & 0x7fff;
+  if (field == 0 && other == 0x7fff) return false;
+  return from_one(other) > std::min(1074, from_one(field));
+}
+
 Converted convert(std::span<std::byte> bytes, const Layout& layout, Format format, const Source& source) {
   if (layout.big_endian) std::ranges::reverse(bytes);
   u64 word = 0;
@@ -47,12 +60,11 @@ Converted convert(std::span<std::byte> bytes, const Layout& layout, Format forma
     const i64 whole = static_cast<i64>(word << spare) >> spare;
     return from_whole(whole < 0, whole < 0 ? -static_cast<u64>(whole) : whole, 0, format);
   }
-  // x86's long double: 64 significand bits, the first of them stored, then the exponent and the sign.
   u16 top = 0;
   std::memcpy(&top, &bytes[8], 2);
   const int field = top & 0x7fff;
-  if ((word >> 63 != 0) != (field != 0))
-    source.refuse("its long doubles are not x86's 80-bit kind; save them as float64");
+  if (!is_x86_extended(bytes, word, field))
+    source.refuse<Unreadable>("its long doubles do not look like x86's 80-bit kind; save them as float64");
   if (field == 0x7fff)
     return from_double(with_sign(top > 0x7fff, word << 1 == 0 ? infinity() : quiet_nan()), format);
   return from_whole(top > 0x7fff, word, std::max(field, 1) - 16383 - 63, format);
@@ -74,12 +86,13 @@ size_t width_of(Format format) { return format == tf32 ? 4 : format.bits() / 8; 
 
 void reinterpret(Layout& layout, Format stored, const Source& source) {
   if (layout.bytes != width_of(stored)) {
-    source.refuse("its values take {} each, so they are not {}; to round them to it, use --format {}",
-                  counted(layout.bytes, "byte"), name_of(stored), name_of(stored));
+    source.refuse<Unreadable>(
+        "its values take {} each, so they are not {}; to round them to it, use --format {}",
+        counted(layout.bytes, "byte"), name_of(stored), name_of(stored));
   }
   if (layout.kind == Kind::floating && layout.format != (stored == tf32 ? f32 : stored)) {
-    source.refuse("it says that its values are {}, not {}; to round them, use --format {}",
-                  name_of(layout.format), name_of(stored), name_of(stored));
+    source.refuse<Unreadable>("it says that its values are {}, not {}; to round them, use --format {}",
+                              name_of(layout.format), name_of(stored), name_of(stored));
   }
   layout.kind = Kind::floating;
   layout.format = stored;
@@ -98,6 +111,13 @@ Loaded read_values(Source& source, const Layout& layout, const Options& options)
 
   const bool floating = layout.kind == Kind::floating;
   const Format format = options.format.value_or(floating ? layout.format : options.untyped);
+  if (options.under_test && !floating && format != f64 && !options.format) {
+    Options wide = options;
+    wide.untyped = f64;
+    Loaded loaded = read_values(source, layout, wide);
+    if (loaded.array.holds_only(format)) loaded.array = loaded.array.in(format);
+    return loaded;
+  }
   Loaded loaded = [&] {
     try {
       return Loaded{Array(format, count), layout.shape};
@@ -124,6 +144,14 @@ Loaded read_values(Source& source, const Layout& layout, const Options& options)
       loaded.changed += static_cast<u64>(changed);
       loaded.overflowed += static_cast<u64>(finite && !is_finite(value));
     }
+  }
+  loaded.guessed = !floating && !options.format && !options.untyped_is_named;
+  loaded.lossy = loaded.changed > 0;
+  if (options.under_test && loaded.lossy) {
+    source.refuse<Unreadable>(
+        "it has {} that f64 cannot hold, and rounding them could hide their errors; to measure them all the "
+        "same, save them as float64",
+        layout.kind == Kind::extended ? "long doubles" : "integers");
   }
   return loaded;
 }

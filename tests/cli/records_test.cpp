@@ -92,7 +92,7 @@ TEST(Verify, NoticesAnyAlteredFigure) {
 }
 
 TEST(Verify, HoldsAGpusRowToItsDocumentedBoundsAndItsRegions) {
-  const Json record = read_record(ULPLAB_SOURCE_DIR "/results/math-sine.json").record;
+  const Json record = read_record(std::string(source_folder()) + "/results/math-sine.json").record;
   ASSERT_EQ(record["rows"][1]["subject"], "__sinf");
   EXPECT_EQ(verified(record).status, 0);
   EXPECT_EQ(verified(changed(changed(record, "/rows/1/bounds", Json::array()), "/rows/1/verdict", "no_bound"))

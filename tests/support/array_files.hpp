@@ -1,7 +1,7 @@
 // Arrays as the files that a user would give.
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "lab/random.hpp"
 #include "tests/support/support.hpp"

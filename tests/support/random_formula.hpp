@@ -5,7 +5,7 @@
 #include <string>
 
 #include <boost/multiprecision/mpfr.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "lab/random.hpp"
 

@@ -28,20 +28,20 @@ const bool own_cache = (testing::UnitTest::GetInstance()->listeners().Append(new
 }  // namespace
 
 void GpuTest::SetUp() {
-  const GpuCensus census = count_gpus();
   const char* required = std::getenv("ULPLAB_REQUIRE_GPU");
-  if (census.count > 0) {
+  try {
     on_gpu.device = select_device("gpu");
-  } else if (required != nullptr && std::string_view(required) == "1") {
-    FAIL() << "ULPLAB_REQUIRE_GPU=1, but " << census.why_none;
-  } else {
-    GTEST_SKIP() << "no GPU: " << census.why_none;
+  } catch (const MachineError& error) {
+    if (required != nullptr && std::string_view(required) == "1")
+      FAIL() << "ULPLAB_REQUIRE_GPU=1, but " << error.what();
+    GTEST_SKIP() << error.what();
   }
 }
 
 std::filesystem::path shared_path(const std::string& relative) {
   const char* folder = std::getenv("ULPLAB_SHARED");
-  return std::filesystem::path(folder != nullptr ? folder : ULPLAB_SOURCE_DIR "/../shared") / relative;
+  return std::filesystem::path(folder != nullptr ? folder : std::string(source_folder()) + "/../shared") /
+         relative;
 }
 
 std::vector<TsvRow> read_shared_tsv(const std::string& relative) {

@@ -21,14 +21,24 @@ using testing::HasSubstr;
 class GpuTest : public testing::Test {
  protected:
   void SetUp() override;
+
+  // The findings, and the model of the tensor cores, are those of sm_90.
+  [[nodiscard]] bool on_hopper() const { return on_gpu.device.gpu.value().architecture == 90; }
+
   Settings on_gpu;
 };
 
 template <class Parameter>  // NOLINTNEXTLINE(misc-multiple-inheritance): it is GoogleTest's way.
 class GpuTestWith : public GpuTest, public testing::WithParamInterface<Parameter> {};
 
+// The checkout. It is defined in a file that the build generates.
+const char* source_folder();
+
 // A path under $ULPLAB_SHARED, or else under the folder `shared` beside the project.
 std::filesystem::path shared_path(const std::string& relative);
+
+#define SKIP_UNLESS_HOPPER() \
+  if (!on_hopper()) GTEST_SKIP() << "it pins figures of sm_90"
 
 #define SKIP_WITHOUT_SHARED_DATA()                   \
   if (!std::filesystem::exists(shared_path("data"))) \

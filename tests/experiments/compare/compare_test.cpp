@@ -119,6 +119,78 @@ TEST(Compare, GoesTensorByTensorAndNamesTheMissing) {
               HasSubstr("a (the shapes do not fit: GOT is a list of 2 values and WANT is a list of 1 value"));
 }
 
+TEST(Compare, ReadingNeverErasesTheErrorUnderTest) {
+  ArrayFiles files;
+  const auto integer = [&](i64 value) {
+    std::string file = file_bytes(files.npy({0}, {1}, f64));
+    file.replace(file.find("<f8"), 3, "<i8");
+    return files.write(".npy", file.replace(128, 8, reinterpret_cast<const char*>(&value), 8));
+  };
+  const std::string savetxt = files.write(".txt", "1.000000000001000089e+00\n2.000000000000000000e+00\n");
+  constexpr i64 large = i64{1} << 60;
+  for (const auto& [arguments, status] : std::vector<std::pair<std::string, int>>{
+           {"[1.00000001] [1] --max-abs 1e-12", 1},
+           {savetxt + " [1,2] --rtol 1e-13", 1},
+           {savetxt + " [1,2] --rtol 1e-11", 0},
+           {"[1e300] [1e39] --max-ulp 0", 1},
+           {"[1e-50] [0] --max-abs 0", 1},
+           {"[1e400] [1e500] --max-ulp 0", 2},
+           {"[1152921504606846977] [1152921504606847076] --max-abs 0", 2},
+           {integer(large + 1) + " " + integer(large + 100) + " --max-abs 0", 2},
+           {integer(large) + " " + integer(large + 100) + " --max-abs 0", 4},
+           {integer(large) + " " + integer(large + 100) + " --atol 1 --rtol 0", 4},
+           {integer(large) + " " + integer(large + 100) + " --max-abs 1000", 0},
+           {"[1]@f64 [1.00000000000000000001] --max-abs 0", 4},
+           // These digits do not show which format they are of, and the verdict depends on it.
+           {"[1.5] [1.50000000001] --rtol 1e-13", 2},
+           {"[1.5]@f32 [1.50000000001] --rtol 1e-13", 0},
+           {"[1.5]@f64 [1.50000000001] --rtol 1e-13", 1},
+           {"[0.1] [0.1]@f32 --max-abs 0", 0},
+           {"[1.00000001]@f32 [1] --max-abs 0", 0}}) {
+    EXPECT_EQ(shell("ulplab compare " + arguments).status, status) << arguments;
+  }
+  EXPECT_EQ(compared_row("[1.00000001] [1]")["max_abs"], 1.00000001 - 1);
+}
+
+TEST(Compare, ADifferenceThatOverflowsIsNotTheWorstInUlp) {
+  const Json row = compared_row("[-1.5e308,1]@f64 [1.5e308,1e-10]");
+  EXPECT_NEAR(row["max_ulp"].get<double>(), 0x1p86 * (1 - 1e-10), 1e13);
+  EXPECT_EQ(row["max_abs"], "inf");
+}
+
+TEST(Compare, NothingCheckedIsNoPass) {
+  ArrayFiles files;
+  const std::string empty = files.safetensors({{"a", {}}, {"b", {}}});
+  const std::string partly = files.safetensors({{"a", {}}, {"b", {1}}});
+  EXPECT_EQ(shell("ulplab compare " + empty + " " + empty).status, 4);
+  EXPECT_EQ(shell("ulplab compare " + partly + " " + partly).status, 0);
+}
+
+TEST(Compare, ATensorOfAnotherKindIsOneSkippedRow) {
+  ArrayFiles files;
+  for (const char* type : {"C64", "XYZ"}) {
+    std::string bytes = file_bytes(files.safetensors({{"a", {1, 2}}, {"b", {3}}}));
+    const std::string path = files.write(".safetensors", bytes.replace(bytes.find("F32"), 3, type));
+    const Finished finished = shell(fmt::format("ulplab compare --json - {0} {0}", path));
+    EXPECT_EQ(finished.status, 4);
+    EXPECT_EQ(finished.record()["rows"][0]["verdict"], "skipped");
+    EXPECT_EQ(finished.record()["rows"][1]["max_abs"], 0);
+  }
+}
+
+TEST(Compare, ATensorsNameIsShownAsText) {
+  ArrayFiles files;
+  const std::string turn{'\xe2', '\x80', '\xae'};
+  const std::string path = files.safetensors({{"a\x1b[2J\xc2\x9b" + turn, {1}}, {"b", {1}}});
+  for (const std::string rest : {"", " --csv -", " --json -", ":c"}) {
+    const Finished finished = shell(fmt::format("ulplab compare {0} {0}{1}", path, rest));
+    const std::string shown = finished.out + finished.err;
+    EXPECT_THAT(shown, HasSubstr(rest == ":c" ? "ulplab: " : "\\u202e"));
+    for (const std::string& raw : {std::string("\x1b"), std::string("\xc2\x9b"), turn})
+      EXPECT_EQ(shown.find(raw), std::string::npos) << rest;
+  }
+}
+
 TEST(Compare, RefusesWithTheCause) {
   ArrayFiles files;
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{

@@ -17,7 +17,11 @@ void expect_group_to_pass(const std::string& group, const Settings& settings) {
     if (row.skipped) continue;
     // The one finding, whose size is pinned where it is marked as known.
     const bool loses_nans = row.params.value("rounding", "") == "nearest-away";
+    if (loses_nans && settings.device.gpu.value().architecture != 90) continue;
     EXPECT_EQ(row.bounds.at(0).details.value("known", false), loses_nans);
+    if (loses_nans) {
+      EXPECT_EQ(row.bounds[0].details.at("reading").is_null(), row.params["saturate"]);
+    }
     EXPECT_EQ(row.verdict(), loses_nans ? Verdict::fail : Verdict::pass)
         << row.subject << " " << ulplab::name_of(row.format) << " " << row.params;
     EXPECT_GT(row.count, 0);

@@ -487,6 +487,7 @@ TEST_F(GpuJudge, GivesTheHostsBitsInTheScreenAndInEveryReplay) {
 }
 
 TEST_F(GpuJudge, NamesWhatCublasDoesInTf32) {
+  SKIP_UNLESS_HOPPER();
   ArrayFiles files;
   const Scratch saved;
   const std::string factors = files.npy(spread_values(96UL * 512, 1), {96, 512}) + " " +

@@ -160,6 +160,16 @@ TEST_F(GpuLuExperiment, AgreesWithWhatIsKnownOfRealMatrices) {
   expect_collection(on_gpu, 4096);
 }
 
+TEST_F(GpuLuExperiment, WhatASmallCardCannotRunIsASkippedRow) {
+  Gpu& gpu = on_gpu.device.gpu.value();
+  gpu.multiprocessors = 1;
+  gpu.f64_rate = 1e9;
+  on_gpu.format = f64;
+  for (const Row& row : run({.generators = {"random"}, .sizes = {1200}}, on_gpu).rows) {
+    EXPECT_EQ(row.skipped.has_value(), row.subject == "partial" || row.subject == "cusolver") << row.subject;
+  }
+}
+
 TEST_F(GpuLuExperiment, JudgesCusolverLikeTheOthers) {
   EXPECT_EQ(rows_of({.generators = {"random"}, .sizes = {300}, .refine = 4}, f32, 0,
                     on_gpu)["cusolver"]["misrounded"],

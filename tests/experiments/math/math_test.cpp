@@ -168,6 +168,7 @@ TEST(Math, AGpuOnlyFunctionIsSkippedOnTheCpu) {
 using GpuMath = GpuTest;
 
 TEST_F(GpuMath, ReproducesThePublishedExhaustiveResults) {
+  SKIP_UNLESS_HOPPER();
   SKIP_WITHOUT_SHARED_DATA();
   for (const TsvRow& published : read_shared_tsv("facts/published_worst.tsv")) {
     const Row row = run({.functions = {published.at("function")}}, on_gpu).rows[0];
@@ -206,6 +207,7 @@ TEST_F(GpuMath, CorrectlyRoundedOperationsGiveTheCpusFigures) {
 
 // A known break must be there with its pinned size, and every other bound must hold.
 TEST_F(GpuMath, TheCatalogueKeepsItsBoundsExceptForTheKnownFindings) {
+  SKIP_UNLESS_HOPPER();
   const Record record = run({.all = true, .binades = false}, on_gpu);
   for (size_t i = 0; i < record.rows.size(); ++i) {
     const Row& row = record.rows[i];
@@ -219,11 +221,20 @@ TEST_F(GpuMath, TheCatalogueKeepsItsBoundsExceptForTheKnownFindings) {
       if (!known) continue;
       EXPECT_EQ(row.bounds[b].observed, known->observed);
       EXPECT_EQ(row.bounds[b].details["special_mismatches"] != 0, known->special_mismatches);
+      // At its witness, a break that rests on the exact value is none from the correctly rounded one.
+      const Json& details = row.bounds[b].details;
+      EXPECT_EQ(details.at("reading").is_null(), known->reading == nullptr);
+      if (row.bounds[b].measure != Measure::absolute) continue;
+      const double from_rounded =
+          std::abs(figure_value(details["witness"]["got"]) - figure_value(details["witness"]["rounded"]));
+      EXPECT_EQ(from_rounded <= row.bounds[b].limit,
+                details["reading"].dump().find("exact value") != std::string::npos);
     }
   }
 }
 
 TEST_F(GpuMath, TheIntrinsicSineIsFarOffAtALargeArgument) {
+  SKIP_UNLESS_HOPPER();
   const Row row = run({.functions = {"__sinf"}, .at = "131071"}, on_gpu).rows[0];
   EXPECT_THAT(row.worst.value_or(Witness{}).exact.value_or(""), testing::StartsWith("-5.7524168375"));
   EXPECT_GT(row.max_abs, 1e-3);
@@ -231,6 +242,7 @@ TEST_F(GpuMath, TheIntrinsicSineIsFarOffAtALargeArgument) {
 }
 
 TEST_F(GpuMath, HypotOverflowsAtTheLargestDouble) {
+  SKIP_UNLESS_HOPPER();
   const Row row = run({.functions = {"hypot"}, .at = "0x1p-1074,0x1.fffffffffffffp1023"}, on_gpu).rows[0];
   EXPECT_EQ(row.worst.value_or(Witness{}).got, infinity());
   EXPECT_EQ(row.worst.value_or(Witness{}).rounded, f64.max_finite());

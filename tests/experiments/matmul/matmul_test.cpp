@@ -1,6 +1,6 @@
 #include "experiments/matmul/matmul.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "experiments/matmul/edges.hpp"
 #include "experiments/matmul/judge.hpp"
@@ -193,6 +193,9 @@ TEST_F(GpuMatmul, OurModesGiveTheHostsRows) {
   std::vector<Problem> problems = hard_problems();
   problems.push_back(generate_problem("normal", {131, 259, 301}, f32, 1));
   problems.push_back(generate_problem("normal", {67, 1, 19}, f64, 1));
+  // Several launches: along k, within each slice of split-k too, and over the tiles.
+  problems.push_back(generate_problem("normal", {3, 2, 270'001}, f32, 1));
+  problems.push_back(generate_problem("normal", {760, 750, 1100}, f32, 1));
   for (const Problem& problem : problems) {
     const std::vector<Row> host = measure(problem, {}, {});
     for (size_t i = 0; const Row& row : measure(problem, {}, on_gpu)) {
@@ -206,13 +209,54 @@ TEST_F(GpuMatmul, OurModesGiveTheHostsRows) {
   }
 }
 
+TEST_F(GpuMatmul, TheInstructionsKeepTheModelsBitsOverSeveralLaunches) {
+  SKIP_UNLESS_HOPPER();
+  const Options options{.start = "0.25",
+                        .modes = {"h100-bf16", "mma-bf16", "wgmma-bf16"},
+                        .generators = {"normal"},
+                        .m = {70},
+                        .n = {9},
+                        .k = {70'001}};
+  const std::vector<Row> rows = run(options, on_gpu).rows;
+  EXPECT_EQ(rows.at(1).details.at("result_hash"), rows[0].details.at("result_hash"));
+  EXPECT_EQ(rows.at(2).details.at("result_hash"), rows[0].details.at("result_hash"));
+}
+
+TEST_F(GpuMatmul, CublasKeepsItsBoundWhenAProductGoesByRows) {
+  const Options options{.start = "0.25",
+                        .modes = {"cublas-f64"},
+                        .generators = {"normal"},
+                        .m = {4400},
+                        .n = {4096},
+                        .k = {4096}};
+  EXPECT_EQ(run(options, on_gpu).rows.at(0).verdict(), Verdict::pass);
+}
+
+TEST(Matmul, WhatACardLacksIsASkippedRow) {
+  const auto runs = [](int architecture) {
+    std::vector<std::string_view> names;
+    for (const Mode& mode : modes) {
+      if (mode.gpu_only() && !obstacle(mode, {.architecture = architecture})) names.push_back(mode.name);
+    }
+    return names;
+  };
+  EXPECT_THAT(runs(75), testing::ElementsAre("cublas-f64", "cublas-f32", "cublas-f16", "cublas-f16-acc16"));
+  EXPECT_EQ(runs(86).size(), 9);
+  EXPECT_EQ(runs(89).size(), 13);
+  EXPECT_EQ(runs(90).size(), 18);
+  const Record record =
+      run({.modes = {"cublas-tf32"}, .generators = {"normal"}}, {{Gpu{.architecture = 75}}});
+  EXPECT_EQ(record.rows.at(0).skipped, "it needs sm_80 or later");
+  EXPECT_EQ(record.exit_status(), 4);
+}
+
 TEST_F(GpuMatmul, EveryModeKeepsItsBoundAtOddSizes) {
   Options options{.start = "0.25", .generators = {"normal"}, .m = {70}, .n = {33}};
   for (const Mode& mode : modes) options.modes.emplace_back(mode.name);
   for (const u64 k : {1, 75, 256}) {
     options.k = {k};
     for (const Row& row : run(options, on_gpu).rows) {
-      if (row.skipped && on_gpu.device.gpu.value().architecture != 90) continue;
+      if (row.skipped && !on_hopper()) continue;
       EXPECT_EQ(row.verdict(), Verdict::pass) << as_json(row);
     }
   }

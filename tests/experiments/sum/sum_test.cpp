@@ -3,6 +3,7 @@
 #include "experiments/sum/choices.hpp"
 #include "experiments/sum/generate.hpp"
 #include "experiments/sum/judge.hpp"
+#include "lab/memory.hpp"
 #include "lab/names.hpp"
 #include "tests/support/support.hpp"
 
@@ -289,6 +290,8 @@ using GpuLargeSum = GpuTest;
 
 TEST_F(GpuLargeSum, MoreThanTwoToThe31Values) {
   constexpr size_t n = (size_t{1} << 31) + (1 << 20) + 5;
+  if (std::min<u64>(on_gpu.device.gpu.value().memory, memory_limit()) < 8 * n)
+    GTEST_SKIP() << "it needs 17 GB";
   Array x(f32, n);
   std::ranges::fill(x.values<float>(), 1);
   x.set(n - 1, 1000);

@@ -55,6 +55,22 @@ TEST(NvrtcIeee, CompilesEveryCheck) {
   EXPECT_NO_THROW(ieee::precompile(ieee::chosen_checks({}, {}), {Gpu{.architecture = 90}}));
 }
 
+// Any toolkit that is supported knows Turing, and CUDA 12 knows Volta too.
+TEST(NvrtcOldCards, CompilesEachInstructionThatItDoesNotSkip) {
+  for (const int architecture : {70, 75}) {
+    if (!gpu::compiles_for(architecture)) continue;
+    for (const Function& function : catalogue()) {
+      if (function.name.find("approx") == std::string::npos && function.name != "__tanhf") continue;
+      const gpu::Source source = subject_source({criteria_of(function), function.expression}, architecture);
+      if (architecture >= function.min_architecture) {
+        EXPECT_NO_THROW(gpu::compiled(source)) << function.name;
+      } else {
+        EXPECT_THROW(gpu::compiled(source), MachineError) << function.name;
+      }
+    }
+  }
+}
+
 TEST(NvrtcFlags, ReachTheSubjectAndNotTheScreen) {
   const GpuSubject plain{{f32, Real::sin}, "sinf(x)"};
   const GpuSubject fast{plain.criteria, plain.expression, {"--use_fast_math"}};

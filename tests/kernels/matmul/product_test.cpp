@@ -133,7 +133,7 @@ TEST(MatmulChains, AreTheTextbookLoops) {
 using GpuProduct = GpuTest;
 
 TEST_F(GpuProduct, TheModelEqualsTheInstructionsOnTenMillionCases) {
-  if (on_gpu.device.gpu.value().architecture != 90) GTEST_SKIP() << "the model is of sm_90";
+  SKIP_UNLESS_HOPPER();
   on_gpu.seed = 2;
   for (const Mode& mode : modes) {
     if (!mode.is_instruction() || !is_modelled(mode)) continue;

@@ -1,5 +1,7 @@
-#include <minizip/zip.h>
+#include <zip.h>
+#include <zlib.h>
 
+#include "lab/random.hpp"
 #include "lab/read/read.hpp"
 #include "tests/support/support.hpp"
 
@@ -34,12 +36,10 @@ Loaded load_bytes(const std::string& name, const std::string& bytes, const std::
 
 std::string npz_file(const std::map<std::string, std::string>& members) {
   const Scratch scratch;
-  zipFile archive = zipOpen(scratch.path("a.npz").c_str(), APPEND_STATUS_CREATE);
-  for (const auto& [name, bytes] : members) {
-    zipOpenNewFileInZip(archive, name.c_str(), nullptr, nullptr, 0, nullptr, 0, nullptr, Z_DEFLATED, 1);
-    zipWriteInFileInZip(archive, bytes.data(), bytes.size());
-  }
-  zipClose(archive, nullptr);
+  zip_t* const archive = zip_open(scratch.path("a.npz").c_str(), ZIP_CREATE, nullptr);
+  for (const auto& [name, bytes] : members)
+    zip_file_add(archive, name.c_str(), zip_source_buffer(archive, bytes.data(), bytes.size(), 0), 0);
+  zip_close(archive);
   return scratch.read("a.npz");
 }
 
@@ -105,6 +105,124 @@ TEST(ReadBinary, ContainersGiveTheMemberThatIsNamed) {
   EXPECT_EQ(load_bytes("a.npz", archive, ":b").array[0], 2);
   EXPECT_THAT(refusal([&] { load_bytes("a.npz", archive, ":c"); }), HasSubstr("no array 'c'"));
   EXPECT_THAT(refusal([&] { load_bytes("a.pt", npz_file({{"a/data.pkl", "x"}})); }), HasSubstr("pickled"));
+}
+
+TEST(ReadBinary, OtherMachinesLongDoublesAreRefused) {
+  // 1, 2 and 3.5 in Arm's binary128; a third; infinity; and 1 in POWER's pair of doubles.
+  for (const std::vector<u64>& words :
+       {std::vector<u64>{0, 0x3fffULL << 48, 0, 0x4000ULL << 48, 0, 0x4000cULL << 44},
+        {0xaaaaaaaaaaaaaaab, 0x3ffe555555555555},
+        {0, 0x7fffULL << 48},
+        {bits_of(1.0), 0}}) {
+    const std::string file = npy_file("'<f16'", fmt::format("({},)", words.size() / 2), bytes_of(words));
+    EXPECT_THAT(refusal([&] { load_bytes("x.npy", file); }), HasSubstr("float64")) << words[1];
+  }
+  // x86's, with what the stack left in the padding.
+  EXPECT_EQ(
+      values_of(load_bytes("x.npy", npy_file("'<f16'", "(2,)",
+                                             bytes_of<u64>({0, 0x7ffd12340000, 7ULL << 61, 0x7ffd12344000})))
+                    .array),
+      (std::vector{0.0, 3.5}));
+}
+
+TEST(ReadBinary, AKnownContainerIsNeverRaw) {
+  const std::string filler(600, 'a');
+  for (const auto& [bytes, kind] : std::vector<std::pair<std::string, std::string>>{
+           {npz_file({{"ones/data.pkl", "x"}}), "torch.save"},
+           {"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20", "torch.save"},
+           {npz_file({{"notes.txt", "x"}}), "zip archive"},
+           {std::string("\x80\x04\x95\x10\0\0\0\0\0\0\0abcde", 16), "pickle"},
+           {shell("echo 1 | gzip").out, "gzipped"},
+           {"\x89HDF\r\n\x1a\n", "HDF5"},
+           {"MATLAB 5.0 MAT-file ", "MATLAB"},
+           {filler.substr(0, 257) + "ustar" + '\0', "tar"}}) {
+    for (const char* name : {"ones.pt", "pytorch_model.bin"})
+      EXPECT_THAT(refusal([&] { load_bytes(name, bytes, "@bf16"); }), HasSubstr(kind)) << name;
+  }
+  EXPECT_EQ(load_bytes("w.bin", "\x80\x02\x80\x3f", "@bf16").array[1], 1);
+}
+
+TEST(ReadBinary, Zip64FieldsAreRead) {
+  const std::string npy = npy_file("'<f4'", "(2,)", bytes_of<float>({1, 2.5}));
+  const auto words = [](auto... values) { return (bytes_of(std::vector{values}) + ...); };
+  // As Python writes a large member: both sizes and the offset are in an extra field.
+  const u64 size = npy.size();
+  const auto checksum = static_cast<u32>(crc32(0, reinterpret_cast<const Bytef*>(npy.data()), size));
+  const std::string common = words(u16{45}, u16{0}, u16{0}, u32{0x210000}, checksum, ~0U, ~0U, u16{5});
+  const std::string member =
+      "PK\3\4" + common + words(u16{20}) + "a.npy" + words(u16{1}, u16{16}, size, size) + npy;
+  const std::string directory = "PK\1\2" + words(u16{45}) + common +
+                                words(u16{28}, u16{0}, u16{0}, u16{0}, 0U, ~0U) + "a.npy" +
+                                words(u16{1}, u16{24}, size, size, u64{0});
+  std::string file =
+      member + directory + "PK\5\6" +
+      words(0U, u16{1}, u16{1}, static_cast<u32>(directory.size()), static_cast<u32>(member.size()), u16{0});
+  EXPECT_EQ(values_of(load_bytes("a.npz", file).array), (std::vector{1.0, 2.5}));
+  file[member.size() - 1] ^= 1;
+  EXPECT_THAT(refusal([&] { load_bytes("a.npz", file); }), HasSubstr("damaged"));
+}
+
+TEST(ReadBinary, AnIndexGivesTheTensorsOfItsShards) {
+  const Scratch scratch;
+  for (const auto& [name, value] : {std::pair("a", 1.0F), {"b", 2.0F}}) {
+    scratch.write(
+        fmt::format("{}.safetensors", name),
+        safetensors_file(fmt::format(R"({{"{}":{{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}}})", name),
+                         bytes_of<float>({value})));
+  }
+  const std::string index = scratch.write(
+      "model.safetensors.index.json",
+      R"({"metadata": {}, "weight_map": {"a": "a.safetensors", "b": "b.safetensors", "c": "b.safetensors", "d": "gone"}})");
+  EXPECT_EQ(load(index + ":b", {}).array[0], 2);
+  EXPECT_THAT(refusal([&] { load(index + ":c", {}); }),
+              HasSubstr("b.safetensors: the index puts 'c' in this shard"));
+  EXPECT_THAT(refusal([&] { load(index + ":d", {}); }), HasSubstr("no such file"));
+}
+
+TEST(ReadBinary, ScipysSparseLayoutsAreMadeDense) {
+  const auto ints = [](const std::vector<int>& values) {
+    return npy_file("'<i4'", fmt::format("({},)", values.size()), bytes_of(values));
+  };
+  using Parts = std::map<std::string, std::string>;
+  const auto sparse = [&](const char* kind, const char* shape, const std::vector<float>& data, Parts parts) {
+    parts.insert({{"format.npy", npy_file("'|S3'", "()", kind)},
+                  {"shape.npy", ints({2, 3})},
+                  {"data.npy", npy_file("'<f4'", shape, bytes_of(data))}});
+    return npz_file(parts);
+  };
+  for (const std::string& file :
+       {sparse("csr", "(3,)", {1, 2, 3}, {{"indptr.npy", ints({0, 2, 3})}, {"indices.npy", ints({0, 2, 1})}}),
+        sparse("csc", "(3,)", {1, 3, 2},
+               {{"indptr.npy", ints({0, 1, 2, 3})}, {"indices.npy", ints({0, 1, 0})}}),
+        sparse("bsr", "(3, 2, 1)", {1, 0, 0, 3, 2, 0},
+               {{"indptr.npy", ints({0, 3})}, {"indices.npy", ints({0, 1, 2})}}),
+        sparse("coo", "(5,)", {1e8, 1, -1e8, 2, 3},
+               {{"row.npy", ints({0, 0, 0, 0, 1})}, {"col.npy", ints({0, 0, 0, 2, 1})}}),
+        sparse("dia", "(2, 3)", {1, 3, 9, 9, 9, 2}, {{"offsets.npy", ints({0, 2})}})}) {
+    const Loaded loaded = load_bytes("m.npz", file);
+    EXPECT_EQ(loaded.shape, (std::vector<u64>{2, 3}));
+    EXPECT_EQ(values_of(loaded.array), (std::vector<double>{1, 0, 2, 0, 3, 0}));
+  }
+  // Indices of any value are read or refused.
+  int refused = 0;
+  for (u64 trial = 0; trial < 150; ++trial) {
+    const auto any = [&](u64 key) {
+      std::vector<int> values(random_bits(trial, key) % 5);
+      for (u64 k = 0; k < values.size(); ++k)
+        values[k] = static_cast<int>(random_bits(trial + key, k) % 5) - 1;
+      return ints(values);
+    };
+    const std::string file = sparse(std::array{"csr", "csc", "bsr", "coo", "dia"}[trial % 5],
+                                    std::array{"(2,)", "(2, 1)", "(2, 1, 1)"}[trial % 3], {1, 2},
+                                    {{"indptr.npy", any(1)},
+                                     {"indices.npy", any(2)},
+                                     {"row.npy", any(3)},
+                                     {"col.npy", any(4)},
+                                     {"offsets.npy", any(5)}});
+    refused +=
+        static_cast<int>(refusal([&] { load_bytes("m.npz", file); }).find("damaged") != std::string::npos);
+  }
+  EXPECT_GT(refused, 100);
 }
 
 TEST(ReadBinary, EveryTruncationIsRefused) {

@@ -13,6 +13,7 @@ TEST(MatrixMarket, ReadsEveryLayoutFieldAndSymmetry) {
   for (const auto& [text, values] : std::vector<std::pair<std::string, std::vector<double>>>{
            {"array real general\n2 3\n1\n2\n3\n4\n5\n6", {1, 3, 5, 2, 4, 6}},
            {"array integer symmetric\n2 2\n1\n2\n3\n", {1, 2, 2, 3}},
+           {"coordinate real hermitian\n2 2 1\n2 1 7\n", {0, 7, 7, 0}},
            {"array real skew-symmetric\n3 3\n1\n2\n3\n", {0, -1, -2, 1, 0, -3, 2, 3, 0}},
            {"coordinate pattern symmetric\n% 1 1\n2 2 1\n2 1\n", {0, 1, 1, 0}},
            {"coordinate real skew-symmetric\n2 2 1\n1 2 1.5D0\n", {0, 1.5, -1.5, 0}},

@@ -65,6 +65,8 @@ TEST(ReadText, WhatIsAmbiguousNamesItsLineAndWhatSettlesIt) {
                          {"v,tags\n1,a;5\n2,c;7\n", "line 1", "--delimiter"},
                          {"Region,2023,2024\na,1,2\n", "line 1", "--skip-lines 1"},
                          {",0\n0,1.5\n1,2.5\n", "line 1", "--skip-lines 1"},
+                         {"0\n1.5\n2.0\n", "line 1", "--skip-lines 1"},
+                         {"0,1,2\n1.5,7,2.0\n3.0,8,4.0\n", "line 1", "--skip-lines 1"},
                          {"a,1\nb,2\nTotal,3\n", "line 3", "--skip-footer 1"},
                          {"v\n1\n\"\"\n3\n", "line 3", "--skip-empty"},
                          {"2024 results\nv\n1\n2\n", "line 1", "--skip-lines 2"},
@@ -102,6 +104,42 @@ TEST(ReadText, TheOptionsSettleIt) {
   EXPECT_EQ(text_values(table, ":all", {.skip_lines = 1}), (std::vector<double>{1, 2, 3, 4}));
   EXPECT_EQ(text_values("1,5\n2\n", "", {.decimal_comma = true}), (std::vector<double>{1.5, 2}));
   EXPECT_EQ(text_values("a,1\nb,\nc,3\n", "", {.skip_empty = true}), (std::vector<double>{1, 3}));
+}
+
+TEST(ReadText, AFirstZeroIsDataWhereTheRestIsSpelledLikeIt) {
+  EXPECT_EQ(text_values("0\n0.5\n1\n"), (std::vector<double>{0, 0.5, 1}));
+  EXPECT_EQ(text_values("0\n0.5\n", "", {.skip_lines = 0}), (std::vector<double>{0, 0.5}));
+  EXPECT_EQ(text_values("x\n0\n0.5\n"), (std::vector<double>{0, 0.5}));
+  const Scratch scratch;
+  EXPECT_THAT(load(scratch.write("a.csv", "0\n5\n7\n"), {}).notes,
+              testing::ElementsAre(HasSubstr("read line 1, '0', as data")));
+}
+
+TEST(ReadText, NoOptionMakesAMisleadingDisplayReadable) {
+  for (const auto& [text, line] : std::vector<std::pair<const char*, int>>{
+           {"x =\n\n   1.0e+03 *\n\n    1.0000\n    2.5000\n", 3},
+           {"  Columns 1 through 3\n\n 1 2 3\n\n  Column 4\n\n 4\n", 1},
+           {" Columns 1 and 2:\n 1 2\n Columns 3 and 4:\n 3 4\n", 1},
+           {"x(:,:,1) =\n 1 2\nx(:,:,2) =\n 3 4\n", 1},
+           {"# name: x\n# type: double_range\n# base, limit, increment\n1 5 1\n", 2},
+           {"# name: x\n# type: diagonal matrix\n# rows: 2\n# columns: 2\n1\n2\n", 2},
+           {"# name: x\n# type: matrix\n# ndims: 3\n 1 1 2\n 7\n 8\n", 3},
+           {"# name: a\n# type: scalar\n1\n# name: b\n# type: scalar\n2\n", 5}}) {
+    for (const Options& options : {Options{}, Options{.skip_lines = 4}}) {
+      const std::string message = refusal([&] { text_values(text, ":all", options); });
+      EXPECT_THAT(message, testing::AllOf(HasSubstr(fmt::format("line {}:", line)), HasSubstr("writematrix")))
+          << text;
+    }
+  }
+  EXPECT_EQ(text_values("# name: x\n# type: matrix\n# rows: 1\n# columns: 2\n 1 2\n"),
+            (std::vector<double>{1, 2}));
+  EXPECT_THAT(refusal([] { text_values("1 5 1\n7\n8\n"); }), testing::Not(HasSubstr("--skip-lines")));
+}
+
+TEST(ReadText, SavetxtsHeaderNamesTheColumns) {
+  for (const char* text : {"# a,b\n1 2\n3 4\n", "# made by me\n# a b\n1,2\n3,4\n", "#a, b\n1\t2\n3\t4\n"})
+    EXPECT_EQ(text_values(text, ":b"), (std::vector<double>{2, 4})) << text;
+  EXPECT_THAT(refusal([] { text_values("# b of three\n1 2\n3 4\n", ":b"); }), HasSubstr("3 headings"));
 }
 
 TEST(ReadText, SaysWhatItPassedOver) {
