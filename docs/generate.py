@@ -68,6 +68,7 @@ def benchmark_table(name: str) -> str:
     lines = [
         [device.upper(), *cells(row)]
         for device in ("gpu", "cpu")
+        if (RESULTS / f"bench-{name}-{device}.json").exists()
         for row in benchmark(f"{name}-{device}")["rows"]
     ]
     headings = ["on", "what", "figure", "peer", "ratio", "target"]
@@ -81,11 +82,24 @@ def machine() -> str:
     return f"GPU: {gpu['device']}, with CUDA {gpu['cuda']}. {host}."
 
 
+def rna_name(row: Row) -> str:
+    return f"`cvt.rna{'.satfinite' * row['params']['saturate']}.tf32.f32`"
+
+
+def reading_of(bound: Row) -> str:
+    return "under every reading" if bound["reading"] is None else f"only if {bound['reading']}"
+
+
 def headlines() -> str:
     def row(name: str, start: str) -> Any:
         return next(row for row in benchmark(name)["rows"] if row["name"].startswith(start))
 
-    broken = sum(row["verdict"] == "fail" for row in record("math-catalogue").rows)
+    def certain(name: str) -> list[Row]:
+        """The rows that break a documented claim however it is read."""
+        return [row for row in record(name).rows if any(bound.get("reading", "") is None for bound in row["bounds"])]
+
+    broken = [f"`{row['subject']}`" + " in f64" * (row["format"] == "f64") for row in certain("math-catalogue")]
+    lossy = [rna_name(row) for row in certain("ieee")]
     one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
     gelu = amount(row("expr-gpu", "GELU without")["value"])
     cases = record("matmul-probe").rows[0]["count"]
@@ -100,8 +114,9 @@ def headlines() -> str:
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
 - Judging a softmax of 10^7 elements takes {amount(row("judge-gpu", "softmax")["value"])}.
 - A CPU model gives the tensor cores' bits in all of {cases:,} edge cases, in each of five formats.
-- {broken} functions [break a documented bound](docs/math.md#findings), and one conversion
-  [loses NaNs](docs/ieee.md#findings)."""
+- However NVIDIA's documents are read, {len(broken)} functions [exceed their documented error](docs/math.md#findings)
+  ({" and ".join(broken)}), and {" and ".join(lossy)} [loses NaNs](docs/ieee.md#findings).
+  NVIDIA calls its error tables "not guaranteed"."""
 
 
 def sine() -> str:
@@ -150,13 +165,17 @@ def findings() -> str:
             documented,
             measured,
             f"`{','.join(witness['input'])}`",
+            reading_of(bound),
         ]
 
     source = record("math-catalogue")
-    lines = (
-        cells(row, bound) for row in source.rows for bound in row["bounds"] if bound["verdict"] == "fail"
-    )
-    return table(["function", "documented", "measured", "witness for `--at`"], lines, source)
+    # __sincosf's cosine is __cosf: functions with one witness and one error are one finding.
+    names: dict[tuple[str, ...], list[str]] = {}
+    for row in source.rows:
+        for name, *rest in (cells(row, bound) for bound in row["bounds"] if bound["verdict"] == "fail"):
+            names.setdefault(tuple(rest), []).append(name)
+    lines = sorted(([", ".join(found), *rest] for rest, found in names.items()), key=lambda line: line[-1].startswith("only"))
+    return table(["function", "documented", "measured", "witness for `--at`", "it is a break"], lines, source)
 
 
 def gallery() -> str:
@@ -194,14 +213,15 @@ def lost_nans() -> str:
     source = record("ieee")
     lines = (
         [
-            f"`cvt.rna{'.satfinite' * row['params']['saturate']}.tf32.f32`",
+            rna_name(row),
             f"{row['special_mismatches']:,}",
             f"{lost['bits']} becomes {lost['got']}",
+            reading_of(row["bounds"][0]),
         ]
         for row in source.rows
         if (lost := row["details"].get("lost_nan"))
     )
-    return table(["instruction", "NaNs that are lost", "witness"], lines, source)
+    return table(["instruction", "NaNs that are lost", "witness", "it is a break"], lines, source)
 
 
 def sum_cost() -> str:
@@ -315,7 +335,7 @@ BLOCKS |= {"diagnosis": diagnosis, "study": study}
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
-    for name in ("math", "expr", "sum", "lu", "matmul", "judge", "ieee", "all")
+    for name in ("math", "expr", "sum", "lu", "matmul", "judge", "ieee", "all", "launches")
 }
 
 

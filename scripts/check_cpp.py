@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -66,9 +67,10 @@ def outcome_of(job: Job) -> str:
     stamp = stamp_of(job)
     if stamp and stamp.exists():
         return "unchanged"
+    start = time.monotonic()
     finished = subprocess.run(job.command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    print(f"{time.monotonic() - start:4.0f} s  {job.name}\n{job.locate(finished.stdout)}", end="", flush=True)
     if finished.returncode != 0:
-        print(f"{job.name}:\n{job.locate(finished.stdout)}", flush=True)
         return "failed"
     if stamp:
         stamp.touch()

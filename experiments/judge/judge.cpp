@@ -44,7 +44,7 @@ Record run(const Options& options, const Settings& settings) {
   for (const std::string& text : options.outputs) outputs.push_back(read_output(text, *posed, options));
 
   Settings used = settings;
-  if (!problem.on_gpu) used.device = {};
+  if (!problem.on_gpu) used.device.gpu.reset();
   Record record = new_record("judge", used);
   record.rows.resize(outputs.size());
   // The outputs of one format go together, so that only one truth is held at a time.

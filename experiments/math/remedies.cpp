@@ -35,8 +35,8 @@ std::pair<std::string, std::string> called(const Step& step) {
 std::optional<std::string> cure(const Step& step, const std::vector<Step>& steps) {
   if (const auto [name, f] = called(step); name == "log" && step.operands[0].step >= 0) {
     const Form form = form_of(steps[step.operands[0].step]);
-    if (form.name == "1+") return fmt::format("log1p{}({})", f, form.other->text);
-    if (form.name == "1-") return fmt::format("log1p{}(-({}))", f, form.other->text);
+    if (form.other != nullptr && form.name == "1+") return fmt::format("log1p{}({})", f, form.other->text);
+    if (form.other != nullptr && form.name == "1-") return fmt::format("log1p{}(-({}))", f, form.other->text);
   }
   const Form form = form_of(step);
   if (form.other == nullptr || form.other->step < 0) return std::nullopt;

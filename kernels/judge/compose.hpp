@@ -3,6 +3,7 @@
 //   place(span)                        a copy in its memory, or the span itself, until the machine ends
 //   batches(lanes, room, work)         work(batch, first, count) over lanes that each need `room` bytes
 //   each(rows, columns, cost, step)    step(row, column) over a rectangle
+//   prefixes_at_once                   how many of a scan's results one call of a step finds
 //
 // and a Batch has take<T>(count), which is memory until the batch ends; place(span); and fetch(rows, ...).
 #pragma once
@@ -116,8 +117,9 @@ class Screening {
       const size_t runs = pieces_of(length, honest_run);
       const Rows<Total> before = pass_.template rows<Total>(runs);
       Machine::each(pass_.count, 1, 16 * runs, OffsetRuns{sum_runs<1>(node), terms, runs, before});
-      Machine::each(pass_.count, runs, length / runs * 16,
-                    Prefixes{a, constant_rows(before), terms, length, to});
+      constexpr size_t piece = Machine::prefixes_at_once;
+      Machine::each(pass_.count, pieces_of(length, piece), (length / runs) + (16 * std::min(length, piece)),
+                    Prefixes{a, constant_rows(before), terms, length, piece, to});
     } else if (node.step == sum || node.step == times) {
       node.width == 1 ? reduce<1>(node, held, to) : reduce<strip_width>(node, held, to);
     } else {

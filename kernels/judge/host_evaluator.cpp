@@ -7,6 +7,8 @@ namespace {
 
 class Host {
  public:
+  static constexpr size_t prefixes_at_once = honest_run;
+
   class Batch {
    public:
     void reset() { used_ = 0; }

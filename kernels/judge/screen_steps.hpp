@@ -315,18 +315,22 @@ struct OffsetRuns {
   }
 };
 
+// A task finds `piece` prefixes, which divides a run. It adds the run's earlier terms again for itself.
 struct Prefixes {
   Operand a;
   Rows<const Total> before;
   Terms terms;
   size_t count;
+  size_t piece;
   Rows<Known> to;
 
-  ULPLAB_HD void operator()(size_t lane, size_t run) const {
+  ULPLAB_HD void operator()(size_t lane, size_t task) const {
     const double one = 1;
+    const size_t run = task * piece / honest_run;
     RunSums<1> sums{};
-    for (size_t k = 0, i = run * honest_run; k < honest_run && i < count; ++k, ++i) {
+    for (size_t k = 0, i = run * honest_run; i < smaller(count, (task + 1) * piece); ++k, ++i) {
       sums.add<false>(a(lane, i), &one);
+      if (i < task * piece) continue;
       Total total = before(lane, run);
       total.merge(sums, 0, static_cast<double>(k + 1), terms);
       to(lane, i) = total.result(terms);

@@ -145,7 +145,7 @@ std::optional<std::string> obstacle_in(const Task& task, const Gpu& gpu) {
   if (task.strategy.library) {
     // Its launches cannot be divided. The longest updates the whole matrix by a block of columns, whose
     // width is calibrated by the benchmark launches-gpu.
-    constexpr double block = 1024;
+    constexpr double block = 512;
     if (sizeof(T) == 8 && block * n * n > 0.5 * gpu.f64_rate)
       return "at this card's f64 rate, one of cuSOLVER's launches could last over half a second";
     return library_missing();

@@ -13,18 +13,11 @@ constexpr size_t batch_bytes = size_t{1} << 30;
 
 // The cost of a tile depends on its inputs. In steps of the golden section of their number, any run of tiles
 // is spread evenly over them all, and so the time of one launch foretells that of the next.
-class Shuffle {
- public:
-  explicit Shuffle(size_t count)
-      : count_(count), step_(static_cast<size_t>(0.618034 * static_cast<double>(count))) {
-    while (std::gcd(step_, count_) != 1) ++step_;
-  }
-  u32 operator()(size_t k) const { return static_cast<u32>(k * step_ % count_); }
-
- private:
-  size_t count_;
-  size_t step_;
-};
+TileOrder spread_order(size_t count) {
+  TileOrder order{count, static_cast<u64>(0.618034 * static_cast<double>(count))};
+  while (std::gcd(order.step, order.count) != 1) ++order.step;
+  return order;
+}
 
 // Outputs are stored one to a Word.
 template <class Word>
@@ -41,30 +34,25 @@ class GpuEngine final : public Engine {
     const size_t count = tiles.size();
     const size_t stride = std::ranges::max(tiles, {}, &Tile::count).count;
     const size_t most = std::min(count, batch_bytes / sizeof(Word) / stride);
-    const Shuffle tile_at(count);
-    std::vector<Tile> shuffled(count);
-    for (size_t k = 0; k < count; ++k) shuffled[k] = tiles[tile_at(k)];
-    tiles_.upload(shuffled);
+    tiles_.upload(tiles);
     outputs_.reserve(most * stride);
     reports_.reserve(count);
     reports_.clear();  // The kernel leaves their padding unwritten.
     case_count_.clear();
-    for (size_t first = 0, blocks = std::min(wave_, most); first < count;) {
+    TileOrder order = spread_order(count);
+    for (size_t blocks = std::min(wave_, most); order.first < count;) {
       const double seconds = gpu::device_seconds([&] {
-        run_.launch(blocks, tile_threads, tiles_.data() + first, stride, outputs_.data());
-        screen_.launch(blocks, tile_threads, tiles_.data(), static_cast<u32>(first), stride, outputs_.data(),
-                       focus, reports_.data(), cases_.data(), case_count_.data());
+        run_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data());
+        screen_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data(), focus,
+                       reports_.data(), cases_.data(), case_count_.data());
       });
-      first += blocks;
-      blocks = gpu::paced(blocks, seconds, wave_, std::min(most, count - first));
-      progress(static_cast<double>(first) / static_cast<double>(count));
+      order.first += blocks;
+      blocks = gpu::paced(blocks, seconds, wave_, std::min<size_t>(most, count - order.first));
+      progress(static_cast<double>(order.first) / static_cast<double>(count));
     }
-    Screened screened{std::vector<TileReport>(count), std::nullopt};
-    for (size_t k = 0; const TileReport& report : reports_.first(count))
-      screened.reports[tile_at(k++)] = report;
-    if (const u64 found = case_count_.first(1)[0]; found <= case_capacity) {
-      for (Case& open : screened.cases.emplace(cases_.first(found))) open.tile = tile_at(open.tile);
-    }
+    Screened screened{reports_.first(count), std::nullopt};
+    if (const u64 found = case_count_.first(1)[0]; found <= case_capacity)
+      screened.cases = cases_.first(found);
     return screened;
   }
 
@@ -75,7 +63,7 @@ class GpuEngine final : public Engine {
     for (const Point point : points) tiles.push_back({single(point)});
     tiles_.upload(tiles);
     outputs_.reserve(points.size());
-    run_.launch(points.size(), 1, tiles_.data(), size_t{1}, outputs_.data());
+    run_.launch(points.size(), 1, tiles_.data(), TileOrder{tiles.size()}, size_t{1}, outputs_.data());
     const std::vector<Word> words = outputs_.first(points.size());
     return {words.begin(), words.end()};
   }

@@ -23,8 +23,8 @@ __device__ __forceinline__ Word subject(Word x_bits, Word y_bits) {{
 
 constexpr auto kernels_text = R"(#include "kernels/math/subject_kernel.cuh"
 {definition}
-extern "C" __global__ void run_subject(const ulplab::Tile* tiles, size_t stride, {word}* outputs) {{
-  ulplab::math::run_tile<{subject}>(tiles[blockIdx.x], outputs + blockIdx.x * stride);
+extern "C" __global__ void run_subject(const ulplab::Tile* tiles, ulplab::TileOrder order, size_t stride, {word}* outputs) {{
+  ulplab::math::run_tile<{subject}>(tiles[order[blockIdx.x]], outputs + blockIdx.x * stride);
 }}
 extern "C" __global__ void time_subject(const ulplab::Point* points, unsigned count, unsigned rounds,
                                         ulplab::u64 zero, {word}* sink) {{
@@ -41,11 +41,11 @@ __device__ __forceinline__ Enclosure truth_at(double x, double y) {{
 {truth}
 }}
 extern "C" __global__ void __launch_bounds__(tile_threads, 2)
-screen_outputs(const Tile* tiles, u32 first, size_t stride, const {word}* outputs, Focus focus,
+screen_outputs(const Tile* tiles, TileOrder order, size_t stride, const {word}* outputs, Focus focus,
                TileReport* reports, Case* cases, u64* case_count) {{
   constexpr Criteria criteria{{{format}, Real({meaning}), Rounding({rounding}), {flushes}, {relative}, {slope:a},
                               {saturate}, {argument}}};
-  const u32 t = first + blockIdx.x;
+  const u32 t = order[blockIdx.x];
   scan_tile<truth_at>(criteria, focus, tiles[t], t, outputs + blockIdx.x * stride, reports[t], cases, case_count);
 }}
 )";

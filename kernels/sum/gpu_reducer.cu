@@ -8,7 +8,10 @@ namespace {
 
 // The terms in one launch. The other kernels pass over the data once, at the speed of memory.
 constexpr size_t chain_slice = 1 << 15;
-constexpr size_t atomic_slice = 1 << 20;
+// A 16-bit atomic is a loop of compare-and-swap, whose time grows with the square of the threads that
+// contend.
+template <class T>
+constexpr size_t atomic_slice = sizeof(T) == 2 ? 1 << 10 : 1 << 20;
 constexpr size_t exact_dot_slice = 1 << 24;
 
 template <class... Parameters, class... Arguments>
@@ -111,7 +114,7 @@ class GpuBackend {
       Cub<T>::sum(x, n, total, scratch_[1]);
     } else {
       scratch_[0].clear();
-      gpu::in_slices(n, atomic_slice, [&](size_t first, size_t count) {
+      gpu::in_slices(n, atomic_slice<T>, [&](size_t first, size_t count) {
         launch(atomic_kernel<T>, pieces(count, block_threads), block_threads, x + first, count, total);
       });
     }

@@ -57,8 +57,8 @@ class SparseMatrix {
         const auto minor = static_cast<u64>(indices[k]);
         require(minor < count_, "indices");
         for (u64 e = 0; e < height * width; ++e) {
-          place((by_columns ? minor : major) * height + (e / width),
-                (by_columns ? major : minor) * width + (e % width), (k * height * width) + e);
+          place(((by_columns ? minor : major) * height) + (e / width),
+                ((by_columns ? major : minor) * width) + (e % width), (k * height * width) + e);
         }
       }
     }

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import struct
 import subprocess
@@ -60,13 +61,41 @@ def shell(build, tmp_path):
     )
 
 
-def expect_to_run(shell, lines):
-    for line in lines:
-        finished = shell(line)
-        needs_gpu = finished.returncode == 4 and "GPU" in finished.stdout
-        assert needs_gpu or finished.returncode == int("# exits 1" in line), (
-            f"{line}\n{finished.stdout}{finished.stderr}"
-        )
+@pytest.fixture(scope="session")
+def whole_run():
+    """What scripts/run prints. It runs `ulplab all --out build/records`, which must succeed."""
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run([ROOT / "scripts/run"], env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+@pytest.fixture(scope="session")
+def succeeded():
+    return set()
+
+
+@pytest.fixture
+def expect_to_run(shell, tmp_path, request, succeeded):
+    """A line that several pages show is run once, unless it writes a file that later lines may read."""
+
+    def run(lines):
+        for line in lines:
+            words = tuple(shlex.split(line, comments=True))
+            if words == ("ulplab", "all", "--out", "records"):
+                request.getfixturevalue("whole_run")
+                shutil.copytree(ROOT / "build/records", tmp_path / "records", dirs_exist_ok=True)
+                continue
+            if words in succeeded and "# exits 1" not in line:
+                continue
+            before = set(tmp_path.rglob("*"))
+            finished = shell(line)
+            needs_gpu = finished.returncode == 4 and "GPU" in finished.stdout
+            assert needs_gpu or finished.returncode == int("# exits 1" in line), (
+                f"{line}\n{finished.stdout}{finished.stderr}"
+            )
+            if finished.returncode == 0 and before == set(tmp_path.rglob("*")):
+                succeeded.add(words)
+
+    return run
 
 
 def commands_of(page):
@@ -76,8 +105,8 @@ def commands_of(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.name)
-def test_the_manuals_commands_run(shell, page):
-    expect_to_run(shell, commands_of(page))
+def test_the_manuals_commands_run(expect_to_run, page):
+    expect_to_run(commands_of(page))
 
 
 @pytest.mark.slow
@@ -92,10 +121,10 @@ def test_the_manuals_commands_run(shell, page):
         ),
     ],
 )
-def test_the_examples_in_the_help_run(shell, program):
+def test_the_examples_in_the_help_run(shell, expect_to_run, program):
     examples = re.findall(r"^  (ulplab.*)", shell(f"{program} --help").stdout, re.MULTILINE)
     assert examples
-    expect_to_run(shell, examples)
+    expect_to_run(examples)
 
 
 @pytest.mark.slow
@@ -112,11 +141,7 @@ def test_the_kept_records_of_published_data_verify(build, folder, records):
 
 
 @pytest.mark.slow
-def test_one_command_gives_the_report_with_the_recorded_results_marked():
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    printed = subprocess.run(
-        [ROOT / "scripts/run"], env=environment, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
-    assert len(printed.splitlines()) <= 32
-    assert re.search(r"RECORDED on NVIDIA.*\n  __sinf ", printed)
-    assert "RECORDED on NVIDIA" in Path(printed.split(" is ")[-1].strip()).read_text()
+def test_one_command_gives_the_report_with_the_recorded_results_marked(whole_run):
+    assert len(whole_run.splitlines()) <= 32 + ("A GPU is present" in whole_run)
+    assert re.search(r"RECORDED on NVIDIA.*\n  __sinf ", whole_run)
+    assert "RECORDED on NVIDIA" in Path(whole_run.split(" is ")[-1].strip()).read_text()
