@@ -88,20 +88,20 @@ Measurements launches_on_gpu(const Settings& /*settings*/) {
         fmt::format("judge {}, {} by {}", operation, rows, columns),
         fmt::format("judge {} {} --got {}", operation, fmt::join(std::vector(inputs, file), " "), file));
   };
-  std::vector commands{judged("softmax", 2500, 4000, 1), judged("softmax", 1, 10'000'000, 1),
+  std::vector commands{judged("softmax", 2500, 4000, 1), judged("softmax", 1, 1'000'000, 1),
                        judged("scan --axis 1", 100, 100'000, 1), judged("matmul", 2048, 2048, 2),
                        judged("attention", 1024, 1024, 3)};
   for (const char* command :
        {"math sinf j0f lgammaf erfcinvf normcdfinvf powf j0 tgamma",
-        "math --expr 0.5f*x*(1+tanhf(0.8f*(x+0.04f*x*x*x)))", "ieee", "sum --gen normal --n 2^26",
-        "sum --gen normal --n 2^24 --format f64", "sum --gen normal --n 2^18 --format bf16",
+        "math --expr 0.5f*x*(1+tanhf(0.8f*(x+0.04f*x*x*x)))", "ieee", "sum --gen normal --n 2^22",
+        "sum --gen normal --n 2^22 --format f64", "sum --gen normal --n 2^18 --format bf16",
         "sum --gen normal --n 2^25 --op dot --format f64",
         "sum --gen normal --n 2^22 --op variance --format f64", "sum --gen normal --n 2^22 --op scan",
         "matmul --gen normal --m 4096 --n 4096 --k 4096",
-        "matmul --gen normal --m 4400 --n 4400 --k 8192 --format f64 --mode "
+        "matmul --gen normal --m 4400 --n 4400 --k 4096 --format f64 --mode "
         "fma,split-k,cublas-f64,wgmma-tf32",
         "matmul --gen normal --m 1 --n 1 --k 2^22 --mode fma,h100-tf32,mma-tf32,cublas-f64",
-        "lu --gen random --n 8192 --format f64 --refine 1"})
+        "lu --gen random --n 4096 --format f64 --refine 1"})
     commands.emplace_back(command, command);
 
   CUPTI(cuptiActivityRegisterCallbacks, give_buffer, take_buffer);

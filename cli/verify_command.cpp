@@ -53,6 +53,8 @@ class VerifyCommand final : public Command {
       Audit audit;
       audit.limit = limit;
       audit.reading = reading(file.name, [&] { return ReadingOptions::in_command(file.record["command"]); });
+      // Whatever the first line looks like, the hash shows whether the input was read as it was.
+      if (!audit.reading.skip_lines) audit.reading.skip_lines = 0;
       {
         ProgressLine line;
         audit.progress = std::ref(line);

@@ -96,9 +96,15 @@ def headlines() -> str:
 
     def certain(name: str) -> list[Row]:
         """The rows that break a documented claim however it is read."""
-        return [row for row in record(name).rows if any(bound.get("reading", "") is None for bound in row["bounds"])]
+        return [
+            row
+            for row in record(name).rows
+            if any(bound.get("reading", "") is None for bound in row["bounds"])
+        ]
 
-    broken = [f"`{row['subject']}`" + " in f64" * (row["format"] == "f64") for row in certain("math-catalogue")]
+    broken = [
+        f"`{row['subject']}`" + " in f64" * (row["format"] == "f64") for row in certain("math-catalogue")
+    ]
     lossy = [rna_name(row) for row in certain("ieee")]
     one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
     gelu = amount(row("expr-gpu", "GELU without")["value"])
@@ -114,8 +120,9 @@ def headlines() -> str:
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
 - Judging a softmax of 10^7 elements takes {amount(row("judge-gpu", "softmax")["value"])}.
 - A CPU model gives the tensor cores' bits in all of {cases:,} edge cases, in each of five formats.
-- However NVIDIA's documents are read, {len(broken)} functions [exceed their documented error](docs/math.md#findings)
-  ({" and ".join(broken)}), and {" and ".join(lossy)} [loses NaNs](docs/ieee.md#findings).
+- However NVIDIA's documents are read, {len(broken)} functions ({" and ".join(broken)})
+  [exceed their documented error](docs/math.md#findings), and
+  {" and ".join(lossy)} [loses NaNs](docs/ieee.md#findings).
   NVIDIA calls its error tables "not guaranteed"."""
 
 
@@ -174,7 +181,10 @@ def findings() -> str:
     for row in source.rows:
         for name, *rest in (cells(row, bound) for bound in row["bounds"] if bound["verdict"] == "fail"):
             names.setdefault(tuple(rest), []).append(name)
-    lines = sorted(([", ".join(found), *rest] for rest, found in names.items()), key=lambda line: line[-1].startswith("only"))
+    lines = sorted(
+        ([", ".join(found), *rest] for rest, found in names.items()),
+        key=lambda line: line[-1].startswith("only"),
+    )
     return table(["function", "documented", "measured", "witness for `--at`", "it is a break"], lines, source)
 
 

@@ -84,7 +84,7 @@ bool is_print_of(std::string_view text, double value) {
   const std::string_view mantissa = std::string_view(spelling).substr(0, spelling.find('e'));
   std::string digits = significant_digits(mantissa);
   // A program may pad with zeros: past the 17 digits of a double, and as NumPy does in 123456790.0.
-  if (digits.size() > 17 || mantissa.find('.') >= mantissa.size() - 1 || mantissa.ends_with(".0"))
+  if (digits.size() > 17 || mantissa.ends_with('.') || mantissa.ends_with(".0"))
     digits.erase(digits.find_last_not_of('0') + 1);
   if (digits.empty()) return false;
   if (digits.size() > 17) {

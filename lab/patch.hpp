@@ -55,14 +55,12 @@ struct Tile {
   u32 audit = 0;  // The offset at which the screen is checked against MPFR.
 };
 
-// The tiles of one launch: block b takes the (first + b)-th of them all, counted in steps of `step`, which
-// has no factor in common with `count`.
+// The tile that each block of a launch takes.
 struct TileOrder {
-  u64 count;
-  u64 step = 1;
   u64 first = 0;
+  u64 step = 1;
 
-  ULPLAB_HD u32 operator[](u32 block) const { return static_cast<u32>((first + block) * step % count); }
+  ULPLAB_HD u32 operator[](u32 block) const { return static_cast<u32>(first + (block * step)); }
 };
 
 }  // namespace ulplab

@@ -10,12 +10,15 @@ import sys
 
 HANDED_OVER = "ULPLAB_PLOT_HANDED_OVER"
 
+# It draws only into files, and a notebook's backend may not be installed for this Python.
+os.environ.pop("MPLBACKEND", None)
+
 if sys.version_info < (3, 11):
     problem = "it needs Python 3.11 or later, and " + sys.executable + " is " + sys.version.split()[0]
 else:
     try:
         from ulplab_plots.main import main
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         problem = str(error) + "; install matplotlib 3.6 or later for " + sys.executable
     else:
         sys.exit(main(sys.argv[1:]))

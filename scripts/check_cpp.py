@@ -68,7 +68,9 @@ def outcome_of(job: Job) -> str:
     if stamp and stamp.exists():
         return "unchanged"
     start = time.monotonic()
-    finished = subprocess.run(job.command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    finished = subprocess.run(
+        job.command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
     print(f"{time.monotonic() - start:4.0f} s  {job.name}\n{job.locate(finished.stdout)}", end="", flush=True)
     if finished.returncode != 0:
         return "failed"
@@ -78,8 +80,8 @@ def outcome_of(job: Job) -> str:
 
 
 def joined(name: str, sources: list[Path]) -> tuple[Path, Callable[[str], str]]:
-    """Parsing the library headers is half of the time, so a folder is checked as one file. It holds the sources'
-    text, since the analyzer and several checks pass over what is only included."""
+    """Parsing the library headers is half of the time, so a folder is checked as one file. It holds the
+    sources' text, since the analyzer and several checks pass over what is only included."""
     path = Path("build/lint") / name / "joined.cpp"
     # An #undef makes readability-duplicate-include forget the file before.
     texts = [source.read_text() + "\n#undef ULPLAB_NEXT_FILE\n" for source in sources]
@@ -98,7 +100,9 @@ def joined(name: str, sources: list[Path]) -> tuple[Path, Callable[[str], str]]:
 
 def cuda_toolkit() -> Path | None:
     cmake = Path("build/CMakeCache.txt")
-    found = re.search(r"^CUDAToolkit_BIN_DIR:PATH=(.*)/bin$", cmake.read_text() if cmake.exists() else "", re.MULTILINE)
+    found = re.search(
+        r"^CUDAToolkit_BIN_DIR:PATH=(.*)/bin$", cmake.read_text() if cmake.exists() else "", re.MULTILINE
+    )
     return Path(found[1]) if found else None
 
 
@@ -111,18 +115,32 @@ def tidy_jobs(paths: list[str]) -> Iterator[Job]:
         flags += ["-isystem", f"{toolkit}/include", "-isystem", f"{toolkit}/include/cccl"]
     else:
         print("There is no CUDA toolkit, so clang-tidy skips the files that need one.")
-    cuda = ["-x", "cuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}", "-Wno-unknown-cuda-version"]
+    cuda = [
+        "-x",
+        "cuda",
+        "--cuda-host-only",
+        "-nocudalib",
+        f"--cuda-path={toolkit}",
+        "-Wno-unknown-cuda-version",
+    ]
     cuda += ["-Wno-pragma-once-outside-header"]
     groups: dict[str, list[Path]] = {}
     for file in sorted(map(Path, output_of(*listed, "*.cpp", "*.cu", "*_kernel.cuh").splitlines())):
         if file.exists() and (toolkit or not NEEDS_CUDA.search(str(file))):
-            alone = file.suffix != ".cpp" or file.name == "without_cuda.cpp"
+            # These would change the meaning of the files beside them.
+            alone = (
+                file.suffix != ".cpp"
+                or file.name == "without_cuda.cpp"
+                or "\nusing enum " in file.read_text()
+            )
             folder = Path(*file.parts[:2]) if file.parts[0] == "tests" else file.parent
             groups.setdefault(str(file if alone else folder), []).append(file)
     for name, sources in groups.items():
         if chosen.isdisjoint(sources):
             continue
-        settings = [folder / ".clang-tidy" for folder in sources[0].parents if (folder / ".clang-tidy").exists()]
+        settings = [
+            folder / ".clang-tidy" for folder in sources[0].parents if (folder / ".clang-tidy").exists()
+        ]
         path, locate = joined(name, sources) if len(sources) > 1 else (sources[0], str)
         for setting in settings[:-1] if len(sources) > 1 else []:
             shutil.copy(setting, "build/lint" / setting)
@@ -134,13 +152,24 @@ def tidy_jobs(paths: list[str]) -> Iterator[Job]:
 def portability_jobs(includes: str) -> Iterator[Job]:
     """The files are those that the build compiles, so that none leans on another's includes."""
     # gmp.h lies among this machine's own headers, and serves any 64-bit one.
-    flags = [*FLAGS, "-Werror", "-isystem", includes, "-idirafter", f"/usr/include/{sysconfig.get_config_var('MULTIARCH')}"]
+    flags = [
+        *FLAGS,
+        "-Werror",
+        "-isystem",
+        includes,
+        "-idirafter",
+        f"/usr/include/{sysconfig.get_config_var('MULTIARCH')}",
+    ]
     if toolkit := cuda_toolkit():
         flags += ["-isystem", f"{toolkit}/include"]
     root = Path.cwd()
     for entry in json.loads(Path("build/compile_commands.json").read_text()):
         file = Path(entry["file"]).relative_to(root)
-        if file.suffix == ".cu" or "sanitized" in entry["command"] or file.parts[0] == "build" and file.suffix == ".cpp":
+        if (
+            file.suffix == ".cu"
+            or "sanitized" in entry["command"]
+            or (file.parts[0] == "build" and file.suffix == ".cpp")
+        ):
             continue
         if file.suffix == ".cxx":  # CMake's list of includes names the checkout, and the stamp must not.
             text = file.read_text().replace(f"{root}/", "")
@@ -155,7 +184,10 @@ def main(kind: str, *arguments: str) -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         outcomes = list(pool.map(outcome_of, sorted(jobs, key=lambda job: -job.weight)))
-    print(f"{kind}: " + ", ".join(f"{outcomes.count(word)} {word}" for word in ("passed", "unchanged", "failed")))
+    print(
+        f"{kind}: "
+        + ", ".join(f"{outcomes.count(word)} {word}" for word in ("passed", "unchanged", "failed"))
+    )
     return int("failed" in outcomes or not outcomes)
 
 

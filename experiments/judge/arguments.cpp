@@ -69,6 +69,9 @@ std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
     if (column || loaded.shape.empty()) loaded.shape = {loaded.array.size()};
     params[input_keys.at(i).first] = options.inputs[i];
     params[input_keys.at(i++).second] = hash_text(loaded.array);
+    posed->guessed += static_cast<size_t>(loaded.guessed);
+    posed->changed |= loaded.guessed && loaded.changed > 0;
+    posed->lossy |= loaded.guessed && loaded.lossy;
     posed->provenance.inputs.push_back(reading_json(label, loaded));
     posed->question.inputs.push_back({label, std::move(loaded.array), loaded.shape});
   }
@@ -81,6 +84,21 @@ std::unique_ptr<Posed> pose(const Options& options, const Settings& settings) {
     params.update({{"rtol", figure(options.tolerance->rtol)}, {"atol", figure(options.tolerance->atol)}});
   posed->problem = operation.pose(posed->question);
   return posed;
+}
+
+bool inputs_are_f64(const Posed& posed, std::span<const read::Loaded> outputs, const Options& options) {
+  const auto shows_f64 = [](const read::Loaded& got) { return got.guessed && got.array.format() == f64; };
+  const bool untyped = posed.guessed == options.inputs.size();
+  if (options.recorded_format || posed.question.input_format() == f64 || !(untyped || posed.changed) ||
+      std::ranges::none_of(outputs, shows_f64))
+    return false;
+  const auto piped = [](const std::string& text) { return read::Argument(text).path == "-"; };
+  if (untyped && posed.lossy && std::ranges::all_of(outputs, shows_f64) &&
+      std::ranges::none_of(options.inputs, piped))
+    return true;
+  throw InputError(
+      "--got has digits that no f32 prints, and the inputs do not say what they are; give --format f64, or "
+      "--format f32 to round it");
 }
 
 read::Loaded read_output(const std::string& text, const Posed& posed, const Options& options) {

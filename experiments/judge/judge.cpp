@@ -37,11 +37,16 @@ Record run(const Options& options, const Settings& settings) {
   std::vector<std::string> arguments = options.inputs;
   arguments.insert(arguments.end(), options.outputs.begin(), options.outputs.end());
   check_standard_input(arguments);
-  const std::unique_ptr<Posed> posed = pose(options, settings);
-  Problem& problem = *posed->problem;
+  std::unique_ptr<Posed> posed = pose(options, settings);
   std::vector<read::Loaded> outputs;
   outputs.reserve(options.outputs.size());
   for (const std::string& text : options.outputs) outputs.push_back(read_output(text, *posed, options));
+  if (inputs_are_f64(*posed, outputs, options)) {
+    Options wide = options;
+    wide.reading.untyped = f64;
+    posed = pose(wide, settings);
+  }
+  Problem& problem = *posed->problem;
 
   Settings used = settings;
   if (!problem.on_gpu) used.device.gpu.reset();

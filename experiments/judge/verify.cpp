@@ -17,6 +17,9 @@ void verify(const Json& record, Audit& audit) {
     if (row["verdict"] == "skipped") continue;
     options.recorded_format =
         format_named(row["details"].at("inputs").back().at("format").get<std::string>());
+    const Json& inputs = row["details"]["inputs"];
+    if (std::ranges::all_of(inputs, [](const Json& input) { return input.at("format") == "f64"; }))
+      options.reading.untyped = f64;
     std::vector<std::string> arguments = options.outputs;
     for (const auto& [name, hash] : input_keys) {
       if (params.contains(name)) arguments.push_back(options.inputs.emplace_back(params[name]));

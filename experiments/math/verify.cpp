@@ -1,5 +1,7 @@
 #include "experiments/records/verify.hpp"
 
+#include <fmt/ranges.h>
+
 #include "experiments/math/math.hpp"
 #include "experiments/math/verdict.hpp"
 #include "lab/text.hpp"
@@ -67,6 +69,9 @@ void check_totals(const Json& row, const Function& function, Audit& audit) {
 void check_single_input(const Json& row, const Function& function, const Outcome& outcome, Audit& audit) {
   Tally tally;
   const bool entered = tally.add(outcome, 0, function.flushes || row["details"].value("flushes", false));
+  audit.expect_same("undecided", row["undecided"], 0);
+  audit.expect(!(recorded_figure(row["max_ulp_upper"]) > (1.01 * outcome.ulp) + 0x1p-10) || !entered,
+               "max_ulp_upper is far above the one error");
   Row right;
   right.take_counts(tally);
   const Json counts = as_json(right);
@@ -159,6 +164,11 @@ void verify(const Json& record, Audit& audit) {
       audit.expect(std::ranges::all_of(
                        at, [&](double x) { return is_nan(x) || round_to(function.format, x).value == x; }),
                    "a witness's input is no value of the format");
+      if (row["params"].contains("at")) {
+        const std::string asked = row["params"]["at"];
+        const std::vector<std::string> inputs = input;
+        audit.expect(asked == fmt::format("{}", fmt::join(inputs, ",")), "a witness is not at params.at");
+      }
       const auto decision = truth.decide(at[0], at[1], got, reference::Depth::figures);
       audit.expect(decision.has_value(), "the truth at a witness cannot be decided");
       if (decision) last = decision->outcome;
@@ -168,9 +178,9 @@ void verify(const Json& record, Audit& audit) {
     if (row["details"].contains("steps")) ++audit.unchecked["the steps of an expression"];
     check_totals(row, function, audit);
     check_limits(record, row, function, audit);
-    ++audit.unchecked
-          ["that the device gave these results and no worse; max_steps, the counts, mean, binades and "
-           "ranges"];
+    ++audit.unchecked[row["params"].contains("at") ? "that the device gave this result"
+                                                   : "that the device gave these results and no worse; "
+                                                     "max_steps, the counts, mean, binades and ranges"];
   }
 }
 

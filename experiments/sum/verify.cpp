@@ -27,14 +27,35 @@ Options options_of(const Json& row, const Audit& audit) {
   return options;
 }
 
-void verify_row(const Json& record, const Json& row, const Problem& problem, Audit& audit) {
+// The sort is most of the work, so the algorithms that share one are rerun together, and wait here for their
+// rows.
+using Reruns = std::map<std::string, Row>;
+
+Row rerun(const Json& record, const Json& row, const Problem& problem, Options options, Reruns& waiting) {
+  const Sort sort = chosen_algorithms(problem.operation, options.algorithms)[0].sort;
+  const Settings settings = settings_of(record, row);
+  if (sort == Sort::none) return measure(problem, options, settings)[0];
+  Json asked = row["params"];
+  for (const BoundCheck& bound : settings.user_bounds()) asked[bound.source] = bound.limit;
+  if (!waiting.contains(options.algorithms[0] + asked.dump())) {
+    options.algorithms.clear();
+    for (const Algorithm& other : algorithms) {
+      if (other.sort == sort) options.algorithms.emplace_back(other.name);
+    }
+    for (const Row& fresh : measure(problem, options, settings))
+      waiting[fresh.subject + asked.dump()] = fresh;
+  }
+  return waiting.at(row["subject"].get<std::string>() + asked.dump());
+}
+
+void verify_row(const Json& record, const Json& row, const Problem& problem, Reruns& waiting, Audit& audit) {
   const Options options = options_of(row, audit);
   const Algorithm algorithm = chosen_algorithms(problem.operation, options.algorithms)[0];
   const auto work = static_cast<double>(std::max<size_t>(problem.x.size(), 16)) *
                     static_cast<double>(options.repeat) *
                     static_cast<double>(std::max<u64>(options.shuffle, 1));
   if (!algorithm.gpu_only() && work <= static_cast<double>(audit.limit)) {
-    audit.expect_rerun(row, measure(problem, options, settings_of(record, row))[0]);
+    audit.expect_rerun(row, rerun(record, row, problem, options, waiting));
     return;
   }
   ++audit.unchecked[algorithm.gpu_only()
@@ -72,7 +93,9 @@ void verify(const Json& record, Audit& audit) {
         std::make_shared<Problem>(first_problem(options_of(first, audit), settings_of(record, first)));
     Json params = problem->params;
     params["n"] = problem->x.size();
-    return {params, [&, problem](const Json& row) { verify_row(record, row, *problem, audit); }};
+    return {params, [&, problem, waiting = Reruns()](const Json& row) mutable {
+              verify_row(record, row, *problem, waiting, audit);
+            }};
   };
   verify_by_input(
       record, [](const Json& params) { return params.at("n").get<double>() / 16; }, remake, audit);

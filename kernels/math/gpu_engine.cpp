@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include "kernels/gpu/kernel.hpp"
 #include "kernels/gpu/slices.hpp"
@@ -10,14 +9,6 @@ namespace ulplab::math {
 namespace {
 
 constexpr size_t batch_bytes = size_t{1} << 30;
-
-// The cost of a tile depends on its inputs. In steps of the golden section of their number, any run of tiles
-// is spread evenly over them all, and so the time of one launch foretells that of the next.
-TileOrder spread_order(size_t count) {
-  TileOrder order{count, static_cast<u64>(0.618034 * static_cast<double>(count))};
-  while (std::gcd(order.step, order.count) != 1) ++order.step;
-  return order;
-}
 
 // Outputs are stored one to a Word.
 template <class Word>
@@ -39,17 +30,23 @@ class GpuEngine final : public Engine {
     reports_.reserve(count);
     reports_.clear();  // The kernel leaves their padding unwritten.
     case_count_.clear();
-    TileOrder order = spread_order(count);
-    for (size_t blocks = std::min(wave_, most); order.first < count;) {
-      const double seconds = gpu::device_seconds([&] {
-        run_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data());
-        screen_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data(), focus,
-                       reports_.data(), cases_.data(), case_count_.data());
-      });
-      order.first += blocks;
-      blocks = gpu::paced(blocks, seconds, wave_, std::min<size_t>(most, count - order.first));
-      progress(static_cast<double>(order.first) / static_cast<double>(count));
+    const auto launch = [&](TileOrder order, size_t blocks) {
+      run_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data());
+      screen_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data(), focus,
+                     reports_.data(), cases_.data(), case_count_.data());
+    };
+    // A tile's cost depends on its inputs. A trial wave, spread over all the tiles, lasts as long as its
+    // dearest; among its own kind that one may take twice as long, since two blocks share a multiprocessor.
+    size_t batch = std::min(wave_, most);
+    if (count > batch) {
+      const double seconds = 2 * gpu::device_seconds([&] { launch({.step = count / batch}, batch); });
+      batch = std::min(most, batch * gpu::paced(1, seconds, 1, most));
+      case_count_.clear();
     }
+    gpu::in_slices(count, batch, [&](size_t first, size_t blocks) {
+      launch({.first = first}, blocks);
+      progress(static_cast<double>(first) / static_cast<double>(count));
+    });
     Screened screened{reports_.first(count), std::nullopt};
     if (const u64 found = case_count_.first(1)[0]; found <= case_capacity)
       screened.cases = cases_.first(found);
@@ -63,7 +60,7 @@ class GpuEngine final : public Engine {
     for (const Point point : points) tiles.push_back({single(point)});
     tiles_.upload(tiles);
     outputs_.reserve(points.size());
-    run_.launch(points.size(), 1, tiles_.data(), TileOrder{tiles.size()}, size_t{1}, outputs_.data());
+    run_.launch(points.size(), 1, tiles_.data(), TileOrder{}, size_t{1}, outputs_.data());
     const std::vector<Word> words = outputs_.first(points.size());
     return {words.begin(), words.end()};
   }

@@ -16,6 +16,7 @@ struct Layout {
   Format format = f32;  // Of floating values.
   bool big_endian = false;
   bool fortran_order = false;
+  bool surely_x86 = false;  // Of long doubles.
   std::vector<u64> shape;
 };
 

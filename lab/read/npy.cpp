@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "lab/read/binary.hpp"
+#include "lab/read/extended.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::read {
@@ -98,6 +99,10 @@ Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
   if (!layout.fortran_order && !order.starts_with("False"))
     source.refuse("its .npy header is damaged: the order is not True or False");
   layout.shape = parse_shape(after_key(header, "shape", source), source);
+  if (layout.kind == Kind::extended && !layout.big_endian) {
+    const std::string_view first = source.peek(layout.bytes << 16);
+    layout.surely_x86 = shows_x86(std::as_bytes(std::span(first)), layout.bytes);
+  }
   Opened opened{std::move(shared), layout};
   // Reading to the end also checks a compressed stream's checksum.
   opened.finish = [&source] {

@@ -1,6 +1,7 @@
 // NumPy's .npz, which is a zip archive of .npy files.
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include <zip.h>
 
@@ -17,26 +18,30 @@ class Zip {
     if (!std::filesystem::is_regular_file(path))
       throw InputError("{}: a .npz archive must be a file, not a stream", name_);
     bytes_ = std::filesystem::file_size(path);
-    zip_t* const opened = bytes_ > 0 ? zip_open(path.c_str(), ZIP_RDONLY, nullptr) : nullptr;
-    if (opened == nullptr) throw InputError("{}: its zip archive is truncated or damaged", name_);
+    int fault = 0;
+    zip_t* const opened = bytes_ > 0 ? zip_open(path.c_str(), ZIP_RDONLY, &fault) : nullptr;
+    if (opened == nullptr) {
+      throw InputError("{}: its zip archive is truncated or damaged{}", name_,
+                       fault == ZIP_ER_INCONS
+                           ? ", or a name in it has both a control character and one outside ASCII"
+                           : "");
+    }
     archive_.reset(opened, zip_discard);
+    for (i64 i = 0; i < zip_get_num_entries(opened, 0); ++i) {
+      const char* const name = zip_get_name(opened, i, ZIP_FL_ENC_RAW);
+      if (name != nullptr && indices_.try_emplace(name, i).second) entries_.emplace_back(name);
+    }
   }
 
-  [[nodiscard]] std::vector<std::string> entries() const {
-    std::vector<std::string> names;
-    for (i64 i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
-      if (const char* const name = zip_get_name(archive_.get(), i, 0)) names.emplace_back(name);
-    }
-    return names;
-  }
+  [[nodiscard]] const std::vector<std::string>& entries() const { return entries_; }
 
   // Reading it to the end checks its checksum.
   [[nodiscard]] std::shared_ptr<Source> array(const std::string& member) const {
     const std::string name = name_ + ":" + printable(member);
-    const std::string entry = member + ".npy";
+    const u64 index = indices_.at(member + ".npy");
     zip_stat_t facts{};
-    zip_file_t* const opened = zip_stat(archive_.get(), entry.c_str(), 0, &facts) == 0
-                                   ? zip_fopen_index(archive_.get(), facts.index, 0)
+    zip_file_t* const opened = zip_stat_index(archive_.get(), index, 0, &facts) == 0
+                                   ? zip_fopen_index(archive_.get(), index, 0)
                                    : nullptr;
     if (opened == nullptr) throw InputError("{}: it cannot be read: {}", name, zip_strerror(archive_.get()));
     // The deleter keeps the archive open for as long as the file.
@@ -53,6 +58,8 @@ class Zip {
   std::string name_;
   u64 bytes_ = 0;
   std::shared_ptr<zip_t> archive_;
+  std::vector<std::string> entries_;
+  std::map<std::string, u64> indices_;
 };
 
 // SciPy names a sparse layout in an array of one string, of bytes or of UTF-32.
@@ -73,7 +80,7 @@ std::string sparse_kind(const Zip& zip, const std::vector<std::string>& names) {
 Contents open_npz(const Argument& argument, const Options& options) {
   const Zip zip(argument.path);
   const std::string path = printable(argument.path);
-  const std::vector<std::string> entries = zip.entries();
+  const std::vector<std::string>& entries = zip.entries();
   Archive archive{.open = [zip, stored = argument.stored](const std::string& member) {
     return open_npy(zip.array(member), stored);
   }};

@@ -42,10 +42,13 @@ class TableReader {
     const bool unsettled = !options.skip_lines && !argument.pasted && headings_.empty();
     counts_columns_ = unsettled && rows_.size() > 1 && counts_from_zero(cells(rows_[0]));
     if (unsettled && (numbers_its_columns(cells(rows_[0])) || (counts_columns_ && has_float_column()))) {
+      // --skip-lines would also take a row from a command's other files, and would leave pandas' index as
+      // data.
+      const bool skippable = !options.whole_table && argument.member != "all";
       numbers.refuse(
-          rows_[0].number,
-          "it looks like a heading; pass over it with --skip-lines {}, or keep it with --skip-lines 0",
-          rows_[0].number);
+          rows_[0].number, "it looks like a heading; {}, or keep it with --skip-lines 0",
+          skippable ? fmt::format("pass over it, in each text file, with --skip-lines {}", rows_[0].number)
+                    : "save the file without it (in pandas, with header=False and index=False)");
     }
     if (!options.skip_footer && rows_.size() > 1 && std::ranges::any_of(last_, labels_a_summary)) {
       numbers.refuse(rows_.back().number,
@@ -68,9 +71,9 @@ class TableReader {
                                   in_quotes(trimmed(headings_.back().text))));
     }
     if (counts_columns_) {
-      notes.push_back(fmt::format(
-          "read line {0}, {1}, as data; if it is a heading, as pandas writes one, give --skip-lines {0}",
-          rows_[0].number, in_quotes(trimmed(rows_[0].text))));
+      notes.push_back(
+          fmt::format("read line {}, {}, as data; if it is pandas' heading, save the file with header=False",
+                      rows_[0].number, in_quotes(trimmed(rows_[0].text))));
     }
     if (const size_t gaps = rows_.back().number - rows_.front().number + 1 - rows_.size(); gaps > 0) {
       notes.push_back(fmt::format("passed over {} among the rows", counted(gaps, "blank or comment line")));
@@ -147,8 +150,9 @@ class TableReader {
     };
     if (std::ranges::any_of(rows_.first(start), bare)) return "";
     if (options_->whole_table && rows_.size() - start < filled(last_)) return "";
-    return fmt::format("; if the data starts on line {}, give --skip-lines {}", rows_[start].number,
-                       rows_[start].number - 1);
+    return fmt::format(
+        "; if the data starts on line {}, give --skip-lines {}, which applies to each text file",
+        rows_[start].number, rows_[start].number - 1);
   }
 
   [[nodiscard]] std::string advice_on_commas() const {

@@ -67,6 +67,9 @@ Lines lines_of(std::string_view text, u64 skipped, const Numbers& numbers) {
     if (comment && lines.kept.empty() && trimmed(whole.text).starts_with('#'))
       lines.caption = {number, trimmed(whole.text).substr(1)};
     if (number > skipped && !lines.banner && comment && holds_numbers(whole.text)) comments.push_back(whole);
+    if (number == skipped && holds_numbers(line))
+      lines.notes.push_back(
+          fmt::format("--skip-lines passed over numbers, down to line {}: {}", number, in_quotes(line)));
     // A spreadsheet saves a blank row as its separators.
     if (number > skipped && line.find_first_not_of(" \t,;") != std::string_view::npos)
       lines.kept.push_back({number, line});

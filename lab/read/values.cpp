@@ -5,6 +5,7 @@
 
 #include "lab/names.hpp"
 #include "lab/read/binary.hpp"
+#include "lab/read/extended.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::read {
@@ -35,19 +36,6 @@ Converted from_whole(bool negative, u64 whole, int scale, Format format) {
           true};
 }
 
-// A .npy file does not say whose long double it holds. x86's has 64 significand bits, the first of them
-// stored, then 16 of exponent and sign, then padding that may hold anything. Arm's and POWER's end with an
-// exponent where x86's has that padding, so a value is taken for theirs if it is a likelier number there.
-bool is_x86_extended(std::span<const std::byte> bytes, u64 significand, int field) {
-  if (field == 0 ? significand != 0 : significand >> 63 == 0) return false;
-  u16 last = 0;
-  if (bytes.size() == 16) std::memcpy(&last, &bytes[14], 2);
-  const auto from_one = [](int exponent) { return std::abs(exponent - 16383); };
-  const int other = last & 0x7fff;
-  if (field == 0 && other == 0x7fff) return false;
-  return from_one(other) > std::min(1074, from_one(field));
-}
-
 Converted convert(std::span<std::byte> bytes, const Layout& layout, Format format, const Source& source) {
   if (layout.big_endian) std::ranges::reverse(bytes);
   u64 word = 0;
@@ -60,10 +48,10 @@ Converted convert(std::span<std::byte> bytes, const Layout& layout, Format forma
     const i64 whole = static_cast<i64>(word << spare) >> spare;
     return from_whole(whole < 0, whole < 0 ? -static_cast<u64>(whole) : whole, 0, format);
   }
-  u16 top = 0;
-  std::memcpy(&top, &bytes[8], 2);
+  const Extended value(bytes);
+  const u16 top = value.top;
   const int field = top & 0x7fff;
-  if (!is_x86_extended(bytes, word, field))
+  if (!value.valid() || (!layout.surely_x86 && value.likelier_elsewhere()))
     source.refuse<Unreadable>("its long doubles do not look like x86's 80-bit kind; save them as float64");
   if (field == 0x7fff)
     return from_double(with_sign(top > 0x7fff, word << 1 == 0 ? infinity() : quiet_nan()), format);

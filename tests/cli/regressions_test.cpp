@@ -21,11 +21,14 @@ TEST(VerifyCommand, EveryFigureOfOneInputIsRecomputed) {
   const Scratch folder;
   const Json record = shell("ulplab math --expr 'logf(1+expf(x))' --at -20 --device cpu --json -").record();
   EXPECT_EQ(shell("ulplab verify " + folder.write("a.json", record.dump())).status, 0);
-  for (const char* key : {"max_steps", "flushed", "wrong_zero_signs", "special_mismatches"}) {
+  for (const char* key : {"max_steps", "flushed", "wrong_zero_signs", "special_mismatches", "undecided"}) {
     Json altered = record;
     altered["rows"][0][key] = record["rows"][0][key].get<u64>() + 1;
     EXPECT_EQ(shell("ulplab verify " + folder.write("a.json", altered.dump())).status, 1) << key;
   }
+  Json moved = record;
+  moved["rows"][0]["params"]["at"] = "0x1p+3";
+  EXPECT_EQ(shell("ulplab verify " + folder.write("a.json", moved.dump())).status, 1);
 }
 
 TEST(AllCommand, ItsChildEndsWithIt) {

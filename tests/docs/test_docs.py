@@ -65,7 +65,9 @@ def shell(build, tmp_path):
 def whole_run():
     """What scripts/run prints. It runs `ulplab all --out build/records`, which must succeed."""
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    return subprocess.run([ROOT / "scripts/run"], env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        [ROOT / "scripts/run"], env=environment, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 @pytest.fixture(scope="session")

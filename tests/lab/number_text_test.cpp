@@ -42,8 +42,8 @@ TEST(NumberText, KnowsWhatAProgramCouldHavePrinted) {
   for (const char* text :
        {"0.1", "1e30", "123456790.0", "1e-42", "0.1000000015", "0.10000000149011612", "-0x1.8p0", "inf"})
     EXPECT_TRUE(is_print_of(text, number(text, f32))) << text;
-  for (const char* text :
-       {"1.00000001", "16777217", "0.1000000000", "1e300", "1e-50", "361.00000000000006", "0x1.000001p0"})
+  for (const char* text : {"1.00000001", "16777217", "1073741800", "0.1000000000", "1e300", "1e-50",
+                           "361.00000000000006", "0x1.000001p0"})
     EXPECT_FALSE(is_print_of(text, number(text, f32))) << text;
   EXPECT_FALSE(is_print_of("1152921504606846977", 0x1p60));
   for (const Format format : {f64, f32, bf16}) {

@@ -14,10 +14,19 @@ def run(*command, **options):
 
 
 def unpacked(build, folder):
-    """Gives the prefixes: from cmake --install, from the .tar.gz and, if it was built from Debian's packages, from the .deb."""
+    """Gives the prefixes: from cmake --install, the .tar.gz and, for a build from Debian's packages, the .deb."""
     debian = shutil.which("dpkg-shlibdeps") and not (build / "environment").exists()
     run("cmake", "--install", build, "--prefix", folder / "installed")
-    run("cpack", "--config", build / "CPackConfig.cmake", "-B", folder, "-G", "TGZ;DEB" if debian else "TGZ", cwd=folder)
+    run(
+        "cpack",
+        "--config",
+        build / "CPackConfig.cmake",
+        "-B",
+        folder,
+        "-G",
+        "TGZ;DEB" if debian else "TGZ",
+        cwd=folder,
+    )
     (archive,) = folder.glob("*.tar.gz")
     run("tar", "-xf", archive, "-C", folder)
     prefixes = [folder / "installed", folder / archive.name.removesuffix(".tar.gz")]
@@ -46,7 +55,9 @@ def check_works(prefix, sources, work):
     (work / "mine").symlink_to(prefix / "bin/ulplab-sum")
     assert run("./mine", "[1, 2]", **options).startswith("ulplab sum on")
     for experiment in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare"):
-        assert run(f"ulplab-{experiment}", "--help", **options) == run("ulplab", experiment, "--help", **options)
+        assert run(f"ulplab-{experiment}", "--help", **options) == run(
+            "ulplab", experiment, "--help", **options
+        )
         assert run(f"ulplab-{experiment}", "--version", **options) == run("ulplab", "--version", **options)
     run("ulplab", "all", "--out", "records", "--only", "ieee-formats,lu-kinds", **options)
     assert "0 of 2 records altered" in run("ulplab", "verify", "records", **options)
@@ -73,8 +84,12 @@ def test_a_clone_builds_without_cuda_and_is_not_needed_once_installed(root, buil
     # What ctest ran was compiled from the same text in the same way, but for the stand-in for CUDA.
     own = compilations(clone, clone / "build") - compilations(root.resolve(), build.resolve())
     assert all("without_cuda.cpp" in command for command in own), own
-    subprocess.run([clone / "build/ulplab-tests", "--gtest_brief=1", "--gtest_filter=Cli.*:Device.*"], check=True)
-    refused = subprocess.run([clone / "build/ulplab", "sum", "[1]", "--device", "gpu"], capture_output=True, check=False)
+    subprocess.run(
+        [clone / "build/ulplab-tests", "--gtest_brief=1", "--gtest_filter=Cli.*:Device.*"], check=True
+    )
+    refused = subprocess.run(
+        [clone / "build/ulplab", "sum", "[1]", "--device", "gpu"], capture_output=True, check=False
+    )
     assert (refused.returncode, b"this build has no CUDA" in refused.stderr) == (3, True)
     prefixes = unpacked(clone / "build", tmp_path)
     shutil.rmtree(clone)

@@ -30,7 +30,9 @@ def test_the_linter_finds_a_planted_warning_after_a_remembered_pass(root, tmp_pa
     def lint():
         command = [sys.executable, root / "scripts/check_cpp.py", "tidy"]
         environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "build")}
-        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+        )
 
     assert "1 passed, 0 unchanged" in lint().stdout
     assert "0 passed, 1 unchanged" in lint().stdout
@@ -39,12 +41,14 @@ def test_the_linter_finds_a_planted_warning_after_a_remembered_pass(root, tmp_pa
     for _ in range(2):
         found = lint()
         assert found.returncode == 1
-        assert any(f"lab/{file}:3:" in line and check in line for line in found.stdout.splitlines()), found.stdout
+        assert any(f"lab/{file}:3:" in line and check in line for line in found.stdout.splitlines()), (
+            found.stdout
+        )
 
 
 @pytest.fixture
 def old_system(root, tmp_path):
-    """Runs scripts/build where apt has Ubuntu 22.04's versions and nothing is installed. Programs log their calls."""
+    """Runs scripts/build where apt has Ubuntu 22.04's versions and nothing is installed. Calls are logged."""
     shutil.copytree(root / "scripts", tmp_path / "scripts")
     shutil.copy(root / "environment.yml", tmp_path)
     tools = tmp_path / "bin"
@@ -54,13 +58,16 @@ def old_system(root, tmp_path):
         (tools / name).symlink_to(shutil.which(name))
 
     def run(**programs):
-        versions = "g++) v=4:11.2.0-1;; cmake) v=3.22.1-1;; libmpfr-dev) v=4.1.0-3;; libfmt-dev) v=8.1.1+ds1;; *) v=3.11.0;;"
+        versions = "g++) v=4:11.2.0-1;; cmake) v=3.22.1-1;; libmpfr-dev) v=4.1.0-3;; "
+        versions += "libfmt-dev) v=8.1.1+ds1;; *) v=3.11.0;;"
         programs |= {"apt-get": "", "apt-cache": f'case $2 in {versions} esac; echo "  Candidate: $v"'}
         for name, body in programs.items():
             (tools / name).write_text(f'#!/bin/sh\necho "$0 $*" >>{tmp_path}/calls\n{body}\n')
             (tools / name).chmod(0o755)
         environment = {"PATH": str(tools), "HOME": str(tmp_path)}
-        finished = subprocess.run([tmp_path / "scripts/build"], env=environment, capture_output=True, text=True, check=False)
+        finished = subprocess.run(
+            [tmp_path / "scripts/build"], env=environment, capture_output=True, text=True, check=False
+        )
         return finished, (tmp_path / "calls").read_text()
 
     return run
@@ -69,7 +76,10 @@ def old_system(root, tmp_path):
 def test_an_old_system_is_told_so_before_anything_is_installed(old_system):
     finished, calls = old_system()
     assert finished.returncode == 3
-    assert "g++ 12 (11.2.0 here), CMake 3.25 (3.22.1 here), MPFR 4.2 (4.1.0 here), fmt 9 (8.1.1 here)" in finished.stdout
+    assert (
+        "g++ 12 (11.2.0 here), CMake 3.25 (3.22.1 here), MPFR 4.2 (4.1.0 here), fmt 9 (8.1.1 here)"
+        in finished.stdout
+    )
     assert "micromamba" in finished.stderr
     assert "apt-get" not in calls
 

@@ -12,10 +12,19 @@ Json first_row_of(const std::string& arguments) {
 
 TEST(JudgeFigures, AnOutputIsNotRoundedUnasked) {
   const std::string question = "map [19] [2] --ref 'pow(x,y)' --got 361.00000000000006";
-  const Json row = first_row_of(question);
-  EXPECT_EQ(row["format"], "f64");
-  EXPECT_EQ(row["max_ulp"], 1);
+  EXPECT_THAT(shell("ulplab judge " + question).err, HasSubstr("give --format f64"));
+  EXPECT_EQ(first_row_of(question + " --format f64")["max_ulp"], 1);
   EXPECT_EQ(first_row_of(question + "@f32")["max_ulp"], 0);
+  EXPECT_EQ(first_row_of("map [19]@f32 [2]@f32 --ref 'pow(x,y)' --got 361.00000000000006")["max_ulp"], 1);
+}
+
+TEST(JudgeFigures, InputsAndOutputsWhoseDigitsShowF64AreJudgedInIt) {
+  const std::string question = "ulplab judge sum [1.000000000001,2] --json - --got ";
+  const Finished right = shell(question + "3.000000000001");
+  EXPECT_EQ(right.status, 0);
+  EXPECT_EQ(shell(question + "3.000000000002").status, 1);
+  ArrayFiles files;
+  EXPECT_EQ(shell("ulplab verify " + files.write(".json", right.out)).status, 0);
 }
 
 TEST(JudgeFigures, TheLargestErrorIsNotThatOfTheWidestRadius) {

@@ -125,6 +125,12 @@ TEST(ReadBinary, OtherMachinesLongDoublesAreRefused) {
       (std::vector{0.0, 3.5}));
 }
 
+TEST(ReadBinary, AZeroAmongX86LongDoublesMayHaveAnyPadding) {
+  const std::string file =
+      npy_file("'<f16'", "(2,)", bytes_of<u64>({0, bits_of(1.0), 7ULL << 61, bits_of(1.0) + 0x4000}));
+  EXPECT_EQ(values_of(load_bytes("x.npy", file).array), (std::vector{0.0, 3.5}));
+}
+
 TEST(ReadBinary, AKnownContainerIsNeverRaw) {
   const std::string filler(600, 'a');
   for (const auto& [bytes, kind] : std::vector<std::pair<std::string, std::string>>{
@@ -206,10 +212,10 @@ TEST(ReadBinary, ScipysSparseLayoutsAreMadeDense) {
   // Indices of any value are read or refused.
   int refused = 0;
   for (u64 trial = 0; trial < 150; ++trial) {
-    const auto any = [&](u64 key) {
-      std::vector<int> values(random_bits(trial, key) % 5);
+    const auto any = [&](u64 part) {
+      std::vector<int> values(random_bits(trial, part) % 5);
       for (u64 k = 0; k < values.size(); ++k)
-        values[k] = static_cast<int>(random_bits(trial + key, k) % 5) - 1;
+        values[k] = static_cast<int>(random_bits(trial + part, k) % 5) - 1;
       return ints(values);
     };
     const std::string file = sparse(std::array{"csr", "csc", "bsr", "coo", "dia"}[trial % 5],

@@ -136,6 +136,16 @@ TEST(ReadText, NoOptionMakesAMisleadingDisplayReadable) {
   EXPECT_THAT(refusal([] { text_values("1 5 1\n7\n8\n"); }), testing::Not(HasSubstr("--skip-lines")));
 }
 
+TEST(ReadText, SkippingIsNotAdvisedWhereItWouldLoseOrAddValues) {
+  const auto advises_skipping = HasSubstr("--skip-lines 1");
+  EXPECT_THAT(refusal([] { text_values("0\n7.5\n", "", {.whole_table = true}); }),
+              testing::Not(advises_skipping));
+  EXPECT_THAT(refusal([] { text_values(",0\n0,1.5\n1,2.5\n", ":all"); }), testing::Not(advises_skipping));
+  const Scratch scratch;
+  EXPECT_THAT(load(scratch.write("a.txt", "1.5\n2.5\n"), {.skip_lines = 1}).notes,
+              testing::ElementsAre(HasSubstr("line 1: '1.5'")));
+}
+
 TEST(ReadText, SavetxtsHeaderNamesTheColumns) {
   for (const char* text : {"# a,b\n1 2\n3 4\n", "# made by me\n# a b\n1,2\n3,4\n", "#a, b\n1\t2\n3\t4\n"})
     EXPECT_EQ(text_values(text, ":b"), (std::vector<double>{2, 4})) << text;
