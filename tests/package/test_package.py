@@ -14,7 +14,7 @@ def run(*command, **options):
 
 
 def unpacked(build, folder):
-    """Gives the prefixes: from cmake --install, the .tar.gz and, for a build from Debian's packages, the .deb."""
+    """Gives the prefixes of cmake --install, the .tar.gz and, unless conda built it, the .deb."""
     debian = shutil.which("dpkg-shlibdeps") and not (build / "environment").exists()
     run("cmake", "--install", build, "--prefix", folder / "installed")
     run(
