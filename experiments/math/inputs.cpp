@@ -187,6 +187,7 @@ std::vector<Patch> InputSpace::samples(u64 count, u64 key) const {
   });
   std::vector<Patch> patches;
   for (const auto& [whole, share] : shares) {
+    if (weight_left == 0) break;
     const auto due =
         static_cast<u64>(((static_cast<u128>(count) * share) + (whole.key % weight_left)) / weight_left);
     weight_left -= share;

@@ -189,6 +189,9 @@ class Replaying {
   }
 
  private:
+  // One term of a chain waits for the last, and so takes as long as this many that do not (calibrated).
+  static constexpr size_t link_cost = 8;
+
   Rows<const double> evaluate(const Program::Node& node, Grid grid) {
     using enum Program::Step;
     // A narrow accumulator does not make the last step narrow, nor a narrow step its constants.
@@ -244,7 +247,7 @@ class Replaying {
                              std::clamp<size_t>(count, 1, order.lanes);
       const Rows<double> to = pass_.template rows<double>(strips * outputs * W);
       const auto level = [&]<bool Products>() {
-        Machine::each(strips * outputs, pass_.count, 4 + (count / outputs * W),
+        Machine::each(strips * outputs, pass_.count, 4 + (count / outputs * std::max(W, link_cost)),
                       Level<Accumulator, W, Products>{accumulator_, from, matrix, recipe_->fused, count,
                                                       order.lanes, order.run, outputs, to});
       };
@@ -271,7 +274,7 @@ class Replaying {
     }
     const size_t runs = pieces_of(count, order.run);
     const Rows<double> totals = pass_.template rows<double>(runs);
-    Machine::each(pass_.count, runs, count / runs,
+    Machine::each(pass_.count, runs, count / runs * link_cost,
                   ScanRuns<Accumulator>{accumulator_, from, count, taken, order.run, to, totals});
     if (runs > 1) {
       const Order rest{1, order.rest == Order::Rest::serial ? honest_run : 2, order.rest};

@@ -7,7 +7,7 @@ namespace {
 constexpr unsigned step_threads = 128;
 
 // In the units of a step's cost: the work of one launch, and of one thread.
-constexpr size_t launch_cost = size_t{1} << 30;
+constexpr size_t launch_cost = size_t{1} << 29;
 constexpr size_t thread_cost = size_t{1} << 17;
 
 // A step is one chain, too long for a thread of one launch.
