@@ -84,7 +84,8 @@ def expect_to_run(shell, tmp_path, request, succeeded):
             words = tuple(shlex.split(line, comments=True))
             if words == ("ulplab", "all", "--out", "records"):
                 request.getfixturevalue("whole_run")
-                shutil.copytree(ROOT / "build/records", tmp_path / "records", dirs_exist_ok=True)
+                for folder in ("kept", "records"):
+                    shutil.copytree(ROOT / "build/records", tmp_path / folder, dirs_exist_ok=True)
                 continue
             if words in succeeded and "# exits 1" not in line:
                 continue
