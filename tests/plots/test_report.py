@@ -197,7 +197,7 @@ def test_only_a_break_under_every_reading_is_a_finding(kept):
     ("readings", "expected"),
     [
         ([[None, None], [None, "x"]], "The 2 known breaks of a bound are findings"),
-        ([["x", "x"], ["x", "x"]], "becomes inf. This is a break only if x.\n"),
+        ([["x", "x"], ["x", "x"]], "to keep them. This is a break only if x.\n"),
         ([[..., ...], ["x", ...]], "The 2 known breaks of a bound are not counted as findings"),
     ],
 )
