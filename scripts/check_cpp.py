@@ -155,6 +155,7 @@ def portability_jobs(includes: str) -> Iterator[Job]:
     flags = [
         *FLAGS,
         "-Werror",
+        "-Wno-psabi",
         "-isystem",
         includes,
         "-idirafter",

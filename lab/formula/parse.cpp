@@ -20,7 +20,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 [[noreturn]] void refuse_at(std::string_view text, const char* option, size_t at, const std::string& cause) {
   const size_t from = at - std::min<size_t>(at, 60);
   std::string shown(text.substr(from, 100));
-  std::ranges::replace_if(shown, [](char c) { return c >= 0 && c < ' '; }, ' ');
+  std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
   throw InputError("{}, column {}: {}\n  {}\n  {:>{}}", option, at + 1, cause, printable(shown), '^',
                    at - from + 1);
 }
