@@ -98,8 +98,8 @@ Measurements launches_on_gpu(const Settings& /*settings*/) {
         "sum --gen normal --n 2^25 --op dot --format f64",
         "sum --gen normal --n 2^22 --op variance --format f64", "sum --gen normal --n 2^22 --op scan",
         "matmul --gen normal --m 4096 --n 4096 --k 4096",
-        "matmul --gen normal --m 4400 --n 4400 --k 4096 --format f64 --mode "
-        "fma,split-k,cublas-f64,wgmma-tf32",
+        ("matmul --gen normal --m 4400 --n 4400 --k 4096 --format f64 "
+         "--mode fma,split-k,cublas-f64,wgmma-tf32"),
         "matmul --gen normal --m 1 --n 1 --k 2^22 --mode fma,h100-tf32,mma-tf32,cublas-f64",
         "lu --gen random --n 4096 --format f64 --refine 1"})
     commands.emplace_back(command, command);
