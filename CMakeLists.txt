@@ -42,9 +42,9 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off;--expt-relaxed-constexpr>")
 include_directories("${PROJECT_SOURCE_DIR}" include)
 
-# Code that needs CUDA is in kernels/gpu, or has a name that starts with gpu_. Only it sees CUDA's headers, so
+# Code that needs CUDA has a name that starts with gpu_. Only it sees CUDA's headers, so
 # all else compiles to the same objects with CUDA or without.
-set(needs_cuda "/kernels/gpu/[^/]*$|/gpu_[^/]*$")
+set(needs_cuda "/gpu_[^/]*$")
 function(choose_sources variable)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   set(for_gpu ${sources})
@@ -85,10 +85,12 @@ add_layer(lab fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig
 add_layer(reference ulplab_lab PkgConfig::mpfr Boost::headers)
 add_layer(kernels ulplab_lab ${CMAKE_DL_LIBS})
 add_layer(experiments ulplab_kernels ulplab_reference)
-add_layer(cli ulplab_experiments CLI11::CLI11)
-build_by_folder(lab experiments cli)
+add_layer(report ulplab_lab)
+add_layer(cli ulplab_experiments ulplab_report CLI11::CLI11)
+build_by_folder(lab experiments report cli)
 target_compile_definitions(ulplab_cli PRIVATE ULPLAB_VERSION="${PROJECT_VERSION}")
 # No time is spent here when it runs, and much when it compiles.
+target_compile_options(ulplab_report PRIVATE -O0)
 target_compile_options(ulplab_cli PRIVATE -O0)
 
 include(cmake/operations.cmake)
@@ -101,10 +103,10 @@ target_sources(ulplab_experiments PRIVATE "${PROJECT_BINARY_DIR}/source_commit.c
 # For code that is compiled at run time.
 set(embedded_headers
   include/ulplab/detail/portable.hpp include/ulplab/detail/format.hpp include/ulplab/detail/rounding.hpp
-  include/ulplab/detail/error.hpp include/ulplab/detail/block.cuh lab/enclosure.hpp lab/tally.hpp
-  lab/random.hpp lab/patch.hpp lab/real.hpp lab/formula/ball.hpp lab/formula/shape.hpp
+  include/ulplab/detail/error.hpp include/ulplab/detail/block.cuh lab/numeric/enclosure.hpp lab/numeric/tally.hpp
+  lab/random.hpp lab/box.hpp lab/numeric/real.hpp lab/numeric/ball.hpp lab/numeric/two_sum.hpp
   kernels/math/scan.hpp kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh
-  kernels/math/range.hpp kernels/math/ball_arithmetic.hpp kernels/math/ball_functions.hpp
+  lab/numeric/range.hpp lab/numeric/ball_arithmetic.hpp kernels/math/ball_functions.hpp
   kernels/ieee/approximations.hpp kernels/user/host_prelude.hpp)
 add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${embedded_headers} VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DHEADERS=${embedded_headers}"
@@ -113,7 +115,11 @@ target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cp
 
 if(ULPLAB_CUDA)
   # The static runtime looks for a driver when it is called, so the binaries start without one.
-  target_link_libraries(ulplab_kernels PRIVATE ${CUDA_cudart_static_LIBRARY} ${CUDA_nvrtc_LIBRARY} rt)
+  target_link_libraries(ulplab_kernels PRIVATE ${CUDA_cudart_static_LIBRARY} rt)
+  # NVRTC, cuBLAS and cuSOLVER are opened at run time, and looked for where the build found them.
+  cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH cuda_libraries)
+  set(CMAKE_BUILD_RPATH "${cuda_libraries}")
+  set(CMAKE_INSTALL_RPATH "${cuda_libraries}")
 endif()
 
 add_executable(ulplab cli/main.cpp)

@@ -22,3 +22,4 @@ dependencies:
   - python>=3.11
   - matplotlib-base>=3.6
   - pytest
+  - jsonschema

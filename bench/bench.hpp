@@ -36,6 +36,7 @@ Measurements matmul_on_gpu(const Settings& settings);
 Measurements matmul_on_cpu(const Settings& settings);
 Measurements judge_on_gpu(const Settings& settings);
 Measurements judge_on_cpu(const Settings& settings);
+Measurements compare_on_gpu(const Settings& settings);
 Measurements launches_on_gpu(const Settings& settings);
 Measurements ieee_whole(const Settings& settings);
 Measurements all_whole(const Settings& settings);

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "cli/run.hpp"
-#include "kernels/gpu/dynamic_library.hpp"
+#include "kernels/device/gpu_library.hpp"
 #include "lab/files.hpp"
 #include "lab/npy_bytes.hpp"
 #include "lab/random.hpp"
@@ -67,7 +67,9 @@ std::string plain_name(const std::string& mangled) {
   const std::unique_ptr<char, void (*)(void*)> full(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), std::free);
   std::string name = full ? full.get() : mangled;
-  name.resize(std::min(name.size(), name.find('<')));
+  constexpr std::string_view general = "step_kernel<";  // Its step says more.
+  if (const size_t at = name.find(general); at != std::string::npos) name.erase(0, at + general.size());
+  name.resize(std::min(name.size(), name.find_first_of("<>")));
   return name.substr(name.find_last_of(": ") + 1, 40);
 }
 
@@ -98,8 +100,7 @@ Measurements launches_on_gpu(const Settings& /*settings*/) {
         "sum --gen normal --n 2^25 --op dot --format f64",
         "sum --gen normal --n 2^22 --op variance --format f64", "sum --gen normal --n 2^22 --op scan",
         "matmul --gen normal --m 4096 --n 4096 --k 4096",
-        ("matmul --gen normal --m 4400 --n 4400 --k 4096 --format f64 "
-         "--mode fma,split-k,cublas-f64,wgmma-tf32"),
+        "matmul --gen normal --m 4400 --n 4400 --k 4096 --format f64 --mode fma,split-k,cublas-f64",
         "matmul --gen normal --m 1 --n 1 --k 2^22 --mode fma,h100-tf32,mma-tf32,cublas-f64",
         "lu --gen random --n 4096 --format f64 --refine 1"})
     commands.emplace_back(command, command);

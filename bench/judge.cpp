@@ -2,8 +2,8 @@
 #include <filesystem>
 
 #include "bench/bench.hpp"
-#include "experiments/sum/generate.hpp"
 #include "lab/files.hpp"
+#include "lab/generate.hpp"
 #include "lab/names.hpp"
 #include "lab/npy_bytes.hpp"
 #include "lab/parallel.hpp"
@@ -18,7 +18,7 @@ std::string saved(const Scratch& folder, const char* name, const Array& array, s
 }
 
 Array normal_values(Format format, size_t count) {
-  return sum::generate(choose_from("generator", "normal", sum::generators), format, count, 1);
+  return generate(choose_from("generator", "normal", generators), format, count, 1);
 }
 
 // Of each row, with sums in f64. The faulty one leaves the last element out of them.

@@ -15,7 +15,7 @@ Measurements lu_on_gpu(const Settings& settings) {
   Measurements all;
   for (const Format format : {f32, f64}) {
     const lu::System system =
-        lu::complete_system(lu::generate(lu::generators[0], {format, n, 1}), n, {}, std::nullopt, {});
+        lu::complete_system(lu::generate(lu::matrix_generators[0], {format, n, 1}), n, {}, std::nullopt);
     const auto seconds = [&](lu::Strategy strategy) {
       return lu::gpu_solve({&system.a, &system.b, strategy}, settings.device.gpu.value_or(Gpu{}))
           .factor_seconds;

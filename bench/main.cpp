@@ -4,11 +4,11 @@
 #include <filesystem>
 
 #include "bench/bench.hpp"
-#include "cli/record_text.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 #include "lab/process.hpp"
 #include "lab/stopwatch.hpp"
+#include "report/record_text.hpp"
 
 namespace ulplab::bench {
 
@@ -32,26 +32,19 @@ struct Benchmark {
   Measurements (*run)(const Settings&);
 };
 
-constexpr std::array benchmarks{Benchmark{"math-gpu", "gpu", math_on_gpu},
-                                Benchmark{"math-cpu", "cpu", math_on_cpu},
-                                Benchmark{"expr-gpu", "gpu", expr_on_gpu},
-                                Benchmark{"expr-cpu", "cpu", expr_on_cpu},
-                                Benchmark{"ieee-gpu", "gpu", ieee_whole},
-                                Benchmark{"ieee-cpu", "cpu", ieee_whole},
-                                Benchmark{"sum-gpu", "gpu", sum_on_gpu},
-                                Benchmark{"sum-cpu", "cpu", sum_on_cpu},
-                                Benchmark{"lu-gpu", "gpu", lu_on_gpu},
-                                Benchmark{"lu-cpu", "cpu", lu_on_cpu},
-                                Benchmark{"matmul-gpu", "gpu", matmul_on_gpu},
-                                Benchmark{"matmul-cpu", "cpu", matmul_on_cpu},
-                                Benchmark{"judge-gpu", "gpu", judge_on_gpu},
-                                Benchmark{"judge-cpu", "cpu", judge_on_cpu},
-                                Benchmark{"all-gpu", "gpu", all_whole},
-                                Benchmark{"all-cpu", "cpu", all_whole},
-                                Benchmark{"launches-gpu", "gpu", launches_on_gpu}};
+constexpr std::array benchmarks{
+    Benchmark{"math-gpu", "gpu", math_on_gpu},       Benchmark{"math-cpu", "cpu", math_on_cpu},
+    Benchmark{"expr-gpu", "gpu", expr_on_gpu},       Benchmark{"expr-cpu", "cpu", expr_on_cpu},
+    Benchmark{"ieee-gpu", "gpu", ieee_whole},        Benchmark{"ieee-cpu", "cpu", ieee_whole},
+    Benchmark{"sum-gpu", "gpu", sum_on_gpu},         Benchmark{"sum-cpu", "cpu", sum_on_cpu},
+    Benchmark{"lu-gpu", "gpu", lu_on_gpu},           Benchmark{"lu-cpu", "cpu", lu_on_cpu},
+    Benchmark{"matmul-gpu", "gpu", matmul_on_gpu},   Benchmark{"matmul-cpu", "cpu", matmul_on_cpu},
+    Benchmark{"judge-gpu", "gpu", judge_on_gpu},     Benchmark{"judge-cpu", "cpu", judge_on_cpu},
+    Benchmark{"compare-gpu", "gpu", compare_on_gpu}, Benchmark{"all-gpu", "gpu", all_whole},
+    Benchmark{"all-cpu", "cpu", all_whole},          Benchmark{"launches-gpu", "gpu", launches_on_gpu}};
 
 std::string record_of(const Benchmark& benchmark) {
-  const Settings settings{select_device(benchmark.device)};
+  const Settings settings{{select_device(benchmark.device)}};
   Json rows = Json::array();
   for (const Measurement& m : benchmark.run(settings)) {
     const double judged = m.peer ? m.value / m.peer_value : m.value;
@@ -59,7 +52,7 @@ std::string record_of(const Benchmark& benchmark) {
     if (m.peer) rows.back().update({{"peer", *m.peer}, {"peer_value", m.peer_value}, {"ratio", judged}});
     if (m.target) rows.back().update({{"target", *m.target}, {"met", judged <= *m.target}});
   }
-  return cli::json_text(
+  return report::json_text(
       {{"benchmark", benchmark.name}, {"environment", new_record("", settings).environment}, {"rows", rows}});
 }
 

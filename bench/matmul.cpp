@@ -14,7 +14,7 @@ Measurements matmul_on_gpu(const Settings& settings) {
   std::map<std::string, double> products;
   for (const matmul::Mode& mode : matmul::chosen_modes({})) {
     options.modes = {std::string(mode.name)};
-    const Row row = matmul::measure(problem, options, settings)[0];
+    const Row row = matmul::rows_for(problem, options, settings)[0];
     if (row.skipped) throw MachineError("{}: {}", mode.name, *row.skipped);
     found.push_back({.name = row.subject + ", 4096^3, run and judged",
                      .value = row.seconds,

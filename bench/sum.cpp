@@ -7,9 +7,9 @@
 
 #include "bench/bench.hpp"
 #include "experiments/sum/choices.hpp"
-#include "experiments/sum/generate.hpp"
 #include "kernels/sum/reducer.hpp"
 #include "lab/failure.hpp"
+#include "lab/generate.hpp"
 #include "lab/names.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
@@ -20,7 +20,7 @@ namespace {
 
 // Narrow: normal data. Wide: every finite bit pattern is as likely as any other.
 Array sum_data(Format format, size_t n, bool wide) {
-  if (!wide) return sum::generate(choose_from("generator", "normal", sum::generators), format, n, 1);
+  if (!wide) return generate(choose_from("generator", "normal", generators), format, n, 1);
   Array values(format, n);
   parallel_chunks(n, [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
@@ -72,7 +72,7 @@ Measurements sum_on_cpu(const Settings& /*settings*/) {
   {
     std::ofstream out(file, std::ios::binary);
     for (u64 part = 0; part < 100; ++part) {
-      const Array x = sum::generate(choose_from("generator", "normal", sum::generators), f32, n / 100, part);
+      const Array x = generate(choose_from("generator", "normal", generators), f32, n / 100, part);
       out.write(reinterpret_cast<const char*>(x.bytes().data()), std::ssize(x.bytes()));
     }
   }

@@ -1,6 +1,9 @@
 #include "bench/bench.hpp"
 #include "lab/failure.hpp"
 
-ulplab::bench::Measurements ulplab::bench::launches_on_gpu(const Settings& /*settings*/) {
-  throw MachineError("this build has no CUDA");
-}
+namespace ulplab::bench {
+
+Measurements launches_on_gpu(const Settings& /*settings*/) { throw MachineError("this build has no CUDA"); }
+Measurements compare_on_gpu(const Settings& settings) { return launches_on_gpu(settings); }
+
+}  // namespace ulplab::bench

@@ -2,24 +2,23 @@
 
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
-#include "cli/record_text.hpp"
-#include "cli/table.hpp"
 #include "cli/tour.hpp"
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "lab/names.hpp"
-#include "lab/number_text.hpp"
 #include "lab/process.hpp"
 #include "lab/record_file.hpp"
 #include "lab/stopwatch.hpp"
+#include "report/record_text.hpp"
+#include "report/table.hpp"
 
 namespace ulplab::cli {
 namespace {
 
 // The rows of one record, by their verdicts.
-using Counts = std::map<std::string, u64>;
+using VerdictCounts = std::map<std::string, u64>;
 
 // Each experiment has its own process, since a CUDA fault or a want of memory would end the others too.
-Counts visit_stop(const std::vector<std::string>& arguments, const std::string& stem) {
+VerdictCounts visit_stop(const std::vector<std::string>& arguments, const std::string& stem) {
   const std::string path = stem + ".json";
   std::vector<std::string> words{"ulplab"};
   words.insert(words.end(), arguments.begin(), arguments.end());
@@ -29,52 +28,50 @@ Counts visit_stop(const std::vector<std::string>& arguments, const std::string& 
     throw MachineError("it ended with {} {}", status > 128 ? "signal" : "status", status % 128);
   Json record = read_record(path).record;
   record["command"] = arguments;
-  Counts counts;
+  VerdictCounts counts;
   for (Json& row : record["rows"]) {
     const char* const reason = row["verdict"] == "fail" ? reason_to_expect(row) : nullptr;
     if (reason != nullptr) row["details"].update({{"expected", true}, {"expected_because", reason}});
     ++counts[reason != nullptr ? "expected" : row.value("verdict", "")];
   }
-  OutputFile(path, {}).write(json_text(record));
+  OutputFile(path, {}).write(report::json_text(record));
   return counts;
 }
 
 class AllCommand final : public Command {
  public:
-  [[nodiscard]] Help help() const override {
-    return {"all", "Run every experiment at sensible sizes, and keep the records in a folder",
-            "  ulplab all --out records\n"
-            "  ulplab all --out records --only math-sine,lu-kinds"};
-  }
+  AllCommand()
+      : Command({"all", "Run every experiment at sensible sizes, and keep the records in a folder",
+                 "  ulplab all --out records\n"
+                 "  ulplab all --out records --only math-sine,lu-kinds"}) {}
 
   std::vector<Option> options() override {
-    return {{"--out", "FOLDER", "Where each NAME.json goes, with its table as NAME.txt", &out_},
-            {"--only", "NAMES", "Only these records, or all those of an experiment such as lu", &only_},
-            {"--device", "DEVICE", "auto (the default), cpu, gpu or gpu:N", &device_},
-            {"--seed", "N", "The seed of everything random (default 1)", &seed_}};
+    return {
+        {"--out", "FOLDER", "Where each NAME.json goes, with its table as NAME.txt", &out_},
+        {"--only", "NAMES", "Only these records, or all those of an experiment such as lu", Items{&only_}},
+        {"--device", "DEVICE", "auto (the default), cpu, gpu or gpu:N", &device_},
+        {"--seed", "N", "The seed of everything random (default 1)", &seed_}};
   }
 
   [[nodiscard]] int execute(const std::vector<std::string>& /*arguments*/) const override {
     if (!out_ || out_->empty()) throw InputError("all needs a folder for its records, as in --out records");
     const std::vector<Stop> stops = chosen_stops();
-    parse_count("--seed", seed_.value_or("1"));
+
     const Device device = select_device(device_.value_or("auto"));
     const std::filesystem::path folder = std::filesystem::absolute(*out_);
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) throw InputError("cannot make the folder {}: {}", in_quotes(*out_), error.message());
+    make_folder(*out_);
     const OutputFile probe(folder / ".ulplab", {});  // It refuses a folder that cannot be written.
 
     const OutputFile out("-", {});
     constexpr auto line = "{:<15}{:>6}{:>10}{:>10}{:>6}{:>11}{:>9}{:>9}\n";
     out.write(
-        fmt::format("ulplab all on {}\n", device.name()) + unused_gpu_text(device.gpu_unused) +
+        fmt::format("ulplab all on {}\n", device.name()) + report::unused_gpu_text(device.gpu_unused) +
         fmt::format(line, "record", "pass", "no bound", "expected", "FAIL", "undecided", "skipped", "time"));
-    Counts total;
+    VerdictCounts total;
     for (const Stop& stop : stops) {
       const Stopwatch watch;
       try {
-        Counts counts = visit_stop(arguments_of(stop, device), folder / stop.name);
+        VerdictCounts counts = visit_stop(arguments_of(stop, device), folder / stop.name);
         const auto cell = [&](const char* key) { return counts[key] == 0 ? "-" : grouped(counts[key]); };
         out.write(fmt::format(line, stop.name, cell("pass"), cell("no_bound"), cell("expected"), cell("fail"),
                               cell("undecided"), cell("skipped"), fmt::format("{:.1f} s", watch.seconds())));
@@ -83,6 +80,7 @@ class AllCommand final : public Command {
         out.write(fmt::format("{:<15}  NO RECORD: {}\n", stop.name, failure.what()));
         ++total["lost"];
         // An earlier run's record must not pass for this one's.
+        std::error_code error;
         if (const std::string stem = folder / stop.name;
             std::filesystem::is_regular_file(stem + ".json", error))
           std::filesystem::rename(stem + ".json", stem + ".json.old", error);
@@ -97,7 +95,7 @@ class AllCommand final : public Command {
  private:
   [[nodiscard]] std::vector<Stop> chosen_stops() const {
     const auto experiment = [](const Stop& stop) { return std::string(split(stop.arguments, ' ')[0]); };
-    const std::vector<std::string> wanted = items_of(only_);
+    const std::vector<std::string>& wanted = only_;
     std::vector<std::string> names;
     std::vector<Stop> stops;
     for (const Stop& stop : tour) {
@@ -121,11 +119,11 @@ class AllCommand final : public Command {
     // Left to choose, each experiment finds the same reason not to use the GPU, and records it.
     const char* const host = device.gpu_unused.empty() ? "cpu" : "auto";
     arguments.insert(arguments.end(), {"--device", device.gpu ? gpu : host});
-    if (seed_) arguments.insert(arguments.end(), {"--seed", *seed_});
+    if (seed_) arguments.insert(arguments.end(), {"--seed", std::to_string(*seed_)});
     return arguments;
   }
 
-  [[nodiscard]] std::string closing(Counts total) const {
+  [[nodiscard]] std::string closing(VerdictCounts total) const {
     std::string text;
     if (total["expected"] > 0)
       text += "Expected are the breakdowns that the run sets out to show, and the known findings.\n";
@@ -135,7 +133,8 @@ class AllCommand final : public Command {
     return text + fmt::format(" The records and their tables are in {}\n", shell_word(out_.value_or("")));
   }
 
-  std::optional<std::string> out_, device_, seed_;
+  std::optional<std::string> out_, device_;
+  std::optional<u64> seed_;
   std::vector<std::string> only_;
 };
 

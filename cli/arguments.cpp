@@ -27,14 +27,22 @@ void declare(CLI::App& app, const Option& option) {
     app.add_flag(option.name, **flag, option.help);
     return;
   }
-  const auto store = [target = option.target](CLI::results_t values) {
+  const auto store = [name = option.name, target = option.target](CLI::results_t values) {
     for (std::string& value : values) value.erase(0, value.starts_with(value_mark) ? 1 : 0);
     if (auto* const* list = std::get_if<std::vector<std::string>*>(&target)) **list = values;
     if (auto* const* single = std::get_if<std::optional<std::string>*>(&target)) **single = values.back();
+    if (const auto* items = std::get_if<Items>(&target)) *items->target = items_of(values);
+    if (auto* const* count = std::get_if<u64*>(&target)) **count = parse_count(name, values.back());
+    if (auto* const* count = std::get_if<std::optional<u64>*>(&target))
+      **count = parse_count(name, values.back());
+    if (auto* const* limit = std::get_if<std::optional<double>*>(&target))
+      **limit = parse_limit(name, values.back());
     return true;
   };
   CLI::Option* declared = app.add_option(option.name, store, option.help)->type_name(option.value);
-  if (std::holds_alternative<std::optional<std::string>*>(option.target)) return;
+  if (!std::holds_alternative<std::vector<std::string>*>(option.target) &&
+      !std::holds_alternative<Items>(option.target))
+    return;
   if (option.name.starts_with('-')) {
     declared->take_all();
   } else {
@@ -43,6 +51,14 @@ void declare(CLI::App& app, const Option& option) {
 }
 
 }  // namespace
+
+double parse_limit(std::string_view option, const std::string& text) {
+  const auto parsed = parse_number(text.starts_with("2^") ? "0x1p" + text.substr(2) : text, f64);
+  if (!parsed || !(parsed->value >= 0))
+    throw InputError("{} needs a number that is not negative, such as 0.5, 1e-6 or 2^-21, not {}", option,
+                     in_quotes(text));
+  return parsed->value;
+}
 
 Command* parse_arguments(const std::vector<std::string>& arguments,
                          std::span<const std::unique_ptr<Command>> commands) {
@@ -54,7 +70,7 @@ Command* parse_arguments(const std::vector<std::string>& arguments,
   app.get_formatter()->column_width(26);
   std::vector<std::string> names;
   for (const auto& command : commands) {
-    const Help help = command->help();
+    const Help& help = command->help;
     CLI::App* parser = app.add_subcommand(help.name, help.summary)->footer("Examples:\n" + help.examples);
     for (const Option& option : command->options()) declare(*parser, option);
     parser->set_version_flag("--version", version);

@@ -11,11 +11,19 @@
 
 namespace ulplab::cli {
 
+// Names, parted by commas.
+struct Items {
+  std::vector<std::string>* target;
+};
+
+// A u64 is a count, such as 1e6 or 2^20, and a double a limit, which is not negative.
 struct Option {
   std::string name;   // Without dashes, a positional argument.
   std::string value;  // How the help shows its value.
   std::string help;
-  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*> target;
+  std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*, Items, u64*,
+               std::optional<u64>*, std::optional<double>*>
+      target;
 };
 
 struct Help {
@@ -26,16 +34,17 @@ struct Help {
 
 class Command {
  public:
-  Command() = default;
+  explicit Command(Help text) : help(std::move(text)) {}
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   virtual ~Command() = default;
 
-  [[nodiscard]] virtual Help help() const = 0;
   virtual std::vector<Option> options() = 0;
 
   // Does the work, once the options have their values, and gives the exit status.
   [[nodiscard]] virtual int execute(const std::vector<std::string>& arguments) const = 0;
+
+  Help help;
 };
 
 std::unique_ptr<Command> math_command();
@@ -48,6 +57,8 @@ std::unique_ptr<Command> compare_command();
 std::unique_ptr<Command> all_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> diff_command();
+
+double parse_limit(std::string_view option, const std::string& text);
 
 // The items of comma-separated lists.
 inline std::vector<std::string> items_of(const std::vector<std::string>& lists) {

@@ -4,7 +4,6 @@
 
 #include "experiments/settings.hpp"
 #include "lab/failure.hpp"
-#include "lab/names.hpp"
 #include "lab/number_text.hpp"
 
 namespace ulplab::cli {
@@ -29,10 +28,9 @@ std::vector<double> parse_series(const char* option, const std::vector<std::stri
     const double high = parts.size() > 1 ? parse(parts[1]) : low;
     double factor = item.starts_with("2^") ? 2 : usual_factor;
     if (parts.size() > 2) factor = parse_number(parts[2], f64).value_or(ParsedNumber{}).value;
-    if (parts.size() > 3 || (parts.size() > 1 && !(low > 0 && low <= high && factor >= 1.01))) {
+    if (parts.size() > 3 || (parts.size() > 1 && !(low > 0 && low <= high && factor >= 1.01)))
       throw InputError("{} {} is not a range LO:HI[:FACTOR] with 0 < LO <= HI and a factor of at least 1.01",
                        option, in_quotes(item));
-    }
     for (int k = 0; low * std::pow(factor, k) < high * (1 - 0x1p-40); ++k) add(low * std::pow(factor, k));
     add(high);
   }
@@ -40,55 +38,6 @@ std::vector<double> parse_series(const char* option, const std::vector<std::stri
 }
 
 }  // namespace
-
-std::vector<Option> ReadingOptions::after(std::vector<Option> options) {
-  options.insert(
-      options.end(),
-      {{"--skip-lines", "N", "Pass over the first N lines of a text file", &skip_lines_},
-       {"--skip-footer", "N", "Pass over its last N rows", &skip_footer_},
-       {"--skip-empty", "", "Leave out the empty cells of a text file", &flags_.skip_empty},
-       {"--delimiter", "NAME", "What parts its cells: comma, semicolon, bar, tab or space", &delimiter_},
-       {"--decimal-comma", "", "In a text file, 1,5 is one and a half", &flags_.decimal_comma}});
-  return options;
-}
-
-read::Options ReadingOptions::parsed() const {
-  read::Options options = flags_;
-  if (skip_lines_) options.skip_lines = parse_count("--skip-lines", *skip_lines_);
-  if (skip_footer_) options.skip_footer = parse_count("--skip-footer", *skip_footer_);
-  const std::array<std::string, 5> delimiters{"comma", "semicolon", "bar", "tab", "space"};
-  if (delimiter_) options.delimiter = ",;|\t "[choose("delimiter", *delimiter_, delimiters)];
-  return options;
-}
-
-read::Options ReadingOptions::in_command(const std::vector<std::string>& words) {
-  ReadingOptions found;
-  for (const Option& option : found.after({})) {
-    for (size_t i = 0; i < words.size(); ++i) {
-      const auto parts = split(words[i], '=');
-      if (parts[0] != option.name) continue;
-      if (bool* const* flag = std::get_if<bool*>(&option.target)) {
-        **flag = true;
-      } else if (parts.size() > 1 || i + 1 < words.size()) {
-        *std::get<std::optional<std::string>*>(option.target) = parts.size() > 1 ? parts[1] : words[i + 1];
-      }
-    }
-  }
-  return found.parsed();
-}
-
-std::vector<std::string> given(std::initializer_list<std::optional<std::string>> arguments) {
-  std::vector<std::string> present;
-  for (const auto& argument : arguments) {
-    if (argument) present.push_back(*argument);
-  }
-  return present;
-}
-
-std::vector<std::string> paths_of(std::vector<std::string> arguments) {
-  for (std::string& text : arguments) text = read::Argument(text).path;
-  return arguments;
-}
 
 std::vector<u64> parse_sizes(const std::vector<std::string>& lists, double factor, const char* option) {
   const auto parse_size = [&](std::string_view text) {

@@ -2,9 +2,9 @@
 
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
-#include "cli/record_text.hpp"
-#include "cli/table.hpp"
-#include "experiments/records/diff.hpp"
+#include "cli/records/diff.hpp"
+#include "report/record_text.hpp"
+#include "report/table.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -20,10 +20,11 @@ std::string change_text(const Json& change) {
   const Json& after = change["new"];
   int digits = 4;
   const bool numbers = before.is_number() && after.is_number() && !(before < 0 || after < 0);
-  while (numbers && digits < 17 && figure_text(before, digits) == figure_text(after, digits)) ++digits;
+  while (numbers && digits < 17 && report::figure_text(before, digits) == report::figure_text(after, digits))
+    ++digits;
   return fmt::format("{} {} -> {}", plain_text(change["field"]),
-                     numbers ? figure_text(before, digits) : plain_text(before),
-                     numbers ? figure_text(after, digits) : plain_text(after));
+                     numbers ? report::figure_text(before, digits) : plain_text(before),
+                     numbers ? report::figure_text(after, digits) : plain_text(after));
 }
 
 std::string row_change_text(const Json& row) {
@@ -72,11 +73,10 @@ std::string diff_text(const Json& found) {
 
 class DiffCommand final : public Command {
  public:
-  [[nodiscard]] Help help() const override {
-    return {"diff", "List the rows that got worse, got better, appeared or vanished",
-            "  ulplab diff old.json new.json\n"
-            "  ulplab diff kept records --json changes.json"};
-  }
+  DiffCommand()
+      : Command({"diff", "List the rows that got worse, got better, appeared or vanished",
+                 "  ulplab diff old.json new.json\n"
+                 "  ulplab diff kept records --json changes.json"}) {}
 
   std::vector<Option> options() override {
     return {{"old", "PATH", "A record, or a folder of them", &old_},
@@ -90,7 +90,7 @@ class DiffCommand final : public Command {
     if (json_) json.emplace(*json_, std::array{*old_, *new_});
     const RecordFiles before = read_records({*old_});
     const Json found = diff(before.records, read_records({*new_}).records);
-    if (json) json->write(json_text(found));
+    if (json) json->write(report::json_text(found));
     if (json_ != "-") OutputFile("-", {}).write(diff_text(found));
     if (std::ranges::any_of(found["rows"], is_regression)) return 1;
     return found["compared"] == 0 ? 4 : 0;

@@ -2,10 +2,9 @@
 
 #include "cli/output_file.hpp"
 #include "cli/progress_line.hpp"
-#include "cli/record_text.hpp"
 #include "lab/failure.hpp"
-#include "lab/number_text.hpp"
-#include "lab/text.hpp"
+#include "report/record_text.hpp"
+#include "report/views.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -28,34 +27,22 @@ class Diversion {
 
 }  // namespace
 
-std::optional<double> parse_limit(std::string_view option, const std::optional<std::string>& text) {
-  if (!text) return std::nullopt;
-  const auto parsed = parse_number(text->starts_with("2^") ? "0x1p" + text->substr(2) : *text, f64);
-  if (!parsed || !(parsed->value >= 0))
-    throw InputError("{} needs a number that is not negative, such as 0.5, 1e-6 or 2^-21, not {}", option,
-                     in_quotes(*text));
-  return parsed->value;
-}
-
 std::vector<Option> Experiment::options() {
-  std::vector<std::string> names;
-  for (const NamedFormat& named : accepted_formats()) names.emplace_back(named.name);
   std::vector<Option> all = own_options();
-  all.insert(all.end(), {{"--device", "DEVICE", "auto (the default), cpu, gpu or gpu:N", &device_},
-                         {"--format", "FORMAT", "The working format: " + listed(names), &format_},
-                         {"--json", "FILE", "Write the record; with - it is all that is printed", &json_},
-                         {"--csv", "FILE", "Write the record's rows", &csv_},
-                         {"--max-ulp", "X", "Your own bound on the ULP error, in place of the documented one",
-                          &max_ulp_},
-                         {"--max-abs", "X", "Your own bound on the absolute error", &max_abs_},
-                         {"--seed", "N", "The seed of everything random (default 1)", &seed_}});
+  all.insert(all.end(),
+             {{"--device", "DEVICE", "auto (the default), cpu, gpu or gpu:N", &device_},
+              {"--format", "FORMAT", "The working format: " + listed(names_of(accepted_formats())), &format_},
+              {"--json", "FILE", "Write the record; with - it is all that is printed", &json_},
+              {"--csv", "FILE", "Write the record's rows", &csv_},
+              {"--max-ulp", "X", "Your own bound on the ULP error, in place of the documented one",
+               &settings_.max_ulp},
+              {"--max-abs", "X", "Your own bound on the absolute error", &settings_.max_abs},
+              {"--seed", "N", "The seed of everything random (default 1)", &settings_.seed}});
   return all;
 }
 
 int Experiment::execute(const std::vector<std::string>& arguments) const {
-  Settings settings{.max_ulp = parse_limit("--max-ulp", max_ulp_),
-                    .max_abs = parse_limit("--max-abs", max_abs_),
-                    .seed = parse_count("--seed", seed_.value_or("1"))};
+  Settings settings = settings_;
   if (format_) settings.format = choose_from("format", *format_, accepted_formats()).format;
   if (const auto text = listing(settings.format)) {
     if (json_ || csv_) throw InputError("a listing has no record to write with --json or --csv");
@@ -81,9 +68,9 @@ int Experiment::execute(const std::vector<std::string>& arguments) const {
   }();
   record.command = arguments;
   const Json document = as_json(record);
-  if (json) json->write(json_text(document));
-  if (csv) csv->write(csv_text(document));
-  if (json_ != "-" && csv_ != "-") OutputFile("-", {}).write(printable(view(document), "\t\n"));
+  if (json) json->write(report::json_text(document));
+  if (csv) csv->write(report::csv_text(document));
+  if (json_ != "-" && csv_ != "-") OutputFile("-", {}).write(report::text_of(document, shows_details()));
   return record.exit_status();
 }
 

@@ -8,11 +8,10 @@
 
 namespace ulplab::cli {
 
-// A number that is not negative, if the option was given.
-std::optional<double> parse_limit(std::string_view option, const std::optional<std::string>& text);
-
 class Experiment : public Command {
  public:
+  using Command::Command;
+
   std::vector<Option> options() final;
   [[nodiscard]] int execute(const std::vector<std::string>& arguments) const final;
 
@@ -32,10 +31,11 @@ class Experiment : public Command {
   [[nodiscard]] virtual bool host_only() const { return false; }
 
   [[nodiscard]] virtual Record run(const Settings& settings) const = 0;
-  [[nodiscard]] virtual std::string view(const Json& record) const = 0;
+  [[nodiscard]] virtual bool shows_details() const { return false; }
 
  private:
-  std::optional<std::string> device_, format_, json_, csv_, max_ulp_, max_abs_, seed_;
+  std::optional<std::string> device_, format_, json_, csv_;
+  Settings settings_;
 };
 
 }  // namespace ulplab::cli

@@ -1,5 +1,4 @@
 #include "cli/experiment.hpp"
-#include "cli/ieee_view.hpp"
 #include "experiments/ieee/explain.hpp"
 #include "experiments/ieee/ieee.hpp"
 #include "lab/failure.hpp"
@@ -9,15 +8,14 @@ namespace {
 
 class IeeeCommand final : public Experiment {
  public:
-  [[nodiscard]] Help help() const override {
-    return {"ieee", "Check the device's arithmetic against IEEE 754, and explain formats and numbers",
-            "  ulplab ieee\n"
-            "  ulplab ieee conversions behaviour\n"
-            "  ulplab ieee formats\n"
-            "  ulplab ieee show 0.1\n"
-            "  ulplab ieee show 465 --format e4m3 --saturate\n"
-            "  ulplab ieee show --bits 0x3f80 --format bf16"};
-  }
+  IeeeCommand()
+      : Experiment({"ieee", "Check the device's arithmetic against IEEE 754, and explain formats and numbers",
+                    "  ulplab ieee\n"
+                    "  ulplab ieee conversions behaviour\n"
+                    "  ulplab ieee formats\n"
+                    "  ulplab ieee show 0.1\n"
+                    "  ulplab ieee show 465 --format e4m3 --saturate\n"
+                    "  ulplab ieee show --bits 0x3f80 --format bf16"}) {}
 
   std::vector<Option> own_options() override {
     return {{"what", "WORD", "formats; show VALUE; or some of the checks " + listed(ieee::group_names()),
@@ -42,12 +40,6 @@ class IeeeCommand final : public Experiment {
     choices.insert(choices.end(), {"formats", "show"});
     for (const std::string& word : items_of(words_)) choose("check", word, choices);
     return ieee::run(items_of(words_), settings);
-  }
-
-  [[nodiscard]] std::string view(const Json& record) const override {
-    const Json& subject = record["rows"][0]["subject"];
-    if (subject == "format") return formats_view(record);
-    return subject == "show" ? show_view(record) : checks_view(record);
   }
 
  private:

@@ -2,16 +2,13 @@
 
 #include <fmt/ranges.h>
 
-#include "cli/data_options.hpp"
-#include "cli/experiment.hpp"
-#include "cli/math_view.hpp"
-#include "cli/table.hpp"
+#include "cli/array_experiment.hpp"
 #include "experiments/math/math.hpp"
 #include "kernels/math/host_subjects.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
-#include "lab/number_text.hpp"
 #include "lab/text.hpp"
+#include "report/table.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -30,20 +27,19 @@ std::string documented(const math::Bound& bound) {
 
 class MathCommand final : public Experiment {
  public:
-  [[nodiscard]] Help help() const override {
-    return {"math", "Measure math functions, intrinsics and your own code against MPFR",
-            "  ulplab math sinf __sinf\n"
-            "  ulplab math __sinf --range 0:1000 --max-abs 1e-5 --details\n"
-            "  ulplab math powf --at 1.5,-7\n"
-            "  ulplab math expf x/y --flags=--use_fast_math\n"
-            "  ulplab math --all --format f16 --json half.json\n"
-            "  ulplab math --expr 'logf(1+expf(x))' --expr 'log1pf(expf(x))' --range -20:20\n"
-            "  ulplab math --expr 'x/(1+expf(-x))' --ref 'x/(1+exp(-x))' --compare-flags --at -3"};
-  }
+  MathCommand()
+      : Experiment({"math", "Measure math functions, intrinsics and your own code against MPFR",
+                    "  ulplab math sinf __sinf\n"
+                    "  ulplab math __sinf --range 0:1000 --max-abs 1e-5 --details\n"
+                    "  ulplab math powf --at 1.5,-7\n"
+                    "  ulplab math expf x/y --flags=--use_fast_math\n"
+                    "  ulplab math --all --format f16 --json half.json\n"
+                    "  ulplab math --expr 'logf(1+expf(x))' --expr 'log1pf(expf(x))' --range -20:20\n"
+                    "  ulplab math --expr 'x/(1+expf(-x))' --ref 'x/(1+exp(-x))' --compare-flags --at -3"}) {}
 
   std::vector<Option> own_options() override {
     return {
-        {"name", "NAME", "Functions of the catalogue", &functions_},
+        {"name", "NAME", "Functions of the catalogue", Items{&options_.functions}},
         {"--list", "", "Show the catalogue and its documented bounds", &list_},
         {"--all", "", "Run the whole catalogue, or all of one --format", &options_.all},
         {"--arguments", "1|2", "With --all or --list: only functions of this many arguments", &arguments_},
@@ -61,18 +57,18 @@ class MathCommand final : public Experiment {
          &options_.compare_flags},
         {"--range", "LO:HI[,LO:HI]", "Only these inputs, ends included", &options_.range},
         {"--at", "X[,Y]", "Only this input", &options_.at},
-        {"--samples", "N", "Try N inputs, such as 1e6 or 2^20", &samples_},
+        {"--samples", "N", "Try N inputs, such as 1e6 or 2^20", &options_.samples},
         {"--exhaustive", "", "Try every input, on the CPU too", &options_.exhaustive},
         {"--flags", "OPTIONS", "Compiler options for the subject, such as --use_fast_math", &flags_},
         {"--confirm-limit", "N", "The most open inputs that MPFR decides in a row (default 2^25)",
-         &confirm_limit_},
+         &options_.confirm_limit},
         {"--details", "", "Also show the histogram and the error by input range", &details_},
         {"--no-binades", "", "Leave the worst error of each binade out of the record", &no_binades_}};
   }
 
   [[nodiscard]] std::optional<std::string> listing(std::optional<Format> format) const override {
     if (!list_) return std::nullopt;
-    Table table({"function", "format", "arguments", "runs on", "documented bound on a GPU"});
+    report::Table table({"function", "format", "arguments", "runs on", "documented bound on a GPU"});
     const math::Options options = parsed();
     for (const math::Function& plain : math::chosen_functions(options, format)) {
       const math::Function function = math::under_flags(plain, options.flags);
@@ -89,15 +85,15 @@ class MathCommand final : public Experiment {
   [[nodiscard]] std::vector<std::string> input_files() const override {
     return given({options_.source, options_.library});
   }
+  [[nodiscard]] bool shows_details() const override { return details_; }
   [[nodiscard]] bool host_only() const override { return options_.library.has_value(); }
 
   [[nodiscard]] Record run(const Settings& settings) const override { return math::run(parsed(), settings); }
-  [[nodiscard]] std::string view(const Json& record) const override { return math_view(record, details_); }
 
  private:
   [[nodiscard]] math::Options parsed() const {
     math::Options options = options_;
-    options.functions = items_of(functions_);
+
     for (const std::string& list : flags_) {
       std::istringstream words(list);
       for (std::string flag; words >> flag;) options.flags.push_back(flag);
@@ -111,15 +107,14 @@ class MathCommand final : public Experiment {
     if (arguments_)
       options.arguments =
           1 + choose("number of arguments", *arguments_, std::array<std::string, 2>{"1", "2"});
-    if (samples_) options.samples = parse_count("--samples", *samples_);
-    if (confirm_limit_) options.confirm_limit = parse_count("--confirm-limit", *confirm_limit_);
+
     options.binades = !no_binades_;
     return options;
   }
 
   math::Options options_;
-  std::vector<std::string> functions_, flags_, includes_, macros_;
-  std::optional<std::string> arguments_, samples_, confirm_limit_;
+  std::vector<std::string> flags_, includes_, macros_;
+  std::optional<std::string> arguments_;
   bool list_ = false;
   bool details_ = false;
   bool no_binades_ = false;

@@ -1,8 +1,6 @@
-#include <filesystem>
 
+#include "cli/array_experiment.hpp"
 #include "cli/data_options.hpp"
-#include "cli/experiment.hpp"
-#include "cli/matmul_view.hpp"
 #include "cli/output_file.hpp"
 #include "experiments/matmul/matmul.hpp"
 #include "lab/npy_bytes.hpp"
@@ -10,72 +8,70 @@
 namespace ulplab::cli {
 namespace {
 
-class MatmulCommand final : public Experiment {
+class MatmulCommand final : public ArrayExperiment {
  public:
-  [[nodiscard]] Help help() const override {
-    return {"matmul", "Measure matrix products and tensor cores against the exact product",
-            "  ulplab matmul a.npy a.npy --transpose-b --save products\n"
-            "  ulplab matmul '[0.83899, 0.54414, 331420]' '[2274500, -4116000, 1]' --mode fma,h100-tf32\n"
-            "  ulplab matmul --gen uniform --m 64 --n 64 --k 16:4096:4\n"
-            "  ulplab matmul --probe"};
+  MatmulCommand()
+      : ArrayExperiment(
+            {"matmul", "Measure matrix products and tensor cores against the exact product",
+             "  ulplab matmul a.npy a.npy --transpose-b --save products\n"
+             "  ulplab matmul '[0.83899, 0.54414, 331420]' '[2274500, -4116000, 1]' --mode fma,h100-tf32\n"
+             "  ulplab matmul --gen uniform --m 64 --n 64 --k 16:4096:4\n"
+             "  ulplab matmul --probe"}) {}
+
+  std::vector<Option> array_options() override {
+    return {
+        {"a", "ARRAY", "A, m by k: an array file, or pasted rows", &a_},
+        {"b", "ARRAY", "B, k by n", &b_},
+        {"--c", "ARRAY", "The starting accumulator: m by n, one row, or one number", &c_},
+        {"--transpose-a", "", "A is stored as k by m", &options_.transpose_a},
+        {"--transpose-b", "", "B is stored as n by k, as a layer's weights are", &options_.transpose_b},
+        {"--mode", "NAMES",
+         "fma, split-k; cublas- f64, f32, tf32, f16, f16-acc16, bf16, e4m3, e4m3-fast; and h100-, mma- or "
+         "wgmma- tf32, f16, bf16, e4m3, e5m2",
+         Items{&options_.modes}},
+        {"--gen", "NAMES", "uniform, normal, log-uniform, ones", Items{&options_.generators}},
+        {"--m", "LIST", "Rows of A to generate, such as 64,128 or 16:1024, which doubles (default 256)", &m_},
+        {"--n", "LIST", "Columns of B (default 256)", &n_},
+        {"--k", "LIST", "The inner dimension (default 256); it also gives raw bytes a shape", &k_},
+        {"--save", "DIR", "Write each mode's result as DIR/MODE.npy", &save_},
+        {"--probe", "", "Find out by experiment what this GPU's matrix instructions do", &options_.probe}};
   }
 
-  std::vector<Option> own_options() override {
-    return reading_.after(
-        {{"a", "ARRAY", "A, m by k: an array file, or pasted rows", &a_},
-         {"b", "ARRAY", "B, k by n", &b_},
-         {"--c", "ARRAY", "The starting accumulator: m by n, one row, or one number", &options_.start},
-         {"--transpose-a", "", "A is stored as k by m", &options_.transpose_a},
-         {"--transpose-b", "", "B is stored as n by k, as a layer's weights are", &options_.transpose_b},
-         {"--mode", "NAMES",
-          "fma, split-k; cublas- f64, f32, tf32, f16, f16-acc16, bf16, e4m3, e4m3-fast; and h100-, mma- or "
-          "wgmma- tf32, f16, bf16, e4m3, e5m2",
-          &modes_},
-         {"--gen", "NAMES", "uniform, normal, log-uniform, ones", &generators_},
-         {"--m", "LIST", "Rows of A to generate, such as 64,128 or 16:1024, which doubles (default 256)",
-          &m_},
-         {"--n", "LIST", "Columns of B (default 256)", &n_},
-         {"--k", "LIST", "The inner dimension (default 256); it also gives raw bytes a shape", &k_},
-         {"--save", "DIR", "Write each mode's result as DIR/MODE.npy", &save_},
-         {"--probe", "", "Find out by experiment what this GPU's matrix instructions do", &options_.probe}});
-  }
+  [[nodiscard]] std::vector<std::string> arguments() const override { return given({a_, b_, c_}); }
 
-  [[nodiscard]] std::vector<std::string> input_files() const override {
-    return paths_of(given({a_, b_, options_.start}));
-  }
-
-  [[nodiscard]] Record run(const Settings& settings) const override {
+  [[nodiscard]] Record run_with(read::Options reading, const Settings& settings) const override {
     matmul::Options options = options_;
-    options.arrays = given({a_, b_});
-    options.reading = reading_.parsed();
-    options.modes = items_of(modes_);
-    options.generators = items_of(generators_);
+    options.arrays = unread(given({a_, b_}));
+    if (c_) options.start = unread({*c_})[0];
+
     options.m = parse_sizes(m_, 2, "--m");
     options.n = parse_sizes(n_, 2);
     options.k = parse_sizes(k_, 2, "--k");
+    matmul::check(options, settings);
     std::map<std::string_view, OutputFile> files;
     if (save_) {
-      std::error_code error;
-      std::filesystem::create_directories(*save_, error);
-      if (error) throw InputError("cannot make the folder {}: {}", in_quotes(*save_), error.message());
+      make_folder(*save_);
       for (const matmul::Mode& mode : matmul::chosen_modes(options))
         files.try_emplace(mode.name, fmt::format("{}/{}.npy", *save_, mode.name), input_files());
       options.save = [&](std::string_view mode, const Array& result, matmul::Sizes sizes) {
         files.at(mode).write(npy_bytes(result, sizes.m, sizes.n));
       };
     }
+    reading.whole_table = true;
+    reading.check_shape = [](const Extents& shape) { matmul::check_sizes({shape[0], 1, shape[1]}); };
+    options.arrays = load_together(given({a_, b_}), reading);
+    const bool wide = settings.format == f64 || std::ranges::any_of(options.arrays, [](const Input& input) {
+                        return input.tensor.format == f64;
+                      });
+    reading.format = wide ? f64 : f32;
+    if (c_) options.start = load_input(*c_, reading);
     return matmul::run(options, settings);
-  }
-
-  [[nodiscard]] std::string view(const Json& record) const override {
-    return options_.probe ? probe_view(record) : matmul_view(record);
   }
 
  private:
   matmul::Options options_;
-  ReadingOptions reading_;
-  std::vector<std::string> modes_, generators_, m_, n_, k_;
-  std::optional<std::string> a_, b_, save_;
+  std::vector<std::string> m_, n_, k_;
+  std::optional<std::string> a_, b_, c_, save_;
 };
 
 }  // namespace

@@ -54,6 +54,12 @@ OutputFile::OutputFile(const std::string& path, std::span<const std::string> in_
   fs::remove(temporary());
 }
 
+void make_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw InputError("cannot make the folder {}: {}", in_quotes(path), error.message());
+}
+
 fs::path OutputFile::temporary() const {
   return target_.parent_path() / fmt::format(".ulplab-{}.tmp", getpid());
 }

@@ -23,4 +23,7 @@ class OutputFile {
   bool stream_ = true;            // A device or a pipe, which is written in place.
 };
 
+// With those above it. Throws an InputError.
+void make_folder(const std::string& path);
+
 }  // namespace ulplab::cli

@@ -5,6 +5,8 @@
 #include <new>
 
 #include "cli/arguments.hpp"
+#include "cli/faults.hpp"
+#include "kernels/user/library.hpp"
 #include "lab/failure.hpp"
 #include "lab/text.hpp"
 
@@ -12,6 +14,7 @@ namespace ulplab::cli {
 namespace {
 
 int execute(const std::vector<std::string>& arguments) {
+  user::set_runner(run_watching_for_faults);
   const std::array commands{math_command(),   sum_command(),   ieee_command(),    lu_command(),
                             matmul_command(), judge_command(), compare_command(), all_command(),
                             verify_command(), diff_command()};
@@ -30,7 +33,7 @@ int run(const std::vector<std::string>& arguments) {
   try {
     return execute(arguments);
   } catch (const InputError& error) {
-    return complain(error.what(), 2);
+    return complain(error.worded().as_flags.c_str(), 2);
   } catch (const std::bad_alloc&) {
     return complain("out of memory", 3);
   } catch (const std::exception& error) {

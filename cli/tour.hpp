@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "lab/record.hpp"
 
 namespace ulplab::cli {

@@ -1,7 +1,7 @@
 # cmake --install, and CPack's .deb and .tar.gz.
 include(GNUInstallDirs)
 
-# NVRTC, and the libraries of a conda environment, are found where the build found them.
+# The libraries of a conda environment are found where the build found them.
 set_target_properties(ulplab PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS ulplab)
 
@@ -18,7 +18,7 @@ endforeach()
 install(DIRECTORY "${PROJECT_BINARY_DIR}/links/" TYPE BIN)
 
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs TYPE DOC FILES_MATCHING PATTERN *.md PATTERN *.png PATTERN *.schema.json PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY results examples TYPE DOC USE_SOURCE_PERMISSIONS)
 
 set(CPACK_GENERATOR DEB TGZ)

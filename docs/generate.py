@@ -345,7 +345,7 @@ BLOCKS |= {"diagnosis": diagnosis, "study": study}
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
-    for name in ("math", "expr", "sum", "lu", "matmul", "judge", "ieee", "all", "launches")
+    for name in ("math", "expr", "sum", "lu", "matmul", "judge", "compare", "ieee", "all", "launches")
 }
 
 

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include "kernels/math/host_subjects.hpp"
+#include "lab/failure.hpp"
 #include "reference/decision.hpp"
 
 namespace ulplab {
@@ -22,18 +23,27 @@ std::vector<BoundCheck> Settings::user_bounds() const {
   return bounds;
 }
 
-Record new_record(std::string experiment, const Settings& settings) {
+Record new_record(std::string experiment, const Settings& settings, const Json& options,
+                  std::span<const NamedFormat> accepted) {
+  if (!(settings.max_ulp.value_or(0) >= 0 && settings.max_abs.value_or(0) >= 0))
+    throw InputError("`max_ulp` and `max_abs` cannot be negative or NaN");
+  if (settings.format) choose_from("format", name_of(*settings.format), accepted);
   const std::optional<Gpu>& gpu = settings.device.gpu;
   Record record{.experiment = std::move(experiment),
                 .environment = {{"device", settings.device.name()},
                                 {"cuda", gpu ? Json(gpu->runtime) : Json()},
                                 {"driver", gpu ? Json(gpu->driver) : Json()},
+                                {"nvrtc", gpu ? Json(gpu->nvrtc) : Json()},
                                 {"libm", gpu ? Json() : Json(math::host_libm())},
                                 {"mpfr", reference::mpfr_release()},
                                 {"commit", source_commit()},
                                 {"seed", settings.seed},
                                 {"threads", omp_get_max_threads()}}};
   if (!settings.device.gpu_unused.empty()) record.environment["gpu_unused"] = settings.device.gpu_unused;
+  record.options = {{"format", settings.format ? Json(name_of(*settings.format)) : Json()},
+                    {"max_ulp", figure(settings.max_ulp)},
+                    {"max_abs", figure(settings.max_abs)}};
+  record.options.update(options);
   return record;
 }
 

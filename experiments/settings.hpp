@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/device.hpp"
-#include "lab/progress.hpp"
+#include "kernels/device/context.hpp"
+#include "lab/names.hpp"
 #include "lab/record.hpp"
 
 namespace ulplab {
@@ -13,13 +13,11 @@ namespace ulplab {
 // The most inputs that one command may generate.
 inline constexpr size_t problem_limit = 1000;
 
-struct Settings {
-  Device device;
+struct Settings : Context {
   std::optional<Format> format;
   std::optional<double> max_ulp;  // The user's bounds, which replace the documented ones.
   std::optional<double> max_abs;
   u64 seed = 1;
-  Progress progress = no_progress;
 
   // The same settings for the index-th of `count` parts of the work, whose progress is that of the whole.
   [[nodiscard]] Settings for_part(size_t index, size_t count) const;
@@ -28,8 +26,10 @@ struct Settings {
   [[nodiscard]] std::vector<BoundCheck> user_bounds() const;
 };
 
-// A record without rows.
-Record new_record(std::string experiment, const Settings& settings);
+// A record without rows. `options` are the experiment's own, with their defaults filled in. It refuses a
+// limit that is no limit, and a format that is not `accepted`.
+Record new_record(std::string experiment, const Settings& settings, const Json& options = Json::object(),
+                  std::span<const NamedFormat> accepted = formats);
 
 // Defined in a file that the build generates.
 const char* source_commit();

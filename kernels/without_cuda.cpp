@@ -1,10 +1,12 @@
-// Stands in for kernels/gpu in a build without CUDA. No Gpu is ever selected there, so only the census
-// is ever called.
+// Stands in for the files named gpu_* in a build without CUDA. No Gpu is ever selected there, so only the
+// census is ever called.
+#include "kernels/compare/scan.hpp"
 #include "kernels/ieee/probe.hpp"
 #include "kernels/judge/evaluator.hpp"
 #include "kernels/lu/solver.hpp"
 #include "kernels/math/engine.hpp"
 #include "kernels/matmul/product.hpp"
+#include "kernels/matmul/shares.hpp"
 #include "kernels/sum/reducer.hpp"
 #include "lab/failure.hpp"
 
@@ -21,6 +23,12 @@ constexpr auto why =
 GpuCensus count_gpus() { return {0, why}; }
 Gpu describe_gpu(int /*index*/) { refuse(); }
 void start_gpu(const Gpu& /*gpu*/) { refuse(); }
+void wait_for_stream(void* /*stream*/) { refuse(); }
+void copy_from_gpu(int /*index*/, const std::byte* /*from*/, std::span<std::byte> /*to*/) { refuse(); }
+Tallied compare::gpu_scan(const Tensor& /*got*/, const Tensor& /*want*/, const Rules& /*rules*/,
+                          Scanned& /*scanned*/) {
+  refuse();
+}
 void math::precompile(std::span<const GpuSubject> /*subjects*/, int /*architecture*/) { refuse(); }
 std::unique_ptr<math::Engine> math::gpu_engine(const GpuSubject& /*subject*/, const Gpu& /*gpu*/) {
   refuse();
@@ -37,9 +45,12 @@ std::unique_ptr<sum::Reducer> sum::gpu_reducer(const Array& /*x*/, const Array* 
 matmul::Product matmul::gpu_multiply(const Mode& /*mode*/, const Operands& /*operands*/, const Gpu& /*gpu*/) {
   refuse();
 }
-matmul::Estimates matmul::gpu_screen(Screen /*steps*/, const Operands& /*operands*/, const Gpu& /*gpu*/) {
+std::optional<matmul::ProductErrors> matmul::gpu_errors(
+    const Array& /*got*/, const Screens& /*screens*/, Demands /*demands*/,
+    const std::function<void(std::span<Settled>)>& /*settle*/) {
   refuse();
 }
+Tensor matmul::gpu_screen(Screen /*steps*/, const Operands& /*operands*/, const Gpu& /*gpu*/) { refuse(); }
 
 std::unique_ptr<judge::Evaluator> judge::gpu_evaluator(const Program& /*program*/, const Gpu& /*gpu*/) {
   refuse();

@@ -12,6 +12,25 @@
 #include "lab/text.hpp"
 
 namespace ulplab {
+namespace {
+
+template <bool OneNan>
+u64 hash_of(const Array& array, u64 first) {
+  std::atomic<u64> total = 0;
+  array.visit([&]<class T>(std::span<T> values) {
+    const T nan = narrowed<T>(quiet_nan());
+    parallel_chunks(values.size(), [&](size_t begin, size_t end) {
+      u64 part = 0;
+      for (size_t i = begin; i < end; ++i)
+        part += random_bits(std::bit_cast<WordOf<T>>(OneNan && is_nan(widened(values[i])) ? nan : values[i]),
+                            first + i);
+      total += part;
+    });
+  });
+  return total;
+}
+
+}  // namespace
 
 Format storage_of(Format format) {
   if (format == tf32) return f32;
@@ -22,7 +41,7 @@ Array::Array(Format format, size_t size) : format_(format), storage_(storage_of(
   if (size > array_limit) throw InputError("an array may have at most 2^36 values, not {}", grouped(size));
   const size_t needed = size * value_bytes();
   require_memory(needed, counted(size, "value"));
-  data_.reset(std::malloc(needed + 1));
+  data_.reset(std::malloc(needed + 1), std::free);
   if (!data_)
     throw MachineError("out of memory: {} need {}", counted(size, "value"), counted(needed, "byte"));
   // Large pages make the first touch of a large array several times cheaper. It is only advice.
@@ -30,6 +49,12 @@ Array::Array(Format format, size_t size) : format_(format), storage_(storage_of(
   if (size_t room = needed; needed >= 1 << 24 && std::align(4096, 1, start, room) != nullptr)
     madvise(start, room, MADV_HUGEPAGE);
 }
+
+Array::Array(Format format, size_t size, const std::shared_ptr<const void>& data)
+    : format_(format),
+      storage_(storage_of(format)),
+      size_(size),
+      data_(std::const_pointer_cast<void>(data)) {}
 
 Array Array::of(Format format, std::span<const double> values) {
   Array array(format, values.size());
@@ -65,17 +90,7 @@ Array Array::in(Format format) const {
   return copy;
 }
 
-u64 Array::hash(u64 first) const {
-  std::atomic<u64> total = 0;
-  visit([&]<class T>(std::span<T> values) {
-    parallel_chunks(size_, [&](size_t begin, size_t end) {
-      u64 part = 0;
-      for (size_t i = begin; i < end; ++i)
-        part += random_bits(std::bit_cast<WordOf<T>>(values[i]), first + i);
-      total += part;
-    });
-  });
-  return total;
-}
+u64 Array::hash(u64 first) const { return hash_of<false>(*this, first); }
+u64 Array::result_hash() const { return hash_of<true>(*this, 0); }
 
 }  // namespace ulplab

@@ -17,10 +17,23 @@ inline constexpr u64 array_limit = 1ULL << 36;
 // The narrowest of f64, f32, f16 and bf16 that holds the format's values.
 Format storage_of(Format format);
 
+// The one format, or else f32 or f64, whichever holds the values of both.
+inline Format common_format(Format a, Format b) {
+  if (a == b) return a;
+  return a == f64 || b == f64 ? f64 : f32;
+}
+
 class Array {
  public:
   // The values are not set, and take no memory until they are.
   Array(Format format, size_t size);
+
+  // In another's memory, which nothing may write.
+  Array(Format format, size_t size, const std::shared_ptr<const void>& data);
+
+  Array(Array&&) = default;
+  Array& operator=(Array&&) = default;
+  ~Array() = default;
 
   // Rounds the values to the format.
   static Array of(Format format, std::span<const double> values);
@@ -70,11 +83,14 @@ class Array {
   // to its own, if each is told the index of its first value.
   [[nodiscard]] u64 hash(u64 first = 0) const;
 
+  // The same, as if every NaN were the one quiet NaN: the bits of a computed NaN differ between devices.
+  [[nodiscard]] u64 result_hash() const;
+
  private:
   Format format_;
   Format storage_;
   size_t size_;
-  std::unique_ptr<void, void (*)(void*)> data_{nullptr, std::free};
+  std::shared_ptr<void> data_;
 };
 
 }  // namespace ulplab

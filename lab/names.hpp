@@ -1,6 +1,7 @@
 // Names that users type: formats, and help when a name is unknown.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string>
@@ -45,13 +46,28 @@ std::string listed(std::span<const std::string> names, size_t most = 40);
 // The position of `name` among `choices`, or an InputError that lists them.
 size_t choose(std::string_view what, std::string_view name, std::span<const std::string> choices);
 
-// The member of a table whose `name` this is.
 template <class Table>
-const auto& choose_from(std::string_view what, std::string_view name, const Table& table) {
+std::vector<std::string> names_of(const Table& table) {
   std::vector<std::string> names;
   names.reserve(table.size());
   for (const auto& entry : table) names.emplace_back(entry.name);
-  return table[choose(what, name, names)];
+  return names;
+}
+
+// The member of a table whose `name` this is.
+template <class Table>
+const auto& choose_from(std::string_view what, std::string_view name, const Table& table) {
+  return table[choose(what, name, names_of(table))];
+}
+
+// Each that is named, once, or all if none is.
+template <class Table>
+auto choose_each(std::string_view what, const std::vector<std::string>& names, const Table& table) {
+  std::vector chosen(table.begin(), names.empty() ? table.end() : table.begin());
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    if (std::find(names.begin(), name, *name) == name) chosen.push_back(choose_from(what, *name, table));
+  }
+  return chosen;
 }
 
 }  // namespace ulplab

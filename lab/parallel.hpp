@@ -3,25 +3,52 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 #include <cstddef>
 #include <exception>
+#include <optional>
 #include <vector>
 
 #include <omp.h>
 
 namespace ulplab {
 
-// Calls body(i) for each i below `count`, handing `grain` indices to a thread at a time.
+// While it lives, the thread rounds to nearest, keeps subnormals and traps nothing. A library built with
+// -ffast-math may have changed that in any thread of the process, OpenMP's included.
+class SoundMode {
+ public:
+  SoundMode() {
+    std::fegetenv(&before_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  SoundMode(const SoundMode&) = delete;
+  SoundMode& operator=(const SoundMode&) = delete;
+  ~SoundMode() { std::fesetenv(&before_); }
+
+ private:
+  std::fenv_t before_{};
+};
+
+// Calls body(i) for each i below `count`, handing `batch` indices to a thread at a time.
 template <class Body>
-void parallel_for(size_t count, size_t grain, const Body& body, int threads = omp_get_max_threads()) {
+void parallel_for(size_t count, size_t batch, const Body& body, int threads = omp_get_max_threads()) {
+#ifndef _OPENMP
+  static_assert(sizeof(Body) == 0, "nvcc is not given OpenMP, so this would run on one core");
+#endif
   std::exception_ptr failure;
   std::atomic<bool> failed = false;
-#pragma omp parallel for schedule(monotonic : dynamic, grain) num_threads(threads) if (count > grain)
-  for (size_t i = 0; i < count; ++i) {
-    try {
-      if (!failed.load(std::memory_order_relaxed)) body(i);
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+#pragma omp parallel num_threads(threads) if (count > batch)
+  {
+    // The first thread is the caller, whose mode is already sound.
+    std::optional<SoundMode> mode;
+    if (omp_get_thread_num() > 0) mode.emplace();
+#pragma omp for schedule(monotonic : dynamic, batch) nowait
+    for (size_t i = 0; i < count; ++i) {
+      try {
+        if (!failed.load(std::memory_order_relaxed)) body(i);
+      } catch (...) {
+        if (!failed.exchange(true)) failure = std::current_exception();
+      }
     }
   }
   if (failure) std::rethrow_exception(failure);
@@ -39,8 +66,7 @@ void parallel_chunks(size_t count, const Body& body, size_t size = chunk_size) {
 // Calls body(own, begin, end) with each thread's own copy of `blank`, and merges those. A thread's pieces
 // ascend. The merge must not depend on the order.
 template <class T, class Body>
-T parallel_merge(size_t count, const T& blank, const Body& body) {
-  constexpr size_t size = 1 << 14;
+T parallel_merge(size_t count, const T& blank, const Body& body, size_t size = 1 << 14) {
   struct alignas(128) Own {
     T value;
   };

@@ -31,7 +31,7 @@ struct Program {
     std::vector<u64> starts;  // By lane.
     size_t length;
     size_t columns;
-    double grain;    // A power of two that divides every finite value.
+    double quantum;  // A power of two that divides every finite value.
     double largest;  // Of the finite sizes.
 
     [[nodiscard]] double at(size_t lane, size_t i, size_t j = 0) const {

@@ -18,4 +18,22 @@ ULPLAB_HD constexpr double random_fraction(u64 key, u64 index) {
   return static_cast<double>(random_bits(key, index) >> 11) * 0x1p-53;
 }
 
+// Successive draws from one key.
+struct Draws {
+  u64 key;
+  u64 index = 0;
+
+  ULPLAB_HD u64 bits() { return random_bits(key, index++); }
+  ULPLAB_HD double fraction() { return random_fraction(key, index++); }
+  ULPLAB_HD u64 below(u64 count) { return bits() % count; }
+  ULPLAB_HD int within(int low, int high) {
+    return low + static_cast<int>(below(static_cast<u64>(high - low) + 1));
+  }
+
+  template <class T, unsigned long Count>
+  ULPLAB_HD T among(const T (&choices)[Count]) {  // NOLINT(modernize-avoid-c-arrays): a list in braces.
+    return choices[below(Count)];
+  }
+};
+
 }  // namespace ulplab

@@ -11,11 +11,6 @@ namespace {
 
 const char* name_of(Verdict verdict) { return verdict_names.at(static_cast<size_t>(verdict)); }
 
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json in_measure(Measure measure, std::optional<double> value) {
   return measure >= Measure::steps && measure < Measure::residual && value && *value < 0x1p64
              ? Json(static_cast<u64>(*value))
@@ -71,6 +66,13 @@ Json as_json(const Row& row) {
 void BoundCheck::settle(bool broken, bool open) {
   verdict = open ? Verdict::undecided : Verdict::pass;
   if (broken || observed > limit) verdict = Verdict::fail;
+}
+
+BoundCheck none_of(u64 count, std::string claim) {
+  return {.measure = Measure::violations,
+          .source = std::move(claim),
+          .observed = static_cast<double>(count),
+          .verdict = count == 0 ? Verdict::pass : Verdict::fail};
 }
 
 Verdict Row::verdict() const {
@@ -133,11 +135,16 @@ Json as_json(const Witness& witness) {
 Json as_json(const Record& record) {
   Json rows = Json::array();
   for (const Row& row : record.rows) rows.push_back(as_json(row));
-  return {{"schema", record_schema},
-          {"experiment", record.experiment},
-          {"command", record.command},
-          {"environment", record.environment},
-          {"rows", std::move(rows)}};
+  Json json{{"schema", record_schema},
+            {"experiment", record.experiment},
+            {"command", record.command},
+            {"options", record.options},
+            {"environment", record.environment}};
+  for (const auto& [first_row, count, fault, text] : record.diagnoses)
+    json["diagnoses"].push_back(
+        {{"first_row", first_row}, {"rows", count}, {"fault", fault}, {"text", text}});
+  json["rows"] = std::move(rows);
+  return json;
 }
 
 }  // namespace ulplab

@@ -8,7 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lab/tally.hpp"
+#include "lab/numeric/tally.hpp"
 
 namespace ulplab {
 
@@ -46,6 +46,9 @@ struct BoundCheck {
   void settle(bool broken = false, bool open = false);
 };
 
+// The judged claim that nothing was counted.
+BoundCheck none_of(u64 count, std::string claim);
+
 struct Row {
   std::string subject;
   Format format = f32;
@@ -72,15 +75,30 @@ struct Row {
   void take_counts(const Tally& tally);
 };
 
+// What is to blame for the errors of some rows.
+struct Diagnosis {
+  size_t first_row = 0;
+  size_t rows = 0;
+  const char* fault = "none";
+  std::string text;
+};
+
 struct Record {
   std::string experiment;
   std::vector<std::string> command;
   Json environment = Json::object();
+  Json options = Json::object();
   std::vector<Row> rows;
+  std::vector<Diagnosis> diagnoses;
 
   // 0, 1 if a bound was broken, or 4 if something asked for was not checked.
   [[nodiscard]] int exit_status() const;
 };
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
 
 // A number, "inf" or "-inf" beyond binary64, and null for NaN or nothing.
 Json figure(std::optional<double> value);

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace ulplab {
 
@@ -46,6 +47,30 @@ std::string printable(std::string_view text, std::string_view kept) {
 std::string in_quotes(std::string_view text) {
   constexpr size_t most = 60;
   return fmt::format("'{}{}'", printable(text.substr(0, most)), text.size() > most ? "..." : "");
+}
+
+std::string shortened(std::string text, size_t most) {
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\t'; }, ' ');
+  if (text.size() > most) text.replace(most / 2, text.size() - most + 3, "...");
+  return printable(text);
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("_+-=.,:/@").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, plain)) return std::string(text);
+  if (printable(text) != text) {
+    // Only this kind of quotation can spell a line break.
+    std::string escaped;
+    for (const unsigned char c : text) {
+      const bool safe = std::isprint(c) != 0 && c != '\'' && c != '\\';
+      escaped += safe ? std::string(1, static_cast<char>(c)) : fmt::format("\\x{:02x}", c);
+    }
+    return "$'" + escaped + "'";
+  }
+  return fmt::format("'{}'", fmt::join(split(text, '\''), "'\\''"));
 }
 
 std::string grouped(u64 count) { return fmt::format("{}", fmt::group_digits(count)); }

@@ -20,6 +20,12 @@ std::string printable(std::string_view text, std::string_view kept = "");
 // In quotes, printable, and cut short if long: for a message.
 std::string in_quotes(std::string_view text);
 
+// Printable, on one line, and with its middle left out if it is longer than `most`.
+std::string shortened(std::string text, size_t most);
+
+// As one word of a shell command.
+std::string shell_word(std::string_view text);
+
 // 4294967296 as "4,294,967,296".
 std::string grouped(u64 count);
 

@@ -103,7 +103,7 @@ long double Exact::approximate() const {
 }
 
 Decision Exact::decide(double got, Format format, Depth depth) const {
-  const Truth truth = [&](Precision precision) {
+  const Encloser truth = [&](Precision precision) {
     // A sum is a point, from which even the tiniest error comes out in full.
     if (mpfr_cmp_ui(fraction_->denominator, 1) == 0)
       return Interval(fraction_->numerator, fraction_->numerator);

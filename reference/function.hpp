@@ -1,8 +1,8 @@
 // The true values of the real functions. Special cases are those of C's Annex F.
 #pragma once
 
-#include "lab/enclosure.hpp"
-#include "lab/real.hpp"
+#include "lab/numeric/enclosure.hpp"
+#include "lab/numeric/real.hpp"
 #include "reference/decision.hpp"
 
 namespace ulplab::reference {

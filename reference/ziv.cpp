@@ -110,7 +110,7 @@ std::optional<Decision> try_decide(const Interval& truth, double got, Format for
   return decision;
 }
 
-Decision decide(const Truth& truth, double got, Format format, Rule rule, Depth depth) {
+Decision decide(const Encloser& truth, double got, Format format, Rule rule, Depth depth) {
   const Precision first = depth == Depth::figures ? 192 : format.precision() + 44;
   for (Precision precision = first; precision <= precision_limit; precision *= 2) {
     if (auto decision = try_decide(truth(precision), got, format, rule, depth)) return std::move(*decision);
@@ -118,7 +118,7 @@ Decision decide(const Truth& truth, double got, Format format, Rule rule, Depth 
   throw MachineError("the reference could not settle a rounding with {} bits", precision_limit);
 }
 
-std::optional<Decision> decide_within(const PartialTruth& enclose, Precision first, Precision most,
+std::optional<Decision> decide_within(const PartialEncloser& enclose, Precision first, Precision most,
                                       double got, Format format, Depth depth) {
   std::optional<Decision> rough;
   for (Precision precision = first; precision <= most; precision *= 2) {

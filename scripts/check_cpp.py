@@ -26,7 +26,7 @@ TIDY, CLANG, CROSS = "clang-tidy-22", "clang++-22", "aarch64-linux-gnu-g++"
 INCLUDES = ["-I.", "-Iinclude", "-isystem", "build/generated"]
 FLAGS = ["-std=c++20", *INCLUDES, "-fopenmp", '-DULPLAB_VERSION=""', "-Wall", "-Wextra"]
 FLAGS += ["-Wno-missing-field-initializers"]
-NEEDS_CUDA = re.compile(r"/gpu[_/]|\.cuh?$")
+NEEDS_CUDA = re.compile(r"/gpu_|\.cuh?$")
 
 
 @dataclass(frozen=True)

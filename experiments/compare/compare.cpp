@@ -1,138 +1,121 @@
 #include "experiments/compare/compare.hpp"
 
-#include "experiments/arrays/output.hpp"
-#include "experiments/compare/measure.hpp"
-#include "lab/memory.hpp"
+#include "experiments/compare/pass.hpp"
+#include "experiments/measure/clusters.hpp"
+#include "experiments/measure/tolerance.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::compare {
 namespace {
 
-read::Options reading_of_want(const Options& options) {
-  read::Options reading = options.reading;
-  reading.untyped = f64;
-  reading.whole_table = true;
-  reading.check_shape = [](const Extents& shape) { require_memory(count_of(shape) * 16, shape_text(shape)); };
-  return reading;
+Json tolerances_of(const Pass& pass, const Rules& rules) {
+  const Seen& seen = pass.scanned.seen;
+  const auto envelope = [&](Series series) {
+    return Envelope(seen.envelopes[series], rules.tolerance, seen.signs.outside[series]);
+  };
+  ToleranceStudy study{
+      rules.format, rules.tolerance, {{"the correctly rounded result", envelope(rounded_series)}}};
+  for (const Envelope::Point& point : seen.envelopes[rounded_series].points())
+    study.allowed.add(point.size, honest_margin * ulp(rules.format, point.size) / 2, point.count);
+  if (seen.signs.differs[zeros_series]) study.planted.push_back({"all zeros", envelope(zeros_series)});
+  if (const double error = absolute_error(rules.format, 0, pass.last); error > ulp(rules.format, pass.last)) {
+    study.planted.push_back({"the last result dropped and left at zero", envelope(rounded_series)});
+    study.planted.back().errors.add(magnitude(pass.last), error);
+  }
+  if (const auto narrower = narrower_than(rules.format); narrower && seen.signs.differs[narrow_series])
+    study.planted.push_back({fmt::format("the result in {}", narrower->name), envelope(narrow_series)});
+  Json json = study.json();
+  json.update(study.of_output(envelope(got_series)));
+  return json;
 }
 
-read::Options reading_of_got(const Options& options, std::optional<Format> format) {
-  read::Options reading = reading_of_want(options);
-  reading.untyped = options.recorded_format.value_or(format.value_or(f32));
-  reading.untyped_is_named = format || options.recorded_format;
-  reading.under_test = !options.recorded_format;
-  return reading;
-}
-
-std::set<std::string> names_in(const read::Streams& streams) {
-  const auto* const names = streams.names();
-  return names == nullptr ? std::set<std::string>() : std::set(names->begin(), names->end());
-}
-
-Extents shape_of(const read::Loaded& a, const read::Loaded& b, const std::optional<Extents>& stated,
-                 u64 size) {
-  if (!stated) return a.raw ? b.shape : a.shape;
-  if (!a.raw || !b.raw) throw InputError("--shape gives raw bytes a shape, and these arrays have their own");
-  return stated_shape(*stated, size, "GOT");
+void set_bounds(Pass& pass, const Rules& rules, const Settings& settings, Row& row) {
+  pass.measured.ceilings = pass.doubt;
+  row.bounds = pass.measured.bounds(settings, row);
+  if (!rules.tolerance && (!row.bounds.empty() || row.special_mismatches == 0)) return;
+  BoundCheck& check = row.bounds.emplace_back(BoundCheck{
+      .measure = Measure::violations,
+      .source = rules.tolerance ? "--rtol and --atol" : "NaN and infinity must match",
+      .observed =
+          static_cast<double>(rules.tolerance ? pass.scanned.seen.signs.broken : row.special_mismatches)});
+  check.settle(row.special_mismatches > 0, pass.may_be_outside);
 }
 
 }  // namespace
 
-Comparison::Comparison(Options options, std::optional<Format> format)
-    : options_(std::move(options)),
-      got_(options_.got, reading_of_got(options_, format)),
-      want_(options_.want, reading_of_want(options_)),
-      in_got_(names_in(got_)),
-      in_want_(names_in(want_)) {}
-
-std::optional<std::vector<std::string>> Comparison::tensors() const {
-  if (got_.names() == nullptr || want_.names() == nullptr) return std::nullopt;
-  std::vector<std::string> names = *got_.names();
-  std::ranges::copy_if(*want_.names(), std::back_inserter(names),
-                       [&](const auto& name) { return !in_got_.contains(name); });
-  return names;
+Record empty_record(const Options& options, const Settings& settings) {
+  return new_record("compare", settings, tolerance_json(options.tolerance));
 }
 
-Row Comparison::only_row(const Settings& settings) {
-  Row row = compared(options_.got, got_.only(), want_.only(), settings);
-  if (row.skipped) throw InputError("{}", *row.skipped);
+Row empty_row(const std::string& got, const std::string& want, const Options& options) {
+  Row row{.subject = got, .params = {{"input", want}}};
+  row.params.update(tolerance_json(options.tolerance));
+  if (options.shape) row.params["shape"] = *options.shape;
   return row;
 }
 
-Row Comparison::tensor_row(const std::string& name, const Settings& settings) {
-  Row row = blank_row(name);
-  if (in_got_.contains(name) && in_want_.contains(name)) {
-    try {
-      read::Stream got = got_.member(name);
-      row = compared(name, std::move(got), want_.member(name), settings);
-    } catch (const read::Unreadable& error) {
-      row.skipped = error.what();
-    } catch (const InputError& error) {
-      throw InputError("in the tensor {}: {}", in_quotes(name), error.what());
-    }
-  } else {
-    const char* const side = in_got_.contains(name) ? "WANT" : "GOT";
-    row.skipped = fmt::format("missing from {}", side);
-    row.details["missing"] = lowercase(side);
-  }
-  row.params["got"] = options_.got;
-  return row;
-}
-
-Row Comparison::blank_row(const std::string& subject) const {
-  Row row{.subject = subject, .params = {{"input", options_.want}}};
-  if (const auto& tolerance = options_.tolerance)
-    row.params.update({{"rtol", figure(tolerance->rtol)}, {"atol", figure(tolerance->atol)}});
-  if (options_.shape) row.params["shape"] = *options_.shape;
-  return row;
-}
-
-Row Comparison::compared(const std::string& subject, read::Stream got, read::Stream want,
-                         const Settings& settings) const {
+Row row_for(Side got, Side want, const Options& options, const Settings& settings) {
+  const ContextGuard guard(settings);
   const Stopwatch watch;
-  Row row = blank_row(subject);
-  const read::Loaded& a = got.facts();
-  const read::Loaded& b = want.facts();
-  if (got.size() != want.size() || (!a.raw && !b.raw && !same_places(a.shape, b.shape))) {
-    row.skipped = fmt::format("the shapes do not fit: GOT is {} and WANT is {}", shape_text(a.shape),
-                              shape_text(b.shape));
+  const Input& a = got.input;
+  const Input& b = want.input;
+  Row row = empty_row(a.name, b.name, options);
+  if (a.tensor.size() != b.tensor.size() ||
+      (!a.reading.raw && !b.reading.raw && !same_places(a.tensor.shape, b.tensor.shape))) {
+    row.skipped = fmt::format("the shapes do not fit: GOT is {} and WANT is {}", shape_text(a.tensor.shape),
+                              shape_text(b.tensor.shape));
     return row;
   }
-  const Extents shape = shape_of(a, b, options_.shape, got.size());
-  const bool narrowed = settings.format && settings.format->precision() < got.format().precision();
-  row.format = narrowed ? *settings.format : got.format();
-  if (got.size() == 0) {
+  Input shaped = a.reading.raw ? b : a;
+  if (options.shape && !(a.reading.raw && b.reading.raw))
+    throw InputError("`shape` gives raw bytes a shape, and these arrays have their own");
+  if (options.shape) reshape(shaped, *options.shape, "GOT");
+  const Extents& shape = shaped.tensor.shape;
+  row.format = settings.format && settings.format->precision() < a.tensor.format.precision()
+                   ? *settings.format
+                   : a.tensor.format;
+  if (a.tensor.size() == 0) {
     row.skipped = "the arrays are empty";
     row.named = false;
     return row;
   }
-  measure_pair(got, want, shape, options_.tolerance, settings, row);
-  row.params["hash"] = fmt::format("{:016x}", want.hash());
-  row.details["result_hash"] = fmt::format("{:016x}", got.hash());
-  row.details["inputs"] = {reading_json("GOT", got.facts()), reading_json("WANT", want.facts())};
+  const auto narrower = narrower_than(row.format);
+  const Rules rules{row.format, narrower ? std::optional(narrower->format) : std::nullopt, options.tolerance};
+  Pass pass = pass_over(got, want, rules, settings);
+  pass.measured.write(row);
+  Json worst = Json::array();
+  for (const Witness& witness : pass.worst) {
+    worst.push_back(as_json(witness));
+    worst.back()["coordinates"] = coordinates_of(witness.index.value(), shape);
+  }
+  row.params["hash"] = hash_text(pass.scanned.want_hash);
+  row.details.update({{"shape", shape},
+                      {"histogram", histogram_json(pass.measured.tallied.histogram)},
+                      {"not_finite", pass.measured.tallied.not_finite},
+
+                      {"worst_elements", worst},
+                      {"clusters", clusters_json(pass.scanned.seen.suspects, shape)},
+                      {"tolerance", tolerances_of(pass, rules)},
+                      {"result_hash", hash_text(pass.scanned.got_hash)},
+                      {"inputs", {a.json("GOT"), b.json("WANT")}}});
+  set_bounds(pass, rules, settings, row);
+  // To excuse a correctly rounded result is to trust its format.
+  if (a.reading.guessed && row.verdict() != Verdict::fail && pass.scanned.seen.signs.outside[got_series] > 0)
+    throw InputError(
+        "GOT is outside the tolerance, but as close to WANT as an {0} can be, and its format is only a "
+        "guess; name it, as with `format={0}` or `format=f64`",
+        name_of(row.format));
   row.seconds = watch.seconds();
   return row;
 }
 
-Record run(const Options& options, const Settings& settings) {
-  check_standard_input({options.got, options.want});
-  Settings on_host = settings;
-  on_host.device = {};
-  Record record = new_record("compare", on_host);
-  Comparison comparison(options, settings.format);
-  const auto tensors = comparison.tensors();
-  if (!tensors) {
-    record.rows = {comparison.only_row(settings)};
-    return record;
-  }
-  if (tensors->empty()) throw InputError("neither file has a tensor");
-  for (const std::string& name : *tensors)
-    record.rows.push_back(
-        comparison.tensor_row(name, settings.for_part(record.rows.size(), tensors->size())));
-  // An empty tensor among others is no loss, but a run that checked nothing is no pass.
-  if (std::ranges::all_of(record.rows, [](const Row& row) { return row.skipped.has_value(); })) {
-    for (Row& row : record.rows) row.named = true;
-  }
+Record run(Side got, Side want, const Options& options, const Settings& settings) {
+  const ContextGuard guard(settings);
+  Settings used = settings;
+  if (!runs_on_gpu(got, want, settings)) used.device = {};
+  Record record = empty_record(options, used);
+  const Row& row = record.rows.emplace_back(row_for(std::move(got), std::move(want), options, used));
+  if (row.skipped) throw InputError("{}", *row.skipped);
   return record;
 }
 

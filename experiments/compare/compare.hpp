@@ -1,49 +1,30 @@
 // An array against a reference array, which is taken as the truth.
 #pragma once
 
-#include <set>
-
-#include "experiments/arrays/extents.hpp"
-#include "experiments/arrays/tolerance.hpp"
+#include "experiments/input.hpp"
 #include "experiments/settings.hpp"
-#include "lab/read/stream.hpp"
+#include "lab/envelope.hpp"
 
 namespace ulplab::compare {
 
+// A tensor, or with `next` only the format and shape of one that is never held whole.
+struct Side {
+  Input input;
+  std::function<Array(size_t count, Reading& reading)> next;  // The next values, and the reading so far.
+};
+
 struct Options {
-  std::string got;  // Array arguments, or two archives.
-  std::string want;
   std::optional<Extents> shape;  // Of raw bytes.
   std::optional<Tolerance> tolerance;
-  read::Options reading;
-  std::optional<Format> recorded_format;  // For verify: what a GOT without a type of its own was read as.
 };
 
-// Two arguments, opened once.
-class Comparison {
- public:
-  explicit Comparison(Options options, std::optional<Format> format);
+// It runs on the settings' GPU if both tensors are there, and otherwise on the host.
+Record run(Side got, Side want, const Options& options, const Settings& settings);
 
-  // Of two archives: every name in either, GOT's first. Otherwise nothing.
-  [[nodiscard]] std::optional<std::vector<std::string>> tensors() const;
-
-  // A tensor that one side lacks, or that cannot be read, is a skipped row.
-  Row tensor_row(const std::string& name, const Settings& settings);
-  Row only_row(const Settings& settings);
-
- private:
-  [[nodiscard]] Row blank_row(const std::string& subject) const;
-  [[nodiscard]] Row compared(const std::string& subject, read::Stream got, read::Stream want,
-                             const Settings& settings) const;
-
-  Options options_;
-  read::Streams got_;
-  read::Streams want_;
-  std::set<std::string> in_got_;
-  std::set<std::string> in_want_;
-};
-
-// One row, or one for each tensor.
-Record run(const Options& options, const Settings& settings);
+// For many pairs: a record without rows, a row without results, and the row of a pair. That is skipped if
+// their shapes do not fit, or they are empty.
+Record empty_record(const Options& options, const Settings& settings);
+Row empty_row(const std::string& got, const std::string& want, const Options& options);
+Row row_for(Side got, Side want, const Options& options, const Settings& settings);
 
 }  // namespace ulplab::compare

@@ -73,6 +73,7 @@ std::vector<Check> approximation_checks() {
 
   // On [0, pi/2], the series is off by less than its next term. Each term passes through at most 2k
   // roundings, and the terms' sizes add up to less than sinh(pi/2) < 2.31.
+  constexpr double sizes = 2.31;
   constexpr double end = (std::numbers::pi / 2) * (1 + u);
   double next_term = end;
   for (u64 terms = 1; terms <= 9; ++terms) {
@@ -82,7 +83,7 @@ std::vector<Check> approximation_checks() {
         "sine polynomial", Real::sin,
         {"bits(taylor_sine(F32(x), z))", with_work([](float x, u64 n) { return taylor_sine(x, n); })},
         {.measure = Measure::absolute,
-         .limit = next_term + (2 * k * u * 2.31),
+         .limit = next_term + (2 * k * u * sizes),
          .source = "the next term, and the roundings"},
         terms));
     checks.back().params["terms"] = terms;

@@ -17,7 +17,7 @@ struct Trial {
   Format format;
   std::string cuda;
   std::function<u64(Operands)> host;
-  Truth truth;
+  TrueOperation truth;
   int arity;
   std::optional<std::array<double, 3>> witness;
   const char* if_observed;

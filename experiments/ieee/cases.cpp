@@ -29,23 +29,16 @@ std::vector<u64> edge_codes(Format format) {
   return {codes.begin(), codes.end()};
 }
 
-class Draws {
- public:
-  Draws(Format format, u64 seed) : format_(format), seed_(seed) {}
+struct ValueDraws : Draws {
+  Format format;
 
-  u64 below(u64 count) { return random_bits(seed_, drawn_++) % count; }
-  u64 pattern() { return random_bits(seed_, drawn_++) & ((2 * format_.sign_mask()) - 1); }
-  double signed_value(u64 code) { return with_sign(below(2) == 0, decode(format_, code)); }
-  double finite() { return signed_value(below(format_.max_code() + 1)); }
-  double near_one() { return signed_value(encode(format_, 1) + below(format_.fraction_mask() + 1)); }
-
- private:
-  Format format_;
-  u64 seed_;
-  u64 drawn_ = 0;
+  u64 pattern() { return bits() & ((2 * format.sign_mask()) - 1); }
+  double signed_value(u64 code) { return with_sign(below(2) == 0, decode(format, code)); }
+  double finite() { return signed_value(below(format.max_code() + 1)); }
+  double near_one() { return signed_value(encode(format, 1) + below(format.fraction_mask() + 1)); }
 };
 
-void add_ties(std::vector<Operands>& cases, Format format, Draws& draw) {
+void add_ties(std::vector<Operands>& cases, Format format, ValueDraws& draw) {
   const double epsilon = 2 * format.unit_roundoff();
   for (int k = 0; k < 1024; ++k) {
     const double x = draw.finite();
@@ -82,7 +75,7 @@ Operands words_of(Format format, double x, double y, double z) {
 
 std::vector<Operands> arithmetic_cases(Format format, int arity, u64 seed) {
   const std::vector<u64> edges = edge_codes(format);
-  Draws draw(format, seed);
+  ValueDraws draw{{seed}, format};
   std::vector<Operands> cases;
   for (const u64 x : edges) {
     for (const u64 y : arity == 1 ? std::vector<u64>{0} : edges)
@@ -105,7 +98,7 @@ std::vector<Operands> arithmetic_cases(Format format, int arity, u64 seed) {
 }
 
 std::vector<Operands> conversion_cases(Format from, Format to, u64 seed) {
-  Draws draw(from, seed);
+  ValueDraws draw{{seed}, from};
   std::vector<u64> targets;
   for (u64 i = 0; i <= std::min(to.max_code(), u64{1} << 15); ++i)
     targets.push_back(to.bits() <= 16 ? i : draw.below(to.max_code()));

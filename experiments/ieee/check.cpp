@@ -1,10 +1,7 @@
 #include "experiments/ieee/check.hpp"
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
 #include "experiments/math/math.hpp"
+#include "experiments/measure/results.hpp"
 #include "lab/failure.hpp"
 #include "lab/parallel.hpp"
 #include "lab/stopwatch.hpp"
@@ -23,11 +20,7 @@ double run_cases(const Check& check, const Settings& settings, Row& row) {
     std::array<double, 3> values{};
     for (size_t k = 0; k < 3 && check.operands; ++k) values[k] = decode(*check.operands, cases[i][k]);
     const double got = decode(check.format, results[i]);
-    reference::Decision decision = check.truth(values, cases[i], got, depth);
-    Witness found{.got = got,
-                  .rounded = decision.rounded,
-                  .exact = std::move(decision.exact),
-                  .outcome = decision.outcome};
+    Witness found = witness_of(check.truth(values, cases[i], got, depth), got);
     if (check.operands && depth == Depth::figures)
       found.input.assign(values.begin(), values.begin() + check.arity);
     if (!check.operands) found.index = cases[i][0];
@@ -77,7 +70,9 @@ void run_sweep(const math::Function& function, const Gpu& gpu, const Settings& s
   math::Options options{.exhaustive = true, .binades = false, .throughput = false, .ranges = false};
   if (!function.format.has_nan()) options.range = "-inf:inf";
   const auto engine = math::gpu_engine({math::criteria_of(function), function.expression}, gpu);
-  Row swept = math::measure(*engine, function, options, {.device = settings.device, .seed = settings.seed});
+  Settings unbounded{.seed = settings.seed};
+  unbounded.device = settings.device;
+  Row swept = math::row_for(*engine, function, options, unbounded);
   swept.subject = row.subject;
   swept.params = row.params;
   Json examples = swept.details["examples"];
@@ -96,14 +91,7 @@ std::vector<BoundCheck> correct_rounding(Rounding rounding) {
            .source = nearest ? "IEEE 754" : "IEEE 754: under 1, which may be rounded up to 1"}};
 }
 
-BoundCheck none_of(u64 count, std::string claim) {
-  return {.measure = Measure::violations,
-          .source = std::move(claim),
-          .observed = static_cast<double>(count),
-          .verdict = count == 0 ? Verdict::pass : Verdict::fail};
-}
-
-Truth truth_of(Real function, Format format, Rule rule) {
+TrueOperation truth_of(Real function, Format format, Rule rule) {
   return [=](std::array<double, 3> v, Operands /*words*/, double got, Depth depth) {
     return reference::decide({function, v[0], v[1]}, got, format, rule, depth);
   };
@@ -128,7 +116,7 @@ std::optional<std::string> reason_to_skip(const Check& check, const Device& devi
   return lacks_architecture(*device.gpu, check.min_architecture);
 }
 
-Row measure(const Check& check, const Settings& settings) {
+Row row_for(const Check& check, const Settings& settings) {
   Row row{.subject = check.subject,
           .format = check.format,
           .params = check.params,

@@ -12,8 +12,8 @@
 namespace ulplab::ieee {
 
 // MPFR's judgement of a result, given the operands' values and their words.
-using Truth = std::function<reference::Decision(std::array<double, 3> values, Operands words, double got,
-                                                reference::Depth)>;
+using TrueOperation = std::function<reference::Decision(std::array<double, 3> values, Operands words,
+                                                        double got, reference::Depth)>;
 
 // A behaviour is observed if any result differs from the rounded truth.
 struct Behaviour {
@@ -31,7 +31,7 @@ struct Check {
   std::function<std::vector<Operands>(u64 seed)> cases;
   std::optional<Format> operands;  // Nothing: one unsigned integer.
   int arity = 1;
-  Truth truth;
+  TrueOperation truth;
   std::vector<BoundCheck> bounds;
   std::optional<Behaviour> behaviour;
 
@@ -45,10 +45,7 @@ struct Check {
 // 0 steps, zeros of the right sign, and the ULP error that the rounding allows.
 std::vector<BoundCheck> correct_rounding(Rounding rounding);
 
-// That nothing was counted.
-BoundCheck none_of(u64 count, std::string claim);
-
-Truth truth_of(Real function, Format format, Rule rule = {});
+TrueOperation truth_of(Real function, Format format, Rule rule = {});
 
 // "nearest-even" and its like.
 const char* name_of(Rounding rounding);
@@ -62,6 +59,6 @@ inline constexpr std::array ieee_roundings{Rounding::nearest_even, Rounding::tow
 // Nothing if the device can run it.
 std::optional<std::string> reason_to_skip(const Check& check, const Device& device);
 
-Row measure(const Check& check, const Settings& settings);
+Row row_for(const Check& check, const Settings& settings);
 
 }  // namespace ulplab::ieee

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "experiments/measure/measure.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
@@ -22,6 +23,11 @@ std::vector<Format> chosen_formats(const Settings& settings) {
   std::vector<Format> all;
   std::ranges::transform(all_formats, std::back_inserter(all), &NamedFormat::format);
   return all;
+}
+
+Record host_record(Settings settings) {
+  settings.device = {};
+  return new_record("ieee", settings, Json::object(), all_formats);
 }
 
 u64 nan_count(Format format) {
@@ -76,35 +82,23 @@ Json fields_of(Format format, u64 code) {
 
 Row row_of(const std::string& text, double stored, u64 code, Format format, Rule rule,
            const Settings& settings) {
-  reference::Decision truth = reference::decide_text(text, stored, format, rule);
-  Row row{.subject = "show",
-          .format = format,
-          .count = 1,
-          .exhaustive = true,
-          .details = fields_of(format, code)};
-  row.worst = {.got = stored, .rounded = truth.rounded, .exact = truth.exact, .outcome = truth.outcome};
-  Tally tally;
-  tally.add(truth.outcome, 0);
-  row.take_counts(tally);
-  row.max_steps = truth.outcome.steps;
-  row.max_ulp = row.max_ulp_upper = truth.outcome.ulp;
-  row.max_abs = truth.outcome.absolute;
+  const reference::Decision truth = reference::decide_text(text, stored, format, rule);
+  Measured measured{.count = 1, .worst = witness_of(truth, stored), .farthest = witness_of(truth, stored)};
+  measured.tallied.count(truth.outcome, 0, stored);
+  Row row{.subject = "show", .format = format};
+  measured.write(row);
+  row.details = fields_of(format, code);
   row.details["signed_ulp"] = truth.outcome.measured ? figure(truth.outcome.signed_ulp) : Json();
-  const std::optional<std::string> error = reference::error_text(text, stored);
-  row.details["error"] = error ? Json(*error) : Json();
-  row.bounds = settings.user_bounds();
-  for (BoundCheck& bound : row.bounds) {
-    bound.observed = bound.measure == Measure::ulp ? row.max_ulp : row.max_abs;
-    bound.settle();
-  }
+  row.details["error"] = or_null(reference::error_text(text, stored));
+  row.bounds = measured.bounds(settings, row);
   return row;
 }
 
 }  // namespace
 
-Record describe_formats(Settings settings) {
-  settings.device = {};
-  Record record = new_record("ieee", settings);
+Record describe_formats(const Settings& settings) {
+  const ContextGuard guard(settings);
+  Record record = host_record(settings);
   for (const Format format : chosen_formats(settings)) {
     record.rows.push_back(
         {.subject = "format",
@@ -126,16 +120,15 @@ Record describe_formats(Settings settings) {
   return record;
 }
 
-Record show_value(const std::string& text, bool saturate, Settings settings) {
+Record show_value(const std::string& text, bool saturate, const Settings& settings) {
+  const ContextGuard guard(settings);
   if (text.size() > longest_value) throw InputError("a value may have at most {} characters", longest_value);
-  if (!is_number(text)) {
+  if (!is_number(text))
     throw InputError(
         "{} is not a value; give a decimal (0.1, -2e-3), a hex float (0x1.8p-3), inf or nan, or a bit "
-        "pattern with --bits",
+        "pattern with `bits`",
         in_quotes(text));
-  }
-  settings.device = {};
-  Record record = new_record("ieee", settings);
+  Record record = host_record(settings);
   const auto rounded = [&](Format format, bool clamp) {
     return parse_number(text, format, {.saturate = clamp}).value_or(ParsedNumber{}).value;
   };
@@ -162,7 +155,8 @@ Record show_value(const std::string& text, bool saturate, Settings settings) {
   return record;
 }
 
-Record show_bits(const std::string& text, Settings settings) {
+Record show_bits(const std::string& text, const Settings& settings) {
+  const ContextGuard guard(settings);
   const Format format = settings.format.value_or(f32);
   std::string digits = lowercase(text);
   std::erase_if(digits, [](char c) { return c == '_' || c == ' '; });
@@ -172,16 +166,13 @@ Record show_bits(const std::string& text, Settings settings) {
   u64 code = 0;
   const auto [end, error] =
       std::from_chars(digits.data() + (base == 10 ? 0 : 2), digits.data() + digits.size(), code, base);
-  if (error == std::errc::invalid_argument || end != digits.data() + digits.size()) {
+  if (error == std::errc::invalid_argument || end != digits.data() + digits.size())
     throw InputError("{} is not a bit pattern; give it in hex (0x3f80), binary (0b0111) or decimal",
                      in_quotes(text));
-  }
-  if (error != std::errc() || (format.bits() < 64 && code >> format.bits() != 0)) {
-    throw InputError("{} has more than the {} bits of {}; choose the format with --format", in_quotes(text),
+  if (error != std::errc() || (format.bits() < 64 && code >> format.bits() != 0))
+    throw InputError("{} has more than the {} bits of {}; choose the format with `format`", in_quotes(text),
                      format.bits(), name_of(format));
-  }
-  settings.device = {};
-  Record record = new_record("ieee", settings);
+  Record record = host_record(settings);
   record.rows.push_back(
       row_of(hex_text(decode(format, code)), decode(format, code), code, format, {}, settings));
   record.rows[0].params = {{"bits", text}};

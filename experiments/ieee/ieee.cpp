@@ -25,11 +25,7 @@ constexpr std::array all_groups{Group{"bias", bias_checks},
 
 }  // namespace
 
-std::vector<std::string> group_names() {
-  std::vector<std::string> names;
-  std::ranges::transform(all_groups, std::back_inserter(names), &Group::name);
-  return names;
-}
+std::vector<std::string> group_names() { return names_of(all_groups); }
 
 std::vector<Check> chosen_checks(const std::vector<std::string>& groups, std::optional<Format> format) {
   for (const std::string& name : groups) choose_from("check", name, all_groups);
@@ -63,14 +59,16 @@ void precompile(std::span<const Check> checks, const Device& device) {
 }
 
 Record run(const std::vector<std::string>& groups, const Settings& settings) {
+  const ContextGuard guard(settings);
   const std::vector<Check> checks = chosen_checks(groups, settings.format);
-  Record record = new_record("ieee", settings);
+  Record record =
+      new_record("ieee", settings, {{"checks", groups.empty() ? group_names() : groups}}, all_formats);
   settings.progress("compiling", 0);
   precompile(checks, settings.device);
   for (const Check& check : checks) {
     settings.progress(check.subject,
                       static_cast<double>(record.rows.size()) / static_cast<double>(checks.size()));
-    record.rows.push_back(measure(check, settings));
+    record.rows.push_back(row_for(check, settings));
   }
   // If nothing at all could run, what was asked for was not checked.
   const bool idle = std::ranges::all_of(record.rows, [](const Row& row) { return row.skipped.has_value(); });

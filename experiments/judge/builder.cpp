@@ -1,6 +1,5 @@
 #include "experiments/judge/builder.hpp"
 
-#include <bit>
 #include <mutex>
 
 #include "experiments/judge/program_problem.hpp"
@@ -10,26 +9,26 @@ namespace ulplab::judge {
 namespace {
 
 // The value of the lowest bit that is set.
-double grain_of(double x) {
+double quantum_of(double x) {
   const u64 fraction = bits_of(x) & f64.fraction_mask();
   return fraction == 0 ? magnitude(x) : magnitude(x - double_of(bits_of(x) & (bits_of(x) - 1)));
 }
 
 void describe_values(Program::Table& table) {
   const std::span<const double> values = table.values.values<double>();
-  table.grain = 0x1p400;
+  table.quantum = 0x1p400;
   table.largest = 0;
   std::mutex guard;
   parallel_chunks(values.size(), [&](size_t begin, size_t end) {
-    double grain = 0x1p400;
+    double quantum = 0x1p400;
     double largest = 0;
     for (const double x : values.subspan(begin, end - begin)) {
       if (x == 0 || !is_finite(x)) continue;
-      grain = smaller(grain, grain_of(x));
+      quantum = smaller(quantum, quantum_of(x));
       largest = larger(largest, magnitude(x));
     }
     const std::scoped_lock lock(guard);
-    table.grain = smaller(table.grain, grain);
+    table.quantum = smaller(table.quantum, quantum);
     table.largest = larger(table.largest, largest);
   });
 }
@@ -136,7 +135,9 @@ Value Builder::times(Value a, int matrix, bool inner) {
               .inner = inner});
 }
 
-void Builder::allow_running_mean(Value input) { program_.tables[program_.nodes[input.node].table].grain = 0; }
+void Builder::allow_running_mean(Value input) {
+  program_.tables[program_.nodes[input.node].table].quantum = 0;
+}
 
 void Builder::mistake(std::string name, Value root, bool systematic) {
   mistakes_.push_back({std::move(name), systematic});
@@ -168,13 +169,13 @@ Along::Along(const Question& question)
     if (axis < 0) axis += rank;
   }
   std::ranges::sort(axes_);
-  if (std::ranges::adjacent_find(axes_) != axes_.end()) throw InputError("--axis names an axis twice");
+  if (std::ranges::adjacent_find(axes_) != axes_.end()) throw InputError("`axis` names an axis twice");
   for (i64 taken = 0; const i64 axis : axes_) along_ = along_.then(kept_.take(axis - taken++));
   set_lanes(kept_.shape());
   x_ = vector({input_, kept_, along_});
 }
 
-Value Along::beside(const Input& input) {
+Value Along::beside(const LabelledArray& input) {
   const View flat({input.array.size()});
   if (input.array.size() != 1 && !same_places(input.shape, along_.shape()))
     refuse_shapes(*input_, input, "the second should be " + shape_text(along_.shape()));

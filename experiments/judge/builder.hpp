@@ -29,7 +29,7 @@ Value finite_shift(Value a);
 
 // Where an input's vector or matrix lies, in each lane. The lanes are broadcast to the builder's.
 struct Slice {
-  const Input* input;
+  const LabelledArray* input;
   View lanes;
   View along;
   View across;
@@ -88,14 +88,14 @@ class Along : public Builder {
   Value mean(Value a) { return sum(a) / constant(length()); }
 
   // An input with the shape of those axes, such as a weight.
-  Value beside(const Input& input);
+  Value beside(const LabelledArray& input);
 
   // With one result for each lane, or one for each element.
   std::unique_ptr<Problem> reduced(Value root);
   std::unique_ptr<Problem> mapped(Value root);
 
  private:
-  const Input* input_;
+  const LabelledArray* input_;
   std::vector<i64> axes_;
   View kept_;
   View along_;

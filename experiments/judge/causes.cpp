@@ -101,7 +101,7 @@ struct Likeness {
   }
 };
 
-Likeness likeness_on(Replays& replays, size_t recipe, const Truth& truth, const Array& got) {
+Likeness likeness_on(Replays& replays, size_t recipe, const TrueResults& truth, const Array& got) {
   const auto values = replays.results(recipe);
   std::vector<Likeness> parts((replays.size() / Replays::chunk) + 1);
   const auto piece = [&](size_t begin, size_t end) {
@@ -151,7 +151,7 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
 
 }  // namespace
 
-Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row& row,
+Json matches_of(Standard& standard, const Array& got, Assessed& assessed, const Row& row,
                 const Progress& progress) {
   Json matches = Json::array();
   if (row.misrounded + row.special_mismatches + row.undecided == 0)
@@ -160,20 +160,20 @@ Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row&
   std::vector<Match> sizes;
   // A fault that gives an honest recipe's bits has changed nothing, so the honest ones go first.
   for (const bool honest : {true, false}) {
-    if (!honest && (!matches.empty() || (ruling.explained && !cheap))) break;
+    if (!honest && (!matches.empty() || (assessed.explained && !cheap))) break;
     for (size_t index = 0; index < standard.recipes.size(); ++index) {
       const Recipe& recipe = standard.recipes[index];
-      if (recipe.honest != honest || (ruling.explained && recipe.systematic)) continue;
+      if (recipe.honest != honest || (assessed.explained && recipe.systematic)) continue;
       progress("looking for the cause",
                static_cast<double>(index) / static_cast<double>(standard.recipes.size()));
       const Likeness even = likeness_on(standard.sample, index, standard.truth, got);
       Likeness worst;
-      if (ruling.worst_lanes && (even.different == 0 || !ruling.seen_in_sample))
-        worst = likeness_on(*ruling.worst_lanes, index, standard.truth, got);
-      const Likeness& telling = ruling.worst_lanes && !ruling.seen_in_sample ? worst : even;
+      if (assessed.worst_lanes && (even.different == 0 || !assessed.seen_in_sample))
+        worst = likeness_on(*assessed.worst_lanes, index, standard.truth, got);
+      const Likeness& telling = assessed.worst_lanes && !assessed.seen_in_sample ? worst : even;
       if (even.different + worst.different == 0) {
         append_once(matches, match_json(recipe.name, "bits", honest, even.count + worst.count));
-      } else if (ruling.explained == honest && telling.same_size(recipe) &&
+      } else if (assessed.explained == honest && telling.same_size(recipe) &&
                  (honest || telling.replayed_failures > 0 || telling.shared_specials > 0)) {
         sizes.push_back({&recipe, telling});
       }

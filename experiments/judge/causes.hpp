@@ -5,7 +5,7 @@
 namespace ulplab::judge {
 
 // A row's details.matches: the recipes that give the output's bits, or else errors of its size.
-Json matches_of(Standard& standard, const Array& got, Ruling& ruling, const Row& row,
+Json matches_of(Standard& standard, const Array& got, Assessed& assessed, const Row& row,
                 const Progress& progress);
 
 }  // namespace ulplab::judge

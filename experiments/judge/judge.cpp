@@ -1,9 +1,8 @@
 #include "experiments/judge/judge.hpp"
 
-#include "experiments/arrays/output.hpp"
-#include "experiments/judge/arguments.hpp"
 #include "experiments/judge/causes.hpp"
 #include "experiments/judge/figures.hpp"
+#include "experiments/judge/question.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::judge {
@@ -25,46 +24,47 @@ void judge_output(Standard& standard, const Array& got, const Settings& settings
   row.details["condition"] =
       row.worst ? figure(standard.problem->condition(placement.position_of(row.worst->index.value_or(0))))
                 : Json();
-  Ruling ruling = rule_on(standard, got, row);
-  row.details["matches"] = matches_of(standard, got, ruling, row, settings.progress);
-  row.details["fits_in"] = ruling.explained ? Json() : narrower_format_of(got);
+  Assessed assessed = assess_output(standard, got, row);
+  row.details["matches"] = matches_of(standard, got, assessed, row, settings.progress);
+  row.details["fits_in"] = assessed.explained ? Json() : narrower_format_of(got);
 }
 
 }  // namespace
 
 Record run(const Options& options, const Settings& settings) {
-  if (options.outputs.empty()) throw InputError("judge needs an output to judge: --got OUTPUT");
-  std::vector<std::string> arguments = options.inputs;
-  arguments.insert(arguments.end(), options.outputs.begin(), options.outputs.end());
-  check_standard_input(arguments);
-  std::unique_ptr<Posed> posed = pose(options, settings);
-  std::vector<read::Loaded> outputs;
-  outputs.reserve(options.outputs.size());
-  for (const std::string& text : options.outputs) outputs.push_back(read_output(text, *posed, options));
-  if (inputs_are_f64(*posed, outputs, options)) {
-    Options wide = options;
-    wide.reading.untyped = f64;
-    posed = pose(wide, settings);
+  const ContextGuard guard(settings);
+  if (options.outputs.empty()) throw InputError("judge needs an output to judge, as `got`");
+  const std::unique_ptr<Setup> setup = set_up(options, settings);
+  const std::vector<Input>& outputs = options.outputs;
+  Problem& problem = *setup->problem;
+  const Extents& shape = problem.placement.shape;
+  for (const Input& got : outputs) {
+    if (got.reading.raw ? got.tensor.size() == count_of(shape) : same_places(got.tensor.shape, shape))
+      continue;
+    throw InputError("the shapes do not fit: `got` {} is {}, and the {} of {} is {}", in_quotes(got.name),
+                     shape_text(got.tensor.shape), options.operation,
+                     shape_text(setup->question.inputs[0].shape),
+                     shape.empty() ? "one value" : shape_text(shape));
   }
-  Problem& problem = *posed->problem;
-
   Settings used = settings;
   if (!problem.on_gpu) used.device.gpu.reset();
-  Record record = new_record("judge", used);
+  Record record = new_record("judge", used, {{"op", options.operation}});
+  record.options.update(setup->question.choices);
+  record.options.update(tolerance_json(options.tolerance));
   record.rows.resize(outputs.size());
   // The outputs of one format go together, so that only one truth is held at a time.
   std::vector<size_t> order(outputs.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t i) { return name_of(outputs[i].array.format()); });
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return name_of(outputs[i].tensor.format); });
   std::optional<Standard> standard;
   for (const size_t i : order) {
     const Stopwatch watch;
-    Array& got = outputs[i].array;
+    const Array got = on_host(outputs[i].tensor).values();
     Row& row = record.rows[i];
-    row = {.subject = options.outputs[i], .format = got.format(), .params = posed->provenance.params};
-    row.details["inputs"] = posed->provenance.inputs;
-    row.details["inputs"].push_back(reading_json("--got", outputs[i]));
-    row.details["result_hash"] = result_hash(got);
+    row = {.subject = outputs[i].name, .format = got.format(), .params = setup->provenance.params};
+    row.details["inputs"] = setup->provenance.inputs;
+    row.details["inputs"].push_back(outputs[i].json("--got"));
+    row.details["result_hash"] = hash_text(got.result_hash());
     if (problem.singular) {
       row.details.update({{"status", "singular"}, {"matches", Json::array()}});
       row.bounds.push_back(

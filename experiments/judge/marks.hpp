@@ -1,7 +1,7 @@
 // The errors that one result is allowed. docs/judge.md gives the reasons.
 #pragma once
 
-#include "experiments/arrays/tolerance.hpp"
+#include "experiments/measure/tolerance.hpp"
 #include "kernels/judge/evaluator.hpp"
 
 namespace ulplab::judge {

@@ -4,9 +4,7 @@ namespace ulplab::judge {
 
 Format Question::input_format() const {
   Format common = inputs[0].array.format();
-  for (const Input& input : inputs) {
-    if (input.array.format() != common) common = common == f64 || input.array.format() == f64 ? f64 : f32;
-  }
+  for (const LabelledArray& input : inputs) common = common_format(common, input.array.format());
   return common;
 }
 
@@ -26,9 +24,9 @@ std::string usage_of(const Operation& operation) {
   return text;
 }
 
-void refuse_shapes(const Input& a, const Input& b, std::string_view rule) {
+void refuse_shapes(const LabelledArray& a, const LabelledArray& b, std::string_view rule) {
   throw InputError("the shapes do not fit: {} is {} and {} is {}; {}", a.label, shape_text(a.shape), b.label,
-                   shape_text(b.shape), rule);
+                   shape_text(b.shape), worded(rule));
 }
 
 }  // namespace ulplab::judge

@@ -8,14 +8,14 @@
 
 namespace ulplab::judge {
 
-struct Input {
+struct LabelledArray {
   std::string label;
   Array array;
   Extents shape;
 };
 
 struct Question {
-  std::vector<Input> inputs;
+  std::vector<LabelledArray> inputs;
   Json choices;  // The operation's options, each with its value or its default.
   Settings settings;
 
@@ -28,7 +28,7 @@ struct Operation {
   std::vector<std::string_view> inputs;  // Their labels.
   size_t required;
   Json choices;  // The options that it takes, with their defaults.
-  std::unique_ptr<Problem> (*pose)(const Question& question);
+  std::unique_ptr<Problem> (*problem_for)(const Question& question);
 };
 
 const std::vector<Operation>& operations();
@@ -37,6 +37,6 @@ const std::vector<Operation>& operations();
 std::string usage_of(const Operation& operation);
 
 // An InputError that names both shapes, and then the rule that they break.
-[[noreturn]] void refuse_shapes(const Input& a, const Input& b, std::string_view rule);
+[[noreturn]] void refuse_shapes(const LabelledArray& a, const LabelledArray& b, std::string_view rule);
 
 }  // namespace ulplab::judge

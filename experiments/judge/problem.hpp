@@ -2,7 +2,7 @@
 // rows of a softmax, and a position counts them lane by lane.
 #pragma once
 
-#include "experiments/arrays/extents.hpp"
+#include "experiments/input.hpp"
 #include "kernels/judge/evaluator.hpp"
 #include "reference/decision.hpp"
 
@@ -37,7 +37,7 @@ using Decider = std::function<std::optional<reference::Decision>(size_t j, doubl
                                                                  reference::Depth depth, u64& cost)>;
 
 // To about 2^-39 of an ULP of binary64, or unknown. It is quicker if the guess is the nearest double.
-Wide precise_truth(const Decider& decider, size_t j, double guess, u64& cost);
+DoubleDouble precise_truth(const Decider& decider, size_t j, double guess, u64& cost);
 
 class Problem {
  public:

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "experiments/arrays/tolerance.hpp"
+#include "experiments/measure/tolerance.hpp"
 #include "lab/names.hpp"
 #include "lab/text.hpp"
 

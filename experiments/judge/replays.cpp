@@ -4,7 +4,7 @@
 
 namespace ulplab::judge {
 
-Replays::Replays(Problem& problem, const Truth& truth, std::span<const Recipe> recipes,
+Replays::Replays(Problem& problem, const TrueResults& truth, std::span<const Recipe> recipes,
                  std::vector<u64> lanes)
     : problem_(&problem),
       truth_(&truth),
@@ -57,7 +57,7 @@ std::shared_ptr<const Array> Replays::results(size_t recipe) {
   return values;
 }
 
-std::vector<u64> sample_lanes(const Problem& problem, const Truth& truth) {
+std::vector<u64> sample_lanes(const Problem& problem, const TrueResults& truth) {
   const u64 all = problem.placement.lanes();
   const u64 count = std::min<u64>(all, Replays::most_lanes(problem));
   std::vector<u64> lanes(count);

@@ -1,9 +1,9 @@
 // What the recipes give on some of a problem's lanes.
 #pragma once
 
-#include "experiments/arrays/errors.hpp"
 #include "experiments/judge/marks.hpp"
-#include "experiments/judge/truth.hpp"
+#include "experiments/judge/true_results.hpp"
+#include "lab/numeric/screen.hpp"
 #include "lab/vectors.hpp"
 
 namespace ulplab::judge {
@@ -16,7 +16,8 @@ namespace ulplab::judge {
 class Replays {
  public:
   // The lanes must ascend. It runs the honest recipes, and the rest when they are asked for.
-  Replays(Problem& problem, const Truth& truth, std::span<const Recipe> recipes, std::vector<u64> lanes);
+  Replays(Problem& problem, const TrueResults& truth, std::span<const Recipe> recipes,
+          std::vector<u64> lanes);
 
   // How many lanes one set of replays may take.
   static size_t most_lanes(const Problem& problem);
@@ -51,7 +52,7 @@ class Replays {
 
  private:
   Problem* problem_;
-  const Truth* truth_;
+  const TrueResults* truth_;
   std::span<const Recipe> recipes_;
   std::vector<u64> lanes_;
   size_t width_;
@@ -61,6 +62,6 @@ class Replays {
 };
 
 // Lanes at even spaces, with the last and those where rounding matters most.
-std::vector<u64> sample_lanes(const Problem& problem, const Truth& truth);
+std::vector<u64> sample_lanes(const Problem& problem, const TrueResults& truth);
 
 }  // namespace ulplab::judge

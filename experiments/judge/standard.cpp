@@ -39,7 +39,7 @@ struct Survey {
   }
 };
 
-Survey survey_of(const Truth& truth, const Showing& blank) {
+Survey survey_of(const TrueResults& truth, const Showing& blank) {
   const Format format = truth.format();
   const Grid grid{format};
   return parallel_merge(
@@ -71,11 +71,11 @@ bool differs(const Array& bug, const Array& base, Format format) {
 
 }  // namespace
 
-Standard::Standard(Problem& posed, Format format, std::optional<Tolerance> given, const Settings& settings)
-    : problem(&posed),
-      truth(posed, format, settings),
-      recipes(posed.recipes(format)),
-      sample(posed, truth, recipes, sample_lanes(posed, truth)),
+Standard::Standard(Problem& setup, Format format, std::optional<Tolerance> given, const Settings& settings)
+    : problem(&setup),
+      truth(setup, format, settings),
+      recipes(setup.recipes(format)),
+      sample(setup, truth, recipes, sample_lanes(setup, truth)),
       tolerances{format, given} {
   const Showing blank{Envelope(given)};
   Survey survey = survey_of(truth, blank);
@@ -106,7 +106,7 @@ Standard::Standard(Problem& posed, Format format, std::optional<Tolerance> given
                     {"max_abs", figure(showing.max_abs)},
                     {"share", figure(showing.share)}});
   }
-  details = {{"shape", posed.placement.shape},
+  details = {{"shape", setup.placement.shape},
              {"margin", honest_margin},
              {"replayed", sample.size()},
              {"honest", honest},

@@ -6,13 +6,13 @@
 namespace ulplab::judge {
 
 struct Standard {
-  Standard(Problem& posed, Format format, std::optional<Tolerance> given, const Settings& settings);
+  Standard(Problem& setup, Format format, std::optional<Tolerance> given, const Settings& settings);
   Standard(const Standard&) = delete;
   Standard& operator=(const Standard&) = delete;
   ~Standard() = default;
 
   Problem* problem;
-  Truth truth;
+  TrueResults truth;
   std::vector<Recipe> recipes;
   Replays sample;
   ToleranceStudy tolerances;

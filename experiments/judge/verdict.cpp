@@ -1,6 +1,6 @@
 #include "experiments/judge/verdict.hpp"
 
-#include "experiments/arrays/clusters.hpp"
+#include "experiments/measure/clusters.hpp"
 
 namespace ulplab::judge {
 namespace {
@@ -28,9 +28,9 @@ struct Standing {
   }
 };
 
-class Hearing {
+class Limits {
  public:
-  Hearing(const Standard& standard, const Array& got)
+  Limits(const Standard& standard, const Array& got)
       : standard_(&standard),
         got_(&got),
         reached_(standard.truth.placement().lanes()),
@@ -50,11 +50,11 @@ class Hearing {
                          reached == nullptr ? 0 : reached[position % width()]);
   }
 
-  Standing hear() {
+  Standing apply() {
     std::ranges::fill(lane_shares_, 0);
     return parallel_merge(got_->size(), Standing{.errors = Envelope(standard_->tolerances.given)},
                           [&](Standing& own, size_t begin, size_t end) {
-                            for (size_t position = begin; position < end; ++position) hear(position, own);
+                            for (size_t position = begin; position < end; ++position) apply(position, own);
                           });
   }
 
@@ -78,7 +78,7 @@ class Hearing {
   [[nodiscard]] u64 width() const { return standard_->truth.placement().width; }
   [[nodiscard]] Format format() const { return standard_->truth.format(); }
 
-  void hear(u64 position, Standing& own) {
+  void apply(u64 position, Standing& own) {
     const Known& known = standard_->truth[position];
     if (!known.truth.known()) {
       ++own.open;
@@ -110,7 +110,7 @@ class Hearing {
   std::vector<double> lane_shares_;     // The largest, where it is above 1.
 };
 
-BoundCheck mark_check(const char* source, Peak peak, const Truth& truth, const Array& got,
+BoundCheck mark_check(const char* source, Peak peak, const TrueResults& truth, const Array& got,
                       const std::function<double(u64)>& limit_at) {
   BoundCheck check{.measure = Measure::share, .limit = 1, .source = source};
   if (peak.empty()) return check;
@@ -124,25 +124,25 @@ BoundCheck mark_check(const char* source, Peak peak, const Truth& truth, const A
 
 }  // namespace
 
-Ruling rule_on(Standard& standard, const Array& got, Row& row) {
+Assessed assess_output(Standard& standard, const Array& got, Row& row) {
   Problem& problem = *standard.problem;
-  const Truth& truth = standard.truth;
-  Hearing hearing(standard, got);
-  Standing standing = hearing.hear();
-  const bool seen_in_sample = hearing.fails_in(standard.sample);
+  const TrueResults& truth = standard.truth;
+  Limits limits(standard, got);
+  Standing standing = limits.apply();
+  const bool seen_in_sample = limits.fails_in(standard.sample);
   std::vector<Replays> waves;
   waves.reserve(replay_waves);
   for (bool settled = false; standing.beyond > 0 && !settled && waves.size() < replay_waves;) {
     std::vector<u64> lanes =
-        hearing.worst_lanes(1 + (Replays::most_lanes(problem) / (seen_in_sample ? 16 : 1)));
+        limits.worst_lanes(1 + (Replays::most_lanes(problem) / (seen_in_sample ? 16 : 1)));
     if (lanes.empty()) break;
-    hearing.admit(waves.emplace_back(problem, truth, standard.recipes, std::move(lanes)));
-    standing = hearing.hear();
-    settled = seen_in_sample || hearing.fails_in(waves.back());
+    limits.admit(waves.emplace_back(problem, truth, standard.recipes, std::move(lanes)));
+    standing = limits.apply();
+    settled = seen_in_sample || limits.fails_in(waves.back());
   }
 
   std::vector checks{mark_check("honest implementations, with the margin", standing.honest, truth, got,
-                                [&](u64 position) { return hearing.allowed(position); }),
+                                [&](u64 position) { return limits.allowed(position); }),
                      mark_check("the proven bound", standing.proven, truth, got,
                                 [&](u64 position) { return proven_error(truth[position], truth.format()); })};
   if (std::optional<BoundCheck> further = problem.further_check(got)) checks.push_back(std::move(*further));
@@ -159,9 +159,9 @@ Ruling rule_on(Standard& standard, const Array& got, Row& row) {
   row.details["tolerance"].update(standard.tolerances.of_output(standing.errors));
   if (row.bounds.empty()) row.bounds = std::move(checks);
 
-  Ruling ruling{verdict != Verdict::fail, seen_in_sample};
-  if (!ruling.explained && !waves.empty()) ruling.worst_lanes = std::move(waves.back());
-  return ruling;
+  Assessed assessed{verdict != Verdict::fail, seen_in_sample};
+  if (!assessed.explained && !waves.empty()) assessed.worst_lanes = std::move(waves.back());
+  return assessed;
 }
 
 }  // namespace ulplab::judge

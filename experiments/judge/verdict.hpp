@@ -5,7 +5,7 @@
 
 namespace ulplab::judge {
 
-struct Ruling {
+struct Assessed {
   bool explained;                      // Rounding can have made every error.
   bool seen_in_sample;                 // Some error that it cannot is in the standard's sample.
   std::optional<Replays> worst_lanes;  // Where the sample leaves them out.
@@ -13,6 +13,6 @@ struct Ruling {
 
 // Adds the marks as the row's bounds, unless it has the user's own, and sets its diagnosis. The row must
 // have its measures.
-Ruling rule_on(Standard& standard, const Array& got, Row& row);
+Assessed assess_output(Standard& standard, const Array& got, Row& row);
 
 }  // namespace ulplab::judge

@@ -3,8 +3,8 @@
 namespace ulplab::judge {
 
 View::View(const Extents& shape) : axes_(shape.size()) {
-  u64 stride = 1;
-  for (size_t k = shape.size(); k-- > 0; stride *= shape[k]) axes_[k] = {shape[k], stride};
+  i64 stride = 1;
+  for (size_t k = shape.size(); k-- > 0; stride *= static_cast<i64>(shape[k])) axes_[k] = {shape[k], stride};
 }
 
 Extents View::shape() const {
@@ -41,14 +41,7 @@ std::optional<View> View::broadcast(const Extents& shape) const {
 
 View View::merged() const {
   View result;
-  for (const Axis& axis : axes_) {
-    if (axis.extent == 1) continue;
-    if (!result.axes_.empty() && result.axes_.back().stride == axis.extent * axis.stride) {
-      result.axes_.back() = {result.axes_.back().extent * axis.extent, axis.stride};
-    } else {
-      result.axes_.push_back(axis);
-    }
-  }
+  result.axes_ = merged_axes(axes_);
   return result;
 }
 
@@ -68,7 +61,7 @@ std::optional<Extents> common_shape(Extents a, Extents b) {
   return a;
 }
 
-Extents common_shape(const Input& a, const View& of_a, const Input& b, const View& of_b) {
+Extents common_shape(const LabelledArray& a, const View& of_a, const LabelledArray& b, const View& of_b) {
   const std::optional<Extents> shape = common_shape(of_a.shape(), of_b.shape());
   if (!shape) refuse_shapes(a, b, "they do not broadcast together");
   return *shape;

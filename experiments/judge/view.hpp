@@ -7,11 +7,6 @@ namespace ulplab::judge {
 
 class View {
  public:
-  struct Axis {
-    u64 extent;
-    u64 stride;
-  };
-
   View() = default;
   explicit View(const Extents& shape);
 
@@ -49,6 +44,6 @@ class View {
 std::optional<Extents> common_shape(Extents a, Extents b);
 
 // The same for two parts of inputs, which are refused if there is none.
-Extents common_shape(const Input& a, const View& of_a, const Input& b, const View& of_b);
+Extents common_shape(const LabelledArray& a, const View& of_a, const LabelledArray& b, const View& of_b);
 
 }  // namespace ulplab::judge

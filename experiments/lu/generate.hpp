@@ -8,22 +8,22 @@
 
 namespace ulplab::lu {
 
-struct Recipe {
+struct MatrixSpec {
   Format format;
   size_t n;
   u64 key = 0;
   double condition = 1;
 };
 
-struct Generator {
+struct MatrixGenerator {
   std::string_view name;
   bool random;
-  double (*entry)(const Recipe& recipe, size_t i, size_t j);
+  double (*entry)(const MatrixSpec& spec, size_t i, size_t j);
   bool conditioned = false;  // The entries are singular values, between random orthogonal matrices.
 };
 
-extern const std::array<Generator, 8> generators;
+extern const std::array<MatrixGenerator, 8> matrix_generators;
 
-Array generate(const Generator& generator, const Recipe& recipe);
+Array generate(const MatrixGenerator& generator, const MatrixSpec& spec);
 
 }  // namespace ulplab::lu

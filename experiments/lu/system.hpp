@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "experiments/provenance.hpp"
+#include "experiments/input.hpp"
 
 namespace ulplab::lu {
 
@@ -11,18 +11,20 @@ struct System {
   Array a;  // Square, finite, and in f32 or f64.
   Array b;
   Provenance provenance;
+  bool rounded = false;  // A is not what the user gave.
 
   [[nodiscard]] size_t n() const { return b.size(); }
 };
 
+// Refuses a shape that is not square.
+u64 order_of(const Extents& shape, const std::string& name);
+
 // Refuses an order past the limit, or one that the memory would not hold.
 void check_order(u64 n, Format format);
 
-// With b = A times ones, rounded once, unless there is an argument for it.
-System complete_system(Array a, size_t n, Provenance provenance, const std::optional<std::string>& rhs,
-                       read::Options reading);
+// With b = A times ones, rounded once, unless it is given.
+System complete_system(Array a, size_t n, Provenance provenance, const std::optional<Input>& rhs);
 
-System read_system(const std::string& matrix, const std::optional<std::string>& rhs,
-                   const read::Options& reading);
+System given_system(Input matrix, const std::optional<Input>& rhs, std::optional<Format> format);
 
 }  // namespace ulplab::lu

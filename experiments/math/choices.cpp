@@ -10,10 +10,8 @@ namespace ulplab::math {
 namespace {
 
 [[noreturn]] void refuse_unknown(const std::string& name) {
-  std::vector<std::string> names;
-  for (const Function& function : catalogue()) names.push_back(function.name);
-  const std::vector<std::string> near = near_names(name, names);
-  throw InputError("unknown function {}; {}--list shows them all", in_quotes(name),
+  const std::vector<std::string> near = near_names(name, names_of(catalogue()));
+  throw InputError("unknown function {}; {}`list` shows them all", in_quotes(name),
                    near.empty() ? "" : fmt::format("did you mean {}? ", listed(near)));
 }
 

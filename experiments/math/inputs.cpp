@@ -62,7 +62,7 @@ const Run* run_holding(const std::vector<Run>& runs, u64 code) {
   return after != runs.begin() && code <= std::prev(after)->last() ? &*std::prev(after) : nullptr;
 }
 
-Patch patch_over(Run x, Run y, u64 count, u64 key) {
+Box box_over(Run x, Run y, u64 count, u64 key) {
   const u128 size = static_cast<u128>(x.count) * y.count;
   return {x, y, clamped(std::min<u128>(count, size)), key, count < size};
 }
@@ -102,15 +102,15 @@ u64 InputSpace::size() const {
   return clamped(static_cast<u128>(total(x_)) * total(y_));
 }
 
-std::vector<Patch> InputSpace::everything() const {
-  std::vector<Patch> patches;
+std::vector<Box> InputSpace::everything() const {
+  std::vector<Box> boxes;
   for (const Run x : x_) {
-    for (const Run y : y_) patches.push_back(patch_over(x, y, ~0ULL, 0));
+    for (const Run y : y_) boxes.push_back(box_over(x, y, ~0ULL, 0));
   }
-  return patches;
+  return boxes;
 }
 
-std::vector<Patch> InputSpace::specials(u64 most) const {
+std::vector<Box> InputSpace::specials(u64 most) const {
   const double epsilon = 2 * format_.unit_roundoff();
   std::vector<double> values{0,
                              1,
@@ -142,17 +142,17 @@ std::vector<Patch> InputSpace::specials(u64 most) const {
     }
     return codes;
   };
-  std::vector<Patch> patches;
+  std::vector<Box> boxes;
   const std::vector<u64> seconds = codes_in(y_);
   for (const u64 x : codes_in(x_)) {
     for (const u64 y : seconds) {
-      if (patches.size() < most) patches.push_back(single({x, y}));
+      if (boxes.size() < most) boxes.push_back(single({x, y}));
     }
   }
-  return patches;
+  return boxes;
 }
 
-std::vector<Patch> InputSpace::samples(u64 count, u64 key) const {
+std::vector<Box> InputSpace::samples(u64 count, u64 key) const {
   // One quiet NaN stands for all: C does not say what functions do with the signalling ones.
   const auto sampled = [&](Run run) {
     const double value = decode(format_, run.first);
@@ -169,37 +169,37 @@ std::vector<Patch> InputSpace::samples(u64 count, u64 key) const {
     return 1 + static_cast<u64>(1024 * share * (central ? 1 + outer_per_central : 1));
   };
   struct Share {
-    Patch patch;
+    Box box;
     u64 weight;
   };
   std::vector<Share> shares;
   u128 weight_left = 0;
   for (const Run x : x_) {
     for (const Run y : y_) {
-      shares.push_back({patch_over(sampled(x), sampled(y), ~0ULL, random_bits(key, shares.size())),
-                        weight(x) * weight(y)});
+      shares.push_back(
+          {box_over(sampled(x), sampled(y), ~0ULL, random_bits(key, shares.size())), weight(x) * weight(y)});
       weight_left += shares.back().weight;
     }
   }
   // Cells that cannot hold their share go first, and leave the rest of it to the others.
   std::ranges::stable_sort(shares, [](const Share& a, const Share& b) {
-    return static_cast<u128>(a.patch.count) * b.weight < static_cast<u128>(b.patch.count) * a.weight;
+    return static_cast<u128>(a.box.count) * b.weight < static_cast<u128>(b.box.count) * a.weight;
   });
-  std::vector<Patch> patches;
+  std::vector<Box> boxes;
   for (const auto& [whole, share] : shares) {
     if (weight_left == 0) break;
     const auto due =
         static_cast<u64>(((static_cast<u128>(count) * share) + (whole.key % weight_left)) / weight_left);
     weight_left -= share;
     if (due == 0) continue;
-    patches.push_back(patch_over(whole.x, whole.y, due, whole.key));
-    count -= patches.back().count;
+    boxes.push_back(box_over(whole.x, whole.y, due, whole.key));
+    count -= boxes.back().count;
   }
-  std::ranges::sort(patches, {}, [](const Patch& patch) { return std::pair(patch.x.first, patch.y.first); });
-  return patches;
+  std::ranges::sort(boxes, {}, [](const Box& box) { return std::pair(box.x.first, box.y.first); });
+  return boxes;
 }
 
-Patch InputSpace::window(Point centre, double zoom, u64 count, u64 key) const {
+Box InputSpace::window(Point centre, double zoom, u64 count, u64 key) const {
   const int covered_bits = (static_cast<int>(std::bit_width(count)) - 1) / arguments_;
   const auto around = [&](const std::vector<Run>& runs, u64 code) {
     const Run cell = *run_holding(runs, code);
@@ -209,18 +209,18 @@ Patch InputSpace::window(Point centre, double zoom, u64 count, u64 key) const {
     const u64 width = std::min(cell.count, 1ULL << bits);
     return Run{std::clamp(code - std::min(code, width / 2), cell.first, cell.last() - width + 1), width};
   };
-  return patch_over(around(x_, centre.x), around(y_, centre.y), count, key);
+  return box_over(around(x_, centre.x), around(y_, centre.y), count, key);
 }
 
-std::vector<Tile> cut_into_tiles(std::span<const Patch> patches, u64 key) {
+std::vector<Tile> cut_into_tiles(std::span<const Box> boxes, u64 key) {
   u64 total = 0;
-  for (const Patch& patch : patches) total += patch.count;
+  for (const Box& box : boxes) total += box.count;
   const u64 size = std::clamp<u64>(std::bit_ceil(total >> 14), 256, 1U << 18);
   std::vector<Tile> tiles;
-  for (const Patch& patch : patches) {
-    for (u64 begin = 0; begin < patch.count; begin += size) {
-      const auto count = static_cast<u32>(std::min(size, patch.count - begin));
-      tiles.push_back({patch, begin, count, static_cast<u32>(random_bits(key, tiles.size()) % count)});
+  for (const Box& box : boxes) {
+    for (u64 begin = 0; begin < box.count; begin += size) {
+      const auto count = static_cast<u32>(std::min(size, box.count - begin));
+      tiles.push_back({box, begin, count, static_cast<u32>(random_bits(key, tiles.size()) % count)});
     }
   }
   return tiles;

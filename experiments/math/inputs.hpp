@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/math/bound.hpp"
-#include "lab/patch.hpp"
+#include "lab/box.hpp"
 
 namespace ulplab::math {
 
@@ -22,17 +22,17 @@ class InputSpace {
   // How many inputs there are, or 2^64 - 1 if that is fewer.
   [[nodiscard]] u64 size() const;
 
-  [[nodiscard]] std::vector<Patch> everything() const;
+  [[nodiscard]] std::vector<Box> everything() const;
 
   // At most `most` combinations of special values and of the ends of the range and the domains.
-  [[nodiscard]] std::vector<Patch> specials(u64 most) const;
+  [[nodiscard]] std::vector<Box> specials(u64 most) const;
 
   // `count` inputs: half spread over all exponents, and half over those near 0, where functions are used.
-  [[nodiscard]] std::vector<Patch> samples(u64 count, u64 key) const;
+  [[nodiscard]] std::vector<Box> samples(u64 count, u64 key) const;
 
   // At most `count` inputs around a point, in its cell. As `zoom` goes from 0 to 1 the window shrinks
   // from the whole cell to one that `count` inputs cover.
-  [[nodiscard]] Patch window(Point centre, double zoom, u64 count, u64 key) const;
+  [[nodiscard]] Box window(Point centre, double zoom, u64 count, u64 key) const;
 
  private:
   Format format_;
@@ -43,6 +43,6 @@ class InputSpace {
 };
 
 // Tiles that are small enough to share out, each with a random offset to audit.
-std::vector<Tile> cut_into_tiles(std::span<const Patch> patches, u64 key);
+std::vector<Tile> cut_into_tiles(std::span<const Box> boxes, u64 key);
 
 }  // namespace ulplab::math

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "experiments/math/input_ranges.hpp"
 #include "experiments/math/plan.hpp"
 #include "experiments/math/prepare.hpp"
 #include "experiments/math/sampling.hpp"
-#include "experiments/math/stretches.hpp"
 #include "experiments/math/summary.hpp"
 #include "experiments/math/trace.hpp"
 #include "experiments/math/verdict.hpp"
@@ -17,13 +17,11 @@ namespace ulplab::math {
 namespace {
 
 void check(const Options& options) {
-  if (options.at && (options.range || options.samples || options.exhaustive)) {
-    throw InputError("--at names one input, so it cannot go with --range, --samples or --exhaustive");
-  }
-  if (options.samples && options.exhaustive) throw InputError("give --samples or --exhaustive, not both");
-  if (options.samples && (*options.samples == 0 || *options.samples > input_limit)) {
-    throw InputError("--samples must be from 1 to 2^36");
-  }
+  if (options.at && (options.range || options.samples || options.exhaustive))
+    throw InputError("`at` names one input, so it cannot go with `range`, `samples` or `exhaustive`");
+  if (options.samples && options.exhaustive) throw InputError("give `samples` or `exhaustive`, not both");
+  if (options.samples && (*options.samples == 0 || *options.samples > input_limit))
+    throw InputError("`samples` must be from 1 to 2^36");
 }
 
 }  // namespace
@@ -39,7 +37,7 @@ Criteria criteria_of(const Function& function) {
   return criteria;
 }
 
-Row measure(Engine& engine, const Function& function, const Options& options, const Settings& settings) {
+Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings) {
   const Stopwatch watch;
   const Plan plan(function, options, settings);
   Sweep sweep(engine, {criteria_of(function), function.truth}, options.confirm_limit,
@@ -73,8 +71,27 @@ Row measure(Engine& engine, const Function& function, const Options& options, co
 }
 
 Record run(const Options& options, const Settings& settings) {
+  const ContextGuard guard(settings);
   check(options);
-  Record record = new_record("math", settings);
+  Record record = new_record("math", settings,
+                             {{"functions", options.functions},
+                              {"all", options.all},
+                              {"arguments", or_null(options.arguments)},
+                              {"expr", options.expressions},
+                              {"ref", or_null(options.reference)},
+                              {"native", options.native},
+                              {"source", or_null(options.source)},
+                              {"preprocessor", options.preprocessor},
+                              {"library", or_null(options.library)},
+                              {"function", options.symbols},
+                              {"flags", options.flags},
+                              {"compare_flags", options.compare_flags},
+                              {"range", or_null(options.range)},
+                              {"at", or_null(options.at)},
+                              {"samples", or_null(options.samples)},
+                              {"exhaustive", options.exhaustive},
+                              {"confirm_limit", options.confirm_limit},
+                              {"binades", options.binades}});
   std::vector<Subject> subjects = chosen_subjects(options, settings);
   std::vector<Options> own_options(subjects.size(), options);
   for (size_t i = 0; i < subjects.size(); ++i) {
@@ -88,7 +105,7 @@ Record run(const Options& options, const Settings& settings) {
       record.rows[i].params.update(Plan(function, own_options[i], settings).params);
     } catch (const InputError& error) {
       if (subjects.size() == 1) throw;
-      throw InputError("for {}: {}", in_quotes(function.name), error.what());
+      throw InputError("for {}: {}", in_quotes(function.name), error.worded());
     }
   }
   settings.progress("compiling", 0);
@@ -100,7 +117,7 @@ Record run(const Options& options, const Settings& settings) {
     Function& function = subjects[i].function;
     function.flushes |= prepared[i].flushes;
     const Json params = row.params;
-    row = measure(*prepared[i].engine(criteria_of(function)), function, own_options[i],
+    row = row_for(*prepared[i].engine(criteria_of(function)), function, own_options[i],
                   settings.for_part(i, subjects.size()));
     row.params = params;
     row.details["implementation"] = prepared[i].implementation;

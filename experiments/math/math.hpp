@@ -47,6 +47,6 @@ std::vector<Function> chosen_functions(const Options& options, std::optional<For
 Criteria criteria_of(const Function& function);
 
 // The row of any engine, judged by the function's bounds unless the settings have their own.
-Row measure(Engine& engine, const Function& function, const Options& options, const Settings& settings);
+Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings);
 
 }  // namespace ulplab::math

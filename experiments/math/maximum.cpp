@@ -15,12 +15,12 @@ constexpr size_t probe_limit = 1 << 12;
 
 // Where errors are too small for the screen to rank, as for sin at a tiny x, they are smooth, and so are
 // largest at an end of a binade or of the range.
-std::vector<Point> patch_ends(const Sweep& sweep, std::span<const size_t> tiles) {
+std::vector<Point> box_ends(const Sweep& sweep, std::span<const size_t> tiles) {
   std::vector<Point> points;
   for (const size_t index : tiles) {
     const Tile& tile = sweep.tiles()[index];
     if (tile.begin == 0) points.push_back(sweep.point(index, 0));
-    if (tile.begin + tile.count == tile.patch.count) points.push_back(sweep.point(index, tile.count - 1));
+    if (tile.begin + tile.count == tile.box.count) points.push_back(sweep.point(index, tile.count - 1));
     if (points.size() >= probe_limit) break;
   }
   return points;
@@ -74,9 +74,8 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
   const auto best = [&] { return result.value(measure).value_or(infinity()); };
   consider_peak(order[0]);
   if (!result.worst) return {.ceiling = std::max(result.ceiling, peak(order[0]).value)};
-  if (best() > std::max(peak(order[0]).value * (1 + 0x1p-40), peak(order[0]).value)) {
+  if (best() > std::max(peak(order[0]).value * (1 + reference::bulk_doubt), peak(order[0]).value))
     throw MachineError("MPFR contradicts the screen at the worst input, so no figure is given");
-  }
 
   const auto above = std::ranges::count_if(tiles, [&](size_t tile) { return peak(tile).value > best(); });
   if (above > 0) order = ranked(sweep, tiles, measure, above + 1);
@@ -87,7 +86,7 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
     for (auto tile = next; contends(tile) && group.size() < group_size; ++tile) group.push_back(*tile);
     const auto points = sweep.contenders(group, measure, best(), budget);
     const bool decided =
-        consider(sweep, points ? *points : patch_ends(sweep, {next, order.end()}), measure, result);
+        consider(sweep, points ? *points : box_ends(sweep, {next, order.end()}), measure, result);
     if (!points || !decided) break;
     budget -= points->size();
     next += std::ssize(group);

@@ -61,10 +61,9 @@ Plan::Plan(const Function& function, const Options& options, const Settings& set
   for (const Bound& bound : bounds) domains.push_back(bound.domain);
   if (landmark) domains.push_back(*landmark);
   const u64 size = space.emplace(format, arguments, range, domains).size();
-  if (options.exhaustive && size > input_limit) {
-    throw InputError("--exhaustive takes at most 2^36 inputs, and {} in {} has more; narrow it with --range",
+  if (options.exhaustive && size > input_limit)
+    throw InputError("`exhaustive` takes at most 2^36 inputs, and {} in {} has more; narrow it with `range`",
                      printable(function.name), name_of(format));
-  }
   const u64 wanted = options.samples.value_or(default_samples(function, settings.device.gpu.has_value()));
   if (!options.exhaustive && wanted < size) {
     samples = wanted;

@@ -80,7 +80,7 @@ std::vector<Prepared> prepare_library(std::span<const Subject> subjects, const s
 
 std::vector<Prepared> prepare(std::span<const Subject> subjects, const std::optional<std::string>& library,
                               const Device& device) {
-  if (library && device.gpu) throw InputError("--library is the host's code, so it cannot run on a GPU");
+  if (library && device.gpu) throw InputError("`library` is the host's code, so it cannot run on a GPU");
   if (library) return prepare_library(subjects, *library);
   if (device.gpu) return prepare_for_gpu(subjects, *device.gpu);
   std::vector<Prepared> prepared(subjects.size());

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/math/bound.hpp"
-#include "lab/patch.hpp"
+#include "lab/box.hpp"
 
 namespace ulplab::math {
 

@@ -40,26 +40,25 @@ void sample(Sweep& sweep, const InputSpace& space, std::span<const Bound> bounds
   const u64 per_window = count / 8 / (search_rounds * leads_per_target * targets.size());
   const u64 reserved = per_window * search_rounds * leads_per_target * targets.size();
 
-  std::vector<Patch> patches = space.specials(count / 4);
-  std::ranges::copy(space.samples(count - reserved - patches.size(), key()), std::back_inserter(patches));
-  sweep.add(patches, key());
+  std::vector<Box> boxes = space.specials(count / 4);
+  std::ranges::copy(space.samples(count - reserved - boxes.size(), key()), std::back_inserter(boxes));
+  sweep.add(boxes, key());
 
   for (u64 round = 1; round <= search_rounds && per_window > 0; ++round) {
     std::vector<Point> centres;
-    patches.clear();
+    boxes.clear();
     for (const Bound& target : targets) {
       for (const Point centre : leads(sweep, target)) {
         if (std::ranges::find(centres, centre) != centres.end()) continue;
         centres.push_back(centre);
-        patches.push_back(
-            space.window(centre, static_cast<double>(round) / search_rounds, per_window, key()));
+        boxes.push_back(space.window(centre, static_cast<double>(round) / search_rounds, per_window, key()));
       }
     }
-    sweep.add(patches, key());
+    sweep.add(boxes, key());
   }
   // What the windows could not use.
-  patches = space.samples(count - evaluations(sweep), key());
-  sweep.add(patches, key());
+  boxes = space.samples(count - evaluations(sweep), key());
+  sweep.add(boxes, key());
 }
 
 }  // namespace ulplab::math

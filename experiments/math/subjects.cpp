@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "experiments/math/trace.hpp"
-#include "experiments/math/truth.hpp"
+#include "experiments/math/true_function.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 #include "lab/text.hpp"
@@ -16,35 +16,35 @@ constexpr size_t expression_limit = 32;
 void check_subjects(const Options& options) {
   const bool own = !options.expressions.empty() || !options.symbols.empty();
   const auto require = [](bool holds, const char* message) {
-    if (!holds) throw InputError("{}", message);
+    if (!holds) throw InputError(worded(message));
   };
-  require(!options.all || (options.functions.empty() && !own), "name functions or give --all, not both");
-  require(!options.source || own, "--source needs --function NAME, or an --expr that calls into it");
+  require(!options.all || (options.functions.empty() && !own), "name functions or give `all`, not both");
+  require(!options.source || own, "`source` needs `function`, or an `expr` that calls into it");
   require(options.all || own || !options.functions.empty(),
-          "name the functions, as in 'math sinf __sinf', or give --all or --expr instead; --list shows them");
+          "name the functions, as in 'math sinf __sinf', or give `all` or `expr` instead; `list` shows them");
   require(options.symbols.empty() || options.source || options.library,
-          "--function names a function of --source or --library");
+          "`function` names a function of `source` or `library`");
   require(options.symbols.empty() || options.reference,
-          "--function needs --ref, to say what it should compute");
+          "`function` needs `ref`, to say what it should compute");
   require(!options.reference || own,
-          "--ref states the truth of --expr or --function; the catalogue's functions have their own");
-  require(options.source || options.preprocessor.empty(), "-I and -D go with --source");
-  require(!options.native || (own && !options.library), "--native goes with --expr or --source");
+          "`ref` states the truth of `expr` or `function`; the catalogue's functions have their own");
+  require(options.source || options.preprocessor.empty(), "-I and -D go with `source`");
+  require(!options.native || (own && !options.library), "`native` goes with `expr` or `source`");
   require(!options.library || (!options.source && options.expressions.empty() && options.flags.empty() &&
                                !options.compare_flags),
-          "--library is compiled already, so it cannot go with --expr, --source, --flags or --compare-flags");
+          "`library` is compiled already, so it cannot go with `expr`, `source`, `flags` or `compare_flags`");
   if (options.expressions.size() + options.symbols.size() > expression_limit)
-    throw InputError("one command takes at most {} of --expr and --function", expression_limit);
+    throw InputError("one command takes at most {} of `expr` and `function`", expression_limit);
 }
 
 std::string source_path(const std::string& path) {
   std::error_code error;
   const std::string whole = std::filesystem::canonical(path, error);
   if (error || !std::filesystem::is_regular_file(whole))
-    throw InputError("cannot read --source '{}': {}", printable(path),
+    throw InputError("cannot read `source` '{}': {}", printable(path),
                      error ? error.message() : "it is not a file");
   if (whole.find_first_of("\"\n\r") != std::string::npos)
-    throw InputError("--source '{}': C cannot include a path with a quotation mark or a line break",
+    throw InputError("`source` '{}': C cannot include a path with a quotation mark or a line break",
                      printable(path));
   return whole;
 }
@@ -55,7 +55,7 @@ void check_signature(const Function& asked) {
   if (known == catalogue().end() ||
       (known->format == asked.format && arity(known->meaning) == arity(asked.meaning)))
     return;
-  throw InputError("{} takes {} in {}, and --ref and --format would call it with {} in {}", asked.name,
+  throw InputError("{} takes {} in {}, and `ref` and `format` would call it with {} in {}", asked.name,
                    counted(arity(known->meaning), "argument"), name_of(known->format), arity(asked.meaning),
                    name_of(asked.format));
 }
@@ -73,9 +73,9 @@ std::optional<Parsed> own_meaning(const std::string& text, bool needed) {
 
 std::vector<Subject> users_subjects(const Options& options, Format format) {
   if (format != f64 && format != f32 && (options.library || (format != f16 && format != bf16)))
-    throw InputError("{} works in {}, not {}", options.library ? "--library" : "your own code",
+    throw InputError("{} works in {}, not {}", worded(options.library ? "`library`" : "your own code"),
                      options.library ? "f64 or f32" : "f64, f32, f16 or bf16", name_of(format));
-  if (options.native && format.bits() != 16) throw InputError("--native goes with --format f16 or bf16");
+  if (options.native && format.bits() != 16) throw InputError("`native` goes with `format` f16 or bf16");
   const std::optional<Parsed> intended =
       options.reference ? std::optional(read_reference(*options.reference)) : std::nullopt;
   user::Code code{.format = format, .native = options.native, .preprocessor = options.preprocessor};

@@ -119,7 +119,7 @@ Json worst_by_binade(const Sweep& sweep) {
   std::map<u64, Selection> members;
   for (const size_t tile : sweep.select([](double x, double /*y*/) { return x != 0 && is_finite(x); })) {
     if (!sweep.scan(tile).tally.peaks[Measure::ulp].empty())
-      members[binade(sweep.tiles()[tile].patch.x.first).first].push_back(tile);
+      members[binade(sweep.tiles()[tile].box.x.first).first].push_back(tile);
   }
   // Two inputs stand for each binade: those of its peaks or, below what the screen can rank, its ends.
   std::vector<Point> points;
@@ -134,12 +134,13 @@ Json worst_by_binade(const Sweep& sweep) {
     const auto last_of = [&](size_t tile) { return sweep.point(tile, sweep.tiles()[tile].count - 1); };
     const size_t highest = std::ranges::max(tiles, {}, [&](size_t tile) { return last_of(tile).x; });
     const auto [ulp, at] = peak(Measure::ulp);
-    const bool unranked =
-        ulp < 0x1p-20 && format != f64 && total(sweep, tiles).tally.measured == count_inputs(sweep, tiles);
+    constexpr double least_ranked = 0x1p-20;  // 8 times the screen's radius, in ULP of f32.
+    const bool unranked = ulp < least_ranked && format != f64 &&
+                          total(sweep, tiles).tally.measured == count_inputs(sweep, tiles);
     points.push_back(unranked ? sweep.point(lowest, 0) : at);
     points.push_back(unranked ? last_of(highest) : peak(Measure::absolute).second);
-    const u64 from = sweep.tiles()[lowest].patch.x.first;
-    spans.push_back({from, sweep.tiles()[highest].patch.x.last() - from + 1});
+    const u64 from = sweep.tiles()[lowest].box.x.first;
+    spans.push_back({from, sweep.tiles()[highest].box.x.last() - from + 1});
   }
   const std::vector<Finding> findings = sweep.examine(points);
   Json binades = Json::array();

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "experiments/math/inputs.hpp"
+#include "experiments/measure/results.hpp"
 #include "lab/failure.hpp"
 #include "lab/parallel.hpp"
 
@@ -30,7 +31,7 @@ void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure mea
   }
 }
 
-Sweep::Sweep(Engine& engine, Truth truth, u64 confirm_limit, std::function<void(double)> progress)
+Sweep::Sweep(Engine& engine, TrueFunction truth, u64 confirm_limit, std::function<void(double)> progress)
     : engine_(&engine),
       truth_(std::move(truth)),
       confirm_limit_(confirm_limit),
@@ -40,7 +41,7 @@ std::array<double, 2> Sweep::arguments(Point point) const {
   return {decode(criteria().argument, point.x), decode(criteria().argument, point.y)};
 }
 
-void Sweep::add(std::span<const Patch> patches, u64 key) { screen(cut_into_tiles(patches, key), true); }
+void Sweep::add(std::span<const Box> boxes, u64 key) { screen(cut_into_tiles(boxes, key), true); }
 
 Sweep Sweep::again(std::span<const Tile> tiles) const {
   Sweep other(*engine_, truth_, std::min<u64>(confirm_limit_, 1 << 17), [](double /*fraction*/) {});
@@ -75,12 +76,11 @@ void Sweep::audit(size_t first_tile) {
     const size_t tile = first_tile + (i * available / count);
     const auto [x, y] = arguments(point(tile, tiles_[tile].audit));
     const Enclosure claim = reports_[tile].audited;
-    if (truth_.refutes(claim, x, y)) {
+    if (truth_.refutes(claim, x, y))
       throw MachineError(
           "the screen failed its audit, so no figure is given: at ({:a}, {:a}) MPFR's value is not within "
           "{:a} of {:a}",
           x, y, claim.radius, claim.mid);
-    }
   });
   audited_ += count;
 }
@@ -189,15 +189,12 @@ std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
   on_mpfr(points.size(), [&](size_t i) {
     const auto [x, y] = arguments(points[i]);
     const double got = decode(criteria().format, results[i]);
-    auto decision = truth_.decide(x, y, got, reference::Depth::figures);
+    const auto decision = truth_.decide(x, y, got, reference::Depth::figures);
     if (!decision) return;
     std::vector<double> input{x, y};
     input.resize(arity(criteria().meaning));
-    findings[i] = {points[i],
-                   {std::move(input), std::nullopt, got, decision->rounded, std::move(decision->exact),
-                    decision->outcome},
-                   figures(decision->outcome, criteria().allowance(x)),
-                   true};
+    findings[i] = {points[i], witness_of(*decision, got, {}, input),
+                   figures(decision->outcome, criteria().allowance(x)), true};
   });
   for (const Finding& finding : findings) {
     for (const Measure measure : {Measure::ulp, Measure::absolute})
@@ -209,7 +206,7 @@ std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
 Selection Sweep::select(const std::function<bool(double, double)>& wanted) const {
   Selection tiles;
   for (size_t tile = 0; tile < tiles_.size(); ++tile) {
-    const auto [x, y] = arguments({tiles_[tile].patch.x.first, tiles_[tile].patch.y.first});
+    const auto [x, y] = arguments({tiles_[tile].box.x.first, tiles_[tile].box.y.first});
     if (wanted(x, y)) tiles.push_back(tile);
   }
   return tiles;

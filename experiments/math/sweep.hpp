@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "experiments/math/truth.hpp"
+#include "experiments/math/true_function.hpp"
 #include "kernels/math/engine.hpp"
 #include "lab/record.hpp"
 
@@ -28,10 +28,10 @@ void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure mea
 
 class Sweep {
  public:
-  Sweep(Engine& engine, Truth truth, u64 confirm_limit, std::function<void(double)> progress);
+  Sweep(Engine& engine, TrueFunction truth, u64 confirm_limit, std::function<void(double)> progress);
 
-  // Screens the patches, audits the screen, and gives what it leaves open to MPFR while the limit lasts.
-  void add(std::span<const Patch> patches, u64 key);
+  // Screens the boxes, audits the screen, and gives what it leaves open to MPFR while the limit lasts.
+  void add(std::span<const Box> boxes, u64 key);
 
   // A small sweep of the same subject, over parts of this one's tiles.
   [[nodiscard]] Sweep again(std::span<const Tile> tiles) const;
@@ -50,7 +50,7 @@ class Sweep {
   }
 
   [[nodiscard]] Point point(size_t tile, u64 offset) const {
-    return tiles_[tile].patch[tiles_[tile].begin + offset];
+    return tiles_[tile].box[tiles_[tile].begin + offset];
   }
   [[nodiscard]] const Scan& scan(size_t tile) const { return reports_[tile].scan; }
   [[nodiscard]] const std::vector<Tile>& tiles() const { return tiles_; }
@@ -75,7 +75,7 @@ class Sweep {
   std::vector<std::optional<Outcome>> decide(std::span<const Case> cases);
 
   Engine* engine_;
-  Truth truth_;
+  TrueFunction truth_;
   u64 confirm_limit_;
   std::function<void(double)> progress_;
   std::vector<Tile> tiles_;

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "experiments/math/remedies.hpp"
+#include "lab/formula/remedies.hpp"
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
 #include "reference/formula/truth.hpp"

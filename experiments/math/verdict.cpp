@@ -1,11 +1,9 @@
 #include "experiments/math/verdict.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
+#include "experiments/math/input_ranges.hpp"
 #include "experiments/math/maximum.hpp"
-#include "experiments/math/stretches.hpp"
 #include "lab/number_text.hpp"
 
 namespace ulplab::math {
@@ -16,7 +14,7 @@ Json breaking_ranges(const Sweep& sweep, const Selection& tiles, const Bound& bo
     return scan.tally.special_mismatches.count > 0 || scan.tally.peaks[bound.measure].value > bound.limit;
   };
   Json ranges = Json::array();
-  for (const Stretch& run : stretches(sweep, tiles, breaks))
+  for (const InputRange& run : input_ranges(sweep, tiles, breaks))
     ranges.push_back(run.ends(sweep.criteria().argument));
   return ranges;
 }

@@ -30,12 +30,16 @@ Limit accumulation_limit(const Mode& mode, size_t k) {
   }
   if (mode.input.bits() >= 32 || mode.result == f16)
     return {gamma(k + 2, mode.result == f16 ? 2 * u : u), "gamma(k + 2), for any order"};
-  // Blocks of 4 are the shortest that NVIDIA's units are known to have, and these the fewest bits.
-  const size_t cuts = k + (k / 2) + 4;
+  // Assumed: the shortest block, and the fewest bits, that any of NVIDIA's units is known to have. There is a
+  // cut for each term, and two for each block.
+  constexpr size_t least_block = 4;
+  constexpr double fp8_cut = 0x1p-13;
+  constexpr double wider_cut = 0x1p-23;
+  const size_t cuts = k + (2 * k / least_block) + least_block;
   return mode.input.bits() == 8
-             ? Limit{static_cast<double>(cuts) * 0x1p-13,
+             ? Limit{static_cast<double>(cuts) * fp8_cut,
                      "assumed: blocks of 4 or more, cut to 13 bits or more"}
-             : Limit{gamma(cuts, 0x1p-23), "assumed: blocks of 4 or more, cut to 23 bits or more"};
+             : Limit{gamma(cuts, wider_cut), "assumed: blocks of 4 or more, cut to 23 bits or more"};
 }
 
 }  // namespace ulplab::matmul

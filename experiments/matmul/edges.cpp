@@ -8,23 +8,9 @@ namespace {
 
 constexpr size_t edge_length = 96;
 
-// Successive draws from one key.
-struct Draws {
-  u64 key;
-  u64 index = 0;
-
-  u64 below(u64 count) { return random_bits(key, index++) % count; }
-  int within(int low, int high) { return low + static_cast<int>(below(static_cast<u64>(high - low) + 1)); }
-  template <class T>
-  T among(std::initializer_list<T> choices) {
-    return choices.begin()[below(choices.size())];
-  }
-};
-
 // Its fraction is random, or all zeros or all ones, which make ties, cancellations and long carries.
 double edge_value(Format format, int exponent, u64 fraction_kind, bool negative, Draws& draws) {
-  const double fraction =
-      std::array{random_fraction(draws.key, draws.index++), 0.0, 1 - 0x1p-40}[fraction_kind];
+  const double fraction = std::array{draws.fraction(), 0.0, 1 - 0x1p-40}[fraction_kind];
   const double size = (1 + fraction) * power_of_two(std::clamp(exponent, -300, 300));
   return round_to(format, with_sign(negative, size), {Rounding::toward_zero}).value;
 }

@@ -2,10 +2,64 @@
 #include "experiments/matmul/matmul.hpp"
 
 #include "experiments/matmul/probe.hpp"
-#include "lab/names.hpp"
 
 namespace ulplab::matmul {
 namespace {
+
+struct ProductSpec {
+  std::string generator;
+  Sizes sizes;
+};
+
+// Given matrices have one, with no generator.
+std::vector<ProductSpec> specs_of(const Options& options) {
+  const auto or_usual = [](const std::vector<u64>& sizes) {
+    return sizes.empty() ? std::vector<u64>{256} : sizes;
+  };
+  std::vector<ProductSpec> specs(options.generators.empty() ? 1 : 0);
+  for (const std::string& generator : options.generators) {
+    if (std::ranges::count(specs, generator, &ProductSpec::generator) > 0) continue;
+    generate_problem(generator, {1, 1, 1}, f32, 0);  // It refuses an unknown name before any work is done.
+    for (const u64 m : or_usual(options.m)) {
+      for (const u64 n : or_usual(options.n)) {
+        for (const u64 k : or_usual(options.k)) {
+          check_sizes({m, n, k});
+          specs.push_back({generator, {m, n, k}});
+          if (specs.size() > problem_limit)
+            throw InputError("`gen`, `m`, `n` and `k` make more than the limit of {} products",
+                             problem_limit);
+        }
+      }
+    }
+  }
+  if (specs.size() > 1 && (options.save || options.start))
+    throw InputError("`save` and `c` are for one product, and these options make {}", specs.size());
+  return specs;
+}
+
+Problem problem_of(const ProductSpec& spec, const Options& options, const Settings& settings) {
+  Problem problem =
+      options.generators.empty()
+          ? given_problem({options.arrays[0], options.arrays[1], options.transpose_a, options.transpose_b,
+                           options.k.empty() ? std::nullopt : std::optional(options.k[0])},
+                          settings.format)
+          : generate_problem(spec.generator, spec.sizes, settings.format.value_or(f32), settings.seed);
+  if (options.start) add_start(problem, *options.start);
+  return problem;
+}
+
+}  // namespace
+
+std::vector<Mode> chosen_modes(const Options& options) {
+  std::vector<Mode> chosen = choose_each("mode", options.modes, modes);
+  if (options.modes.empty())
+    std::erase_if(chosen, [&](const Mode& mode) { return mode.is_instruction() != options.probe; });
+  for (const Mode& mode : chosen) {
+    if (options.probe && !mode.is_instruction() && mode.method != Method::model)
+      throw InputError("`probe` takes the mma, wgmma and h100 modes, not {}", mode.name);
+  }
+  return chosen;
+}
 
 void check(const Options& options, const Settings& settings) {
   const bool generated = !options.generators.empty();
@@ -14,93 +68,40 @@ void check(const Options& options, const Settings& settings) {
         options.m.size() + options.n.size() + options.k.size() > 0 || settings.format || settings.max_ulp ||
         settings.max_abs || options.transpose_a || options.transpose_b)
       throw InputError(
-          "--probe makes its own inputs, so it takes only --mode, --device, --seed, --json and --csv");
+          "`probe` makes its own inputs, so it takes only `mode`, `device`, `seed`, `json` and `csv`");
     return;
   }
-  if (generated && !options.arrays.empty()) throw InputError("give two matrices, or --gen, but not both");
+  if (generated && !options.arrays.empty()) throw InputError("give two matrices, or `gen`, but not both");
   if (generated && (options.transpose_a || options.transpose_b))
     throw InputError(
-        "--transpose-a and --transpose-b say how files are stored, so they cannot go with --gen");
+        "`transpose_a` and `transpose_b` say how files are stored, so they cannot go with `gen`");
   if (!generated && options.arrays.size() != 2)
     throw InputError(
-        "matmul needs two matrices: files, or numbers in quotes such as '[[1, 2], [3, 4]]'; or --gen normal, "
-        "or --probe");
+        "matmul needs two matrices: files, or numbers in quotes such as '[[1, 2], [3, 4]]'; or `gen=normal`, "
+        "or `probe`");
   if (!generated && (!options.m.empty() || !options.n.empty() || options.k.size() > 1))
-    throw InputError("--m, --n and a range of --k describe generated matrices, so they need --gen");
-  std::vector<std::string> inputs = options.arrays;
-  if (options.start) inputs.push_back(*options.start);
-  check_standard_input(inputs);
-}
-
-struct Recipe {
-  std::string generator;
-  Sizes sizes;
-};
-
-// Files have one, with no generator.
-std::vector<Recipe> recipes_of(const Options& options) {
-  const auto or_usual = [](const std::vector<u64>& sizes) {
-    return sizes.empty() ? std::vector<u64>{256} : sizes;
-  };
-  std::vector<Recipe> recipes(options.generators.empty() ? 1 : 0);
-  for (const std::string& generator : options.generators) {
-    if (std::ranges::count(recipes, generator, &Recipe::generator) > 0) continue;
-    generate_problem(generator, {1, 1, 1}, f32, 0);  // It refuses an unknown name before any work is done.
-    for (const u64 m : or_usual(options.m)) {
-      for (const u64 n : or_usual(options.n)) {
-        for (const u64 k : or_usual(options.k)) {
-          check_sizes({m, n, k});
-          recipes.push_back({generator, {m, n, k}});
-          if (recipes.size() > problem_limit)
-            throw InputError("--gen, --m, --n and --k make more than the limit of {} products",
-                             problem_limit);
-        }
-      }
-    }
-  }
-  if (recipes.size() > 1 && (options.save || options.start))
-    throw InputError("--save and --c are for one product, and these options make {}", recipes.size());
-  return recipes;
-}
-
-Problem problem_of(const Recipe& recipe, const Options& options, const Settings& settings) {
-  read::Options reading = options.reading;
-  reading.format = settings.format;
-  Problem problem =
-      options.generators.empty()
-          ? read_problem({options.arrays[0], options.arrays[1], options.transpose_a, options.transpose_b,
-                          options.k.empty() ? std::nullopt : std::optional(options.k[0])},
-                         reading)
-          : generate_problem(recipe.generator, recipe.sizes, settings.format.value_or(f32), settings.seed);
-  if (options.start) add_start(problem, *options.start, reading);
-  return problem;
-}
-
-}  // namespace
-
-std::vector<Mode> chosen_modes(const Options& options) {
-  std::vector<Mode> chosen;
-  for (const std::string& name : options.modes) {
-    const Mode& mode = choose_from("mode", name, modes);
-    if (options.probe && !mode.is_instruction() && mode.method != Method::model)
-      throw InputError("--probe takes the mma, wgmma and h100 modes, not {}", name);
-    if (std::ranges::count(chosen, name, &Mode::name) == 0) chosen.push_back(mode);
-  }
-  if (chosen.empty())
-    std::ranges::copy_if(modes, std::back_inserter(chosen),
-                         [&](const Mode& mode) { return mode.is_instruction() == options.probe; });
-  return chosen;
+    throw InputError("`m`, `n` and a range of `k` describe generated matrices, so they need `gen`");
+  chosen_modes(options);
 }
 
 Problem first_problem(const Options& options, const Settings& settings) {
   check(options, settings);
-  return problem_of(recipes_of(options)[0], options, settings);
+  return problem_of(specs_of(options)[0], options, settings);
 }
 
 Record run(const Options& options, const Settings& settings) {
+  const ContextGuard guard(settings);
   check(options, settings);
   const std::vector<Mode> chosen = chosen_modes(options);
-  Record record = new_record("matmul", settings);
+  Record record = new_record("matmul", settings,
+                             {{"mode", names_of(chosen)},
+                              {"gen", options.generators},
+                              {"m", options.m},
+                              {"n", options.n},
+                              {"k", options.k},
+                              {"transpose_a", options.transpose_a},
+                              {"transpose_b", options.transpose_b},
+                              {"probe", options.probe}});
   if (options.probe) {
     for (const Mode& mode : chosen) {
       settings.progress(mode.name,
@@ -110,10 +111,10 @@ Record run(const Options& options, const Settings& settings) {
     }
     return record;
   }
-  const std::vector<Recipe> recipes = recipes_of(options);
-  for (size_t i = 0; i < recipes.size(); ++i)
+  const std::vector<ProductSpec> specs = specs_of(options);
+  for (size_t i = 0; i < specs.size(); ++i)
     std::ranges::move(
-        measure(problem_of(recipes[i], options, settings), options, settings.for_part(i, recipes.size())),
+        rows_for(problem_of(specs[i], options, settings), options, settings.for_part(i, specs.size())),
         std::back_inserter(record.rows));
   return record;
 }

@@ -7,17 +7,20 @@
 namespace ulplab::matmul {
 
 struct Options {
-  std::vector<std::string> arrays;   // A and B.
-  std::optional<std::string> start;  // C.
+  std::vector<Input> arrays;   // A and B.
+  std::optional<Input> start;  // C.
   bool transpose_a = false;
   bool transpose_b = false;
-  read::Options reading;           // Its format is taken from the settings.
+
   std::vector<std::string> modes;  // None: all but the bare instructions, or with `probe` only those.
   std::vector<std::string> generators;
   std::vector<u64> m, n, k;
   bool probe = false;
   std::function<void(std::string_view mode, const Array& result, Sizes sizes)> save;
 };
+
+// Refuses what it can without the tensors' values.
+void check(const Options& options, const Settings& settings);
 
 Record run(const Options& options, const Settings& settings);
 
@@ -27,6 +30,6 @@ std::vector<Mode> chosen_modes(const Options& options);
 Problem first_problem(const Options& options, const Settings& settings);
 
 // One row for each mode of the options.
-std::vector<Row> measure(const Problem& problem, const Options& options, const Settings& settings);
+std::vector<Row> rows_for(const Problem& problem, const Options& options, const Settings& settings);
 
 }  // namespace ulplab::matmul

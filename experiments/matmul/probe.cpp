@@ -3,8 +3,8 @@
 #include "experiments/matmul/probe.hpp"
 
 #include "experiments/ieee/check.hpp"
+#include "experiments/input.hpp"
 #include "experiments/matmul/edges.hpp"
-#include "experiments/provenance.hpp"
 #include "lab/number_text.hpp"
 #include "lab/stopwatch.hpp"
 
@@ -232,17 +232,16 @@ Row probe_row(const Mode& mode, const Settings& settings) {
   };
   const auto [unit, findings] = probe(box, mode.input);
   const Operands edges = edge_cases(mode.input, edge_side(gpu.has_value()), settings.seed);
-  Array results = box(edges);
+  const Array results = box(edges);
   const bool fits = stage % unit.block == 0;
   const u64 unexplained = fits ? differences(results, simulate(unit, edges)) : results.size();
   row.count = results.size();
   row.details = findings;
-  row.details.update({{"unexplained", unexplained}, {"result_hash", result_hash(results)}});
+  row.details.update({{"unexplained", unexplained}, {"result_hash", hash_text(results.result_hash())}});
   if (gpu && gpu->architecture == 90 && is_modelled(mode)) {
     const Unit model = h100_unit(mode.input);
-    row.bounds.push_back(
-        ieee::none_of(unit == model ? unexplained : differences(results, simulate(model, edges)),
-                      "the bits of the H100's model"));
+    row.bounds.push_back(none_of(unit == model ? unexplained : differences(results, simulate(model, edges)),
+                                 "the bits of the H100's model"));
   }
   row.seconds = watch.seconds();
   return row;

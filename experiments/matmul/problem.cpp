@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "experiments/sum/generate.hpp"
+#include "lab/generate.hpp"
 #include "lab/memory.hpp"
-#include "lab/names.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
 
@@ -28,41 +27,30 @@ Matrix along_k(const Array& array, size_t rows, size_t k, bool as_stored) {
   return matrix;
 }
 
-// The three may each have their own format.
-void add_input(Provenance& provenance, const char* label, const std::string& argument,
-               const read::Loaded& loaded, const char* name, const char* hash) {
-  provenance.add(argument, loaded, name, hash);
-  provenance.inputs.back().update({{"label", label}, {"format", name_of(loaded.array.format())}});
-}
-
 struct Factor {
-  read::Loaded loaded;
+  Factor(Input given, const char* name, bool along_rows, std::optional<u64> raw_k)
+      : input(std::move(given)), as_stored(along_rows) {
+    Extents& shape = input.tensor.shape;
+    const u64 size = input.tensor.size();
+    if (size == 0 || size > array_limit)
+      throw InputError("{} is {}", name, size == 0 ? "empty" : "too large");
+    if (input.reading.raw && raw_k) {
+      if (*raw_k == 0 || size % *raw_k != 0)
+        throw InputError("{} has {}, which is no multiple of `k` {}", name, counted(size, "value"), *raw_k);
+      shape = as_stored ? Extents{size / *raw_k, *raw_k} : Extents{*raw_k, size / *raw_k};
+    }
+    if (shape.size() > 2)
+      throw InputError("{} is {}, and matmul takes no more than two dimensions", name, shape_text(shape));
+    // As in NumPy, a list runs along k on either side.
+    k = shape.size() < 2 ? size : shape[as_stored ? 1 : 0];
+    rows = size / k;
+  }
+
+  Input input;
   bool as_stored;
-
-  // As in NumPy, a list runs along k on either side.
-  [[nodiscard]] u64 k() const {
-    return loaded.shape.size() < 2 ? loaded.array.size() : loaded.shape[as_stored ? 1 : 0];
-  }
-  [[nodiscard]] u64 rows() const { return loaded.array.size() / k(); }
+  u64 k;
+  u64 rows;
 };
-
-Factor read_factor(const std::string& text, const char* name, bool as_stored, std::optional<u64> k,
-                   read::Options reading) {
-  reading.whole_table = true;
-  reading.check_shape = [](const std::vector<u64>& shape) { check_sizes({shape[0], 1, shape[1]}); };
-  read::Loaded loaded = read::load(text, reading);
-  const u64 size = loaded.array.size();
-  if (size == 0) throw InputError("{} is empty", name);
-  if (loaded.raw && k) {
-    if (*k == 0 || size % *k != 0)
-      throw InputError("{} has {}, which is no multiple of --k {}", name, counted(size, "value"), *k);
-    loaded.shape = as_stored ? std::vector{size / *k, *k} : std::vector{*k, size / *k};
-  }
-  if (loaded.shape.size() > 2)
-    throw InputError("{} is {}, and matmul takes no more than two dimensions", name,
-                     shape_text(loaded.shape));
-  return {std::move(loaded), as_stored};
-}
 
 }  // namespace
 
@@ -77,71 +65,52 @@ void check_sizes(Sizes sizes) {
   require_memory((24 * (m + n) * k) + (96 * m * n), fmt::format("a product of {} by {} by {}", m, n, k));
 }
 
-Problem read_problem(const Files& files, const read::Options& reading) {
-  Factor a = read_factor(files.a, "A", !files.transpose_a, files.k, reading);
-  Factor b = read_factor(files.b, "B", files.transpose_b, files.k, reading);
-  // Text has no type of its own, so beside f64 it is read as that.
-  for (const auto& [own, other, text, name] : {std::tuple(&a, &b, files.a, "A"), {&b, &a, files.b, "B"}}) {
-    const read::Argument argument(text);
-    if (other->loaded.array.format() != f64 || own->loaded.array.format() == f64 ||
-        own->loaded.changed == 0 || argument.stored)
-      continue;
-    if (argument.path == "-")
-      throw InputError("{} is text on standard input, beside an f64 array; give --format", name);
-    read::Options wider = reading;
-    wider.format = f64;
-    *own = read_factor(text, name, own->as_stored, files.k, wider);
-  }
-  if (files.k && !a.loaded.raw && !b.loaded.raw)
-    throw InputError("--k gives raw bytes a shape, and these files have their own");
-  if (a.k() != b.k()) {
+Problem given_problem(const Factors& factors, std::optional<Format> format) {
+  const Factor a(factors.a, "A", !factors.transpose_a, factors.k);
+  const Factor b(factors.b, "B", factors.transpose_b, factors.k);
+  const bool raw = a.input.reading.raw || b.input.reading.raw;
+  if (factors.k && !raw) throw InputError("`k` gives raw bytes a shape, and these arrays have their own");
+  if (a.k != b.k) {
     const char* advice =
-        a.k() == b.rows() && b.loaded.shape.size() == 2 ? "; --transpose-b would make them fit" : "";
-    if (a.loaded.raw || b.loaded.raw) advice = "; --k gives raw bytes a shape";
-    throw InputError("the shapes do not fit: A is {}{} and B is {}{}{}", shape_text(a.loaded.shape),
-                     files.transpose_a ? ", transposed," : "", shape_text(b.loaded.shape),
-                     files.transpose_b ? ", transposed" : "", files.transpose_b ? "" : advice);
+        a.k == b.rows && b.input.tensor.shape.size() == 2 ? "; `transpose_b` would make them fit" : "";
+    if (raw) advice = "; `k` gives raw bytes a shape";
+    throw InputError("the shapes do not fit: A is {}{} and B is {}{}{}", shape_text(a.input.tensor.shape),
+                     factors.transpose_a ? ", transposed," : "", shape_text(b.input.tensor.shape),
+                     factors.transpose_b ? ", transposed" : "", worded(factors.transpose_b ? "" : advice));
   }
-  check_sizes({a.rows(), b.rows(), a.k()});
+  check_sizes({a.rows, b.rows, a.k});
   Provenance provenance;
-  add_input(provenance, "A", files.a, a.loaded, "input", "hash");
-  add_input(provenance, "B", files.b, b.loaded, "input2", "hash2");
-  if (files.transpose_a) provenance.params["transpose_a"] = true;
-  if (files.transpose_b) provenance.params["transpose_b"] = true;
-  if (files.k) provenance.params["raw"] = true;
-  const Format first = a.loaded.array.format();
-  const Format second = b.loaded.array.format();
-  const Format common = first == f64 || second == f64 ? f64 : f32;
-  return {{along_k(a.loaded.array, a.rows(), a.k(), a.as_stored),
-           along_k(b.loaded.array, b.rows(), b.k(), b.as_stored), std::nullopt},
-          first == second ? first : common,
+  const Array x = provenance.take(a.input, format, input_keys[0], "A");
+  const Array y = provenance.take(b.input, format, input_keys[1], "B");
+  if (factors.transpose_a) provenance.params["transpose_a"] = true;
+  if (factors.transpose_b) provenance.params["transpose_b"] = true;
+  if (factors.k) provenance.params["raw"] = true;
+  return {{along_k(x, a.rows, a.k, a.as_stored), along_k(y, b.rows, b.k, b.as_stored), std::nullopt},
+          common_format(x.format(), y.format()),
           std::move(provenance)};
 }
 
 Problem generate_problem(const std::string& generator, Sizes sizes, Format format, u64 seed) {
-  const sum::Generator& chosen = choose_from("generator", generator, std::span(sum::generators).first(4));
-  const Array a = sum::generate(chosen, format, sizes.m * sizes.k, random_bits(seed, 0));
-  const Array b = sum::generate(chosen, format, sizes.n * sizes.k, random_bits(seed, 1));
+  const Generator& chosen = choose_from("generator", generator, std::span(generators).first(4));
+  const Array a = generate(chosen, format, sizes.m * sizes.k, random_bits(seed, 0));
+  const Array b = generate(chosen, format, sizes.n * sizes.k, random_bits(seed, 1));
   return {{along_k(a, sizes.m, sizes.k, true), along_k(b, sizes.n, sizes.k, true), std::nullopt},
           format,
-          {{{"gen", generator}, {"hash", hash_text(a)}, {"hash2", hash_text(b)}}}};
+          {{{"gen", generator}, {"hash", hash_text(a.hash())}, {"hash2", hash_text(b.hash())}}}};
 }
 
-void add_start(Problem& problem, const std::string& c, read::Options reading) {
+void add_start(Problem& problem, const Input& c) {
   const u64 m = problem.operands.m();
   const u64 n = problem.operands.n();
+  const Extents& shape = c.tensor.shape;
+  const u64 size = c.tensor.size();
+  const bool flat = shape.size() < 2 && (size == n || (size == m * n && (n == 1 || c.reading.raw)));
+  if (size != 1 && !flat && shape != Extents{m, n} && shape != Extents{1, n})
+    throw InputError("the shapes do not fit: A B is {} by {} and `c` is {}", m, n, shape_text(shape));
   // It is the accumulator, which is wide however narrow the factors are.
-  reading.format = problem.format == f64 ? f64 : f32;
-  reading.whole_table = true;
-  reading.check_shape = [](const std::vector<u64>& shape) { check_sizes({shape[0], shape[1], 1}); };
-  const read::Loaded loaded = read::load(c, reading);
-  const u64 size = loaded.array.size();
-  const bool flat = loaded.shape.size() < 2 && (size == n || (size == m * n && (n == 1 || loaded.raw)));
-  if (size != 1 && !flat && loaded.shape != std::vector{m, n} && loaded.shape != std::vector{u64{1}, n})
-    throw InputError("the shapes do not fit: A B is {} by {} and --c is {}", m, n, shape_text(loaded.shape));
+  const Array given = problem.provenance.take(c, problem.format == f64 ? f64 : f32, start_keys, "--c");
   const std::span<double> values = problem.operands.c.emplace(m, n).all();
-  for (size_t i = 0; i < values.size(); ++i) values[i] = loaded.array[i % size];
-  add_input(problem.provenance, "--c", c, loaded, "c", "c_hash");
+  for (size_t i = 0; i < values.size(); ++i) values[i] = given[i % size];
 }
 
 }  // namespace ulplab::matmul

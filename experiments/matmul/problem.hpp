@@ -1,7 +1,7 @@
-// The matrices of one product, read or generated.
+// The matrices of one product, given or generated.
 #pragma once
 
-#include "experiments/provenance.hpp"
+#include "experiments/input.hpp"
 #include "kernels/matmul/product.hpp"
 
 namespace ulplab::matmul {
@@ -16,9 +16,9 @@ struct Problem {
   Provenance provenance;
 };
 
-struct Files {
-  std::string a;
-  std::string b;
+struct Factors {
+  Input a;
+  Input b;
   bool transpose_a = false;
   bool transpose_b = false;
   std::optional<u64> k;  // It gives raw bytes a shape.
@@ -27,10 +27,10 @@ struct Files {
 // Refuses what is past the limits, or would not fit in memory.
 void check_sizes(Sizes sizes);
 
-Problem read_problem(const Files& files, const read::Options& reading);
+Problem given_problem(const Factors& factors, std::optional<Format> format);
 Problem generate_problem(const std::string& generator, Sizes sizes, Format format, u64 seed);
 
 // C is m by n, one row of n that all rows share, or one number.
-void add_start(Problem& problem, const std::string& c, read::Options reading);
+void add_start(Problem& problem, const Input& c);
 
 }  // namespace ulplab::matmul

@@ -7,7 +7,7 @@
 namespace ulplab::sum {
 namespace {
 
-Wide levels(u64 n) { return n <= 1 ? 0 : std::bit_width(n - 1); }
+Extended levels(u64 n) { return n <= 1 ? 0 : std::bit_width(n - 1); }
 
 // Each operation gives its exact result times 1 + d with |d| <= u. A product or quotient may also be off
 // by the smallest subnormal; a sum cannot. A is the sum of the terms' sizes and S their sum.
@@ -21,12 +21,13 @@ class Analysis {
         normal_(format.min_normal()) {}
 
   // The error of a value of this size and this error, once it is rounded.
-  [[nodiscard]] Wide rounded(Wide error, Wide size) const {
+  [[nodiscard]] Extended rounded(Extended error, Extended size) const {
     return error + (u_ * (std::abs(size) + error)) + tiny_;
   }
 
-  [[nodiscard]] Wide bound(Method method) const {
-    const Wide runs = std::min<Wide>(n_, run_length) - 1 + levels((f_.n + run_length - 1) / run_length);
+  [[nodiscard]] Extended bound(Method method) const {
+    const Extended runs =
+        std::min<Extended>(n_, run_length) - 1 + levels((f_.n + run_length - 1) / run_length);
     switch (method) {
       case Method::sequential:
       case Method::cub:
@@ -61,57 +62,60 @@ class Analysis {
 
  private:
   // (1 + u)^k - 1, for a term that passes through k roundings (Higham, Accuracy and Stability, 4.2).
-  [[nodiscard]] Wide growth(Wide k) const { return std::expm1(k * std::log1p(u_)); }
-  [[nodiscard]] Wide growth_factor(Wide k) const { return 1 + growth(k); }
+  [[nodiscard]] Extended growth(Extended k) const { return std::expm1(k * std::log1p(u_)); }
+  [[nodiscard]] Extended growth_factor(Extended k) const { return 1 + growth(k); }
 
   // In any order, and for any n, the additions' errors total at most (n - 1) u A (Jeannerod and Rump, 2013).
-  [[nodiscard]] Wide any_order() const { return (n_ - 1) * u_; }
-  [[nodiscard]] Wide by_depth(Wide depth) const { return std::min(growth(depth), any_order()); }
-  [[nodiscard]] Wide underflows() const { return n_ * tiny_ * (1 + (n_ * u_)); }
-  [[nodiscard]] Wide last_addition(Wide error) const { return error + (u_ * (std::abs(f_.sum) + error)); }
-  [[nodiscard]] Wide mean_error() const { return rounded(any_order() * f_.sizes / n_, f_.sum / n_); }
+  [[nodiscard]] Extended any_order() const { return (n_ - 1) * u_; }
+  [[nodiscard]] Extended by_depth(Extended depth) const { return std::min(growth(depth), any_order()); }
+  [[nodiscard]] Extended underflows() const { return n_ * tiny_ * (1 + (n_ * u_)); }
+  [[nodiscard]] Extended last_addition(Extended error) const {
+    return error + (u_ * (std::abs(f_.sum) + error));
+  }
+  [[nodiscard]] Extended mean_error() const { return rounded(any_order() * f_.sizes / n_, f_.sum / n_); }
 
   // The textbook's 2u + O(n u^2), with its constants made explicit. With sum s and compensation c, a step
   // moves s - c by x plus at most (u + q)(|x| + |c|) + (2 + u) u^2 M, where q = (1 + u)^2 u and M = max |s|,
   // and leaves a new |c| of at most q (M + |x| + |c|). Summing the steps gives B <= a A + b M, and M <= A +
   // B.
-  [[nodiscard]] Wide kahan() const {
-    const Wide q = growth_factor(2) * u_;
-    const Wide r = q / (1 - q);
-    const Wide a = r + ((u_ + q) * (1 + r));
-    const Wide b = r + (n_ * (((u_ + q) * r) + ((2 + u_) * u_ * u_)));
+  [[nodiscard]] Extended kahan() const {
+    const Extended q = growth_factor(2) * u_;
+    const Extended r = q / (1 - q);
+    const Extended a = r + ((u_ + q) * (1 + r));
+    const Extended b = r + (n_ * (((u_ + q) * r) + ((2 + u_) * u_ * u_)));
     return b < 1 ? (a + b) * f_.sizes / (1 - b) : HUGE_VALL;
   }
 
   // The errors of mean(x^2) and of mean(x)^2 are not reduced when the two are subtracted.
-  [[nodiscard]] Wide one_pass() const {
-    const Wide mean = std::abs(f_.sum) / n_;
-    const Wide of_squares = rounded((u_ * f_.squares) + (underflows() / n_), f_.squares / n_);
-    const Wide of_mean = rounded(mean_error() * ((2 * mean) + mean_error()), mean * mean);
+  [[nodiscard]] Extended one_pass() const {
+    const Extended mean = std::abs(f_.sum) / n_;
+    const Extended of_squares = rounded((u_ * f_.squares) + (underflows() / n_), f_.squares / n_);
+    const Extended of_mean = rounded(mean_error() * ((2 * mean) + mean_error()), mean * mean);
     return rounded(of_squares + of_mean, f_.variance);
   }
 
   // A mean of n products of two differences that are not negative, and that would be off by `bias` if they
   // were computed exactly. About a centre that is off by d, the bias is d^2.
-  [[nodiscard]] Wide from_squares(Wide bias) const {
-    const Wide relative = growth(3) + (growth_factor(3) * any_order());
+  [[nodiscard]] Extended from_squares(Extended bias) const {
+    const Extended relative = growth(3) + (growth_factor(3) * any_order());
     return rounded(bias + (relative * (f_.variance + bias)) + (underflows() / n_), f_.variance);
   }
 
   // The running means stay between the least and the greatest x, and k times the error of the k-th grows
   // by at most growth(2) width + k (u max|x| + tiny) in a step. The two differences of each term have
   // mean sizes of at most sqrt(2 V) and sqrt(V).
-  [[nodiscard]] Wide welford() const {
-    const Wide drift =
+  [[nodiscard]] Extended welford() const {
+    const Extended drift =
         std::min(f_.width, (growth(2) * f_.width) + ((n_ + 1) / 2 * ((u_ * f_.largest) + tiny_)));
-    return from_squares(drift * (drift + (2.42L * std::sqrt(f_.variance))));
+    constexpr Extended one_and_root_two = 2.42L;
+    return from_squares(drift * (drift + (one_and_root_two * std::sqrt(f_.variance))));
   }
 
   Facts f_;
-  Wide n_;
-  Wide u_;
-  Wide tiny_;
-  Wide normal_;
+  Extended n_;
+  Extended u_;
+  Extended tiny_;
+  Extended normal_;
 };
 
 }  // namespace
@@ -119,16 +123,18 @@ class Analysis {
 double proven_bound(Method method, bool mean, const Facts& facts, Format accumulator, Format result) {
   if (facts.n == 0) return 0;
   const Analysis analysis(facts, accumulator);
-  Wide truth = method >= Method::one_pass && method <= Method::welford ? facts.variance : facts.sum;
-  Wide bound = analysis.bound(method);
+  Extended truth = method >= Method::one_pass && method <= Method::welford ? facts.variance : facts.sum;
+  Extended bound = analysis.bound(method);
   if (mean) {
     truth /= facts.n;
     bound = analysis.rounded(bound / facts.n, truth);
   }
   if (result != accumulator) bound = Analysis(facts, result).rounded(bound, truth);
-  // The slack covers this file's own roundings, those of the facts, and a quotient's rounding by way of
-  // binary64.
-  const auto rounded_up = static_cast<double>(bound * (1 + 0x1p-24L));
+  // This file's own roundings and those of the facts, at most 2^36 of 2^-64 each, are 2^-28. A quotient that
+  // is rounded by way of binary64 errs by 2^-29 more than its bound in f32. This is over ten times both
+  // (proven).
+  constexpr Extended slack = 1 + 0x1p-24L;
+  const auto rounded_up = static_cast<double>(bound * slack);
   return rounded_up < bound ? std::nextafter(rounded_up, infinity()) : rounded_up;
 }
 

@@ -2,22 +2,20 @@
 #pragma once
 
 #include "kernels/sum/algorithms.hpp"
+#include "reference/decision.hpp"
 #include "ulplab/detail/format.hpp"
 
 namespace ulplab::sum {
 
-// Its range holds the square of any sum of doubles.
-using Wide = long double;
-
 // What the bounds need to know of the data.
 struct Facts {
   u64 n = 0;
-  Wide sum = 0;      // Of the terms: x, or x y.
-  Wide sizes = 0;    // Of their absolute values.
-  Wide squares = 0;  // These four are for a variance.
-  Wide variance = 0;
-  Wide largest = 0;  // max |x|
-  Wide width = 0;    // max x - min x
+  Extended sum = 0;      // Of the terms: x, or x y.
+  Extended sizes = 0;    // Of their absolute values.
+  Extended squares = 0;  // These four are for a variance.
+  Extended variance = 0;
+  Extended largest = 0;  // max |x|
+  Extended width = 0;    // max x - min x
 };
 
 // For an algorithm that is not exact, accumulating in one format with its result rounded to another.

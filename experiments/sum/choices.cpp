@@ -24,24 +24,19 @@ std::vector<Algorithm> chosen_algorithms(Operation operation, const std::vector<
   std::ranges::copy_if(algorithms, std::back_inserter(all), [&](const Algorithm& algorithm) {
     return algorithm.operation == (operation == Operation::mean ? Operation::sum : operation);
   });
-  if (names.empty() || names == std::vector<std::string>{"all"}) return all;
-  std::vector<Algorithm> chosen;
-  for (const std::string& name : names) {
-    if (std::ranges::count(chosen, name, &Algorithm::name) == 0)
-      chosen.push_back(choose_from(name_of(operation) + " algorithm", name, all));
-  }
-  return chosen;
+  return names == std::vector<std::string>{"all"}
+             ? all
+             : choose_each(name_of(operation) + " algorithm", names, all);
 }
 
 Format accumulator_for(Format format, std::optional<Format> asked) {
   const Format accumulator = asked.value_or(storage_of(format) == format ? format : f32);
   if (storage_of(accumulator) != accumulator)
-    throw InputError("--accumulate takes f64, f32, f16 or bf16: nothing adds in {}",
+    throw InputError("`accumulate` takes f64, f32, f16 or bf16: nothing adds in {}",
                      ulplab::name_of(accumulator));
-  if (accumulator.fraction_bits < format.fraction_bits || accumulator.emax() < format.emax()) {
-    throw InputError("--accumulate {} cannot hold every {} value; to round the data, use --format",
+  if (accumulator.fraction_bits < format.fraction_bits || accumulator.emax() < format.emax())
+    throw InputError("`accumulate={}` cannot hold every {} value; to round the data, use `format`",
                      ulplab::name_of(accumulator), ulplab::name_of(format));
-  }
   return accumulator;
 }
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lab/failure.hpp"
-#include "lab/text.hpp"
-
 namespace ulplab::sum {
 
 Problem::Problem(Operation wanted, Array first, std::optional<Array> other)
@@ -22,17 +19,17 @@ Problem::Problem(Operation wanted, Array first, std::optional<Array> other)
   if (n == 0) truth.add(0.0);
   facts = {.n = n, .sum = total.sum.approximate(), .sizes = std::abs(total.sizes.approximate())};
   finite = std::isfinite(facts.sum);
-  Wide ratio = facts.sizes == 0 ? 1 : facts.sizes / std::abs(facts.sum);
+  Extended ratio = facts.sizes == 0 ? 1 : facts.sizes / std::abs(facts.sum);
 
   if (operation == Operation::mean) truth = truth.over(n);
   if (operation == Operation::variance) {
     const reference::Exact squares = reference::total(x, &x, 0, n).sum;
     truth = reference::Exact::variance(total.sum, squares, n);
-    Wide low = x[0];
-    Wide high = low;
+    Extended low = x[0];
+    Extended high = low;
     for (size_t i = 0; i < n; ++i) {
-      low = std::min<Wide>(low, x[i]);
-      high = std::max<Wide>(high, x[i]);
+      low = std::min<Extended>(low, x[i]);
+      high = std::max<Extended>(high, x[i]);
     }
     facts.squares = squares.approximate();
     facts.variance = truth.approximate();

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "experiments/input.hpp"
 #include "experiments/sum/bounds.hpp"
-#include "lab/record.hpp"
 #include "reference/exact.hpp"
 
 namespace ulplab::sum {
@@ -20,8 +20,7 @@ struct Problem {
   Facts facts;
   bool finite = true;    // The bounds hold only then.
   double condition = 1;  // How many times a relative change in the terms is magnified in the answer.
-  Json params = Json::object();
-  Json inputs = Json::array();  // What the reader has to say of each array.
+  Provenance provenance;
 
   [[nodiscard]] const Array* second() const { return y ? &*y : nullptr; }
 };

@@ -7,7 +7,6 @@
 
 #include "experiments/settings.hpp"
 #include "experiments/sum/problem.hpp"
-#include "lab/read/read.hpp"
 
 namespace ulplab::sum {
 
@@ -15,8 +14,7 @@ namespace ulplab::sum {
 inline constexpr u64 run_limit = 1'000'000;
 
 struct Options {
-  std::vector<std::string> arrays;
-  read::Options reading;  // Its format is taken from the settings.
+  std::vector<Input> arrays;
   std::string operation = "sum";
   std::vector<std::string> algorithms;  // None: all.
   std::optional<Format> accumulate;
@@ -27,12 +25,15 @@ struct Options {
   u64 shuffle = 0;
 };
 
+// Refuses what it can without the tensors' values.
+void check(const Options& options, const Settings& settings);
+
 Record run(const Options& options, const Settings& settings);
 
 // The input of the options, or the first of those that they generate.
 Problem first_problem(const Options& options, const Settings& settings);
 
 // One row for each algorithm of the options.
-std::vector<Row> measure(const Problem& problem, const Options& options, const Settings& settings);
+std::vector<Row> rows_for(const Problem& problem, const Options& options, const Settings& settings);
 
 }  // namespace ulplab::sum

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "kernels/gpu/kernel.hpp"
+#include "kernels/device/gpu_kernel.hpp"
 #include "kernels/ieee/probe.hpp"
 #include "lab/parallel.hpp"
 

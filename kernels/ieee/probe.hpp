@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "ulplab/detail/rounding.hpp"
 
 namespace ulplab::ieee {

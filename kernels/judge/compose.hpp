@@ -1,19 +1,14 @@
-// A program's screen and its replays, written once for the host and a GPU. A Machine has
-//
-//   place(span)                        a copy in its memory, or the span itself, until the machine ends
-//   batches(lanes, room, work)         work(batch, first, count) over lanes that each need `room` bytes
-//   each(rows, columns, cost, step)    step(row, column) over a rectangle
-//   prefixes_at_once                   how many of a scan's results one call of a step finds
-//
-// and a Batch has take<T>(count), which is memory until the batch ends; place(span); and fetch(rows, ...).
+// A program's screen and its replays, written once for any Machine.
 #pragma once
 
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/device/machine.hpp"
 #include "kernels/judge/replay_steps.hpp"
 #include "kernels/judge/screen_steps.hpp"
 #include "kernels/matmul/modes.hpp"
+#include "lab/parallel.hpp"
 
 namespace ulplab::judge {
 
@@ -23,11 +18,11 @@ Rows<const T> constant_rows(Rows<T> rows) {
 }
 
 // What the screen and a replay share, for one batch of lanes.
-template <class Machine>
+template <Machine M>
 struct Pass {
   const Program* program;
   const std::vector<Stored>* tables;
-  typename Machine::Batch* batch;
+  Arena<M>* batch;
   const u64* lanes;
   size_t count;
 
@@ -47,15 +42,15 @@ struct Pass {
   [[nodiscard]] Rows<const double> largest(From from, size_t width) const {
     const size_t runs = pieces_of(width, Largest<From>::run);
     const Rows<double> tops = rows<double>(runs);
-    Machine::each(count, runs, Largest<From>::run, Largest<From>{from, width, tops});
+    M::each(count, runs, Largest<From>::run, Largest<From>{from, width, tops});
     return runs == 1 ? constant_rows(tops) : largest(constant_rows(tops), runs);
   }
 };
 
-template <class Machine>
+template <Machine M>
 class Screening {
  public:
-  Screening(Pass<Machine> pass, Honesty honesty) : pass_(pass), honesty_(honesty) {}
+  Screening(Pass<M> pass, Honesty honesty) : pass_(pass), honesty_(honesty) {}
 
   Rows<const Known> run(int root) {
     values_.resize(root + 1);
@@ -73,8 +68,8 @@ class Screening {
       evaluate(node, index == root ? 0 : honesty_.held, to);
       if (index == root && weights_ >= 0) {
         const Stored matrix = pass_.table(pass_.program->nodes[node.a].table);
-        Machine::each(node.width, pass_.count, matrix.length,
-                      AddSpread{values_[weights_], values_[node.b], matrix, node.width, to});
+        M::each(node.width, pass_.count, inexact_cost * matrix.length,
+                AddSpread{values_[weights_], values_[node.b], matrix, node.width, to});
       }
       values_[index].computed = constant_rows(to);
     }
@@ -107,55 +102,54 @@ class Screening {
 
   void evaluate(const Program::Node& node, double held, Rows<Known> to) {
     using enum Program::Step;
-    const Operand a = node.a < 0 ? Operand{} : values_[node.a];
+    const StepInput a = node.a < 0 ? StepInput{} : values_[node.a];
     const size_t length = node.a < 0 ? 0 : pass_.program->nodes[node.a].width;
     if (node.step == shift || node.step == finite_shift) {
-      Machine::each(pass_.count, 1, 1,
-                    TakeShift{pass_.largest(Heads{a}, length), node.step == finite_shift, to});
+      M::each(pass_.count, 1, 1, TakeShift{pass_.largest(Heads{a}, length), node.step == finite_shift, to});
     } else if (node.step == scan) {
       const Terms terms = terms_of(node, held);
       const size_t runs = pieces_of(length, honest_run);
       const Rows<Total> before = pass_.template rows<Total>(runs);
-      Machine::each(pass_.count, 1, 16 * runs, OffsetRuns{sum_runs<1>(node), terms, runs, before});
-      constexpr size_t piece = Machine::prefixes_at_once;
-      Machine::each(pass_.count, pieces_of(length, piece), (length / runs) + (16 * std::min(length, piece)),
-                    Prefixes{a, constant_rows(before), terms, length, piece, to});
+      M::each(pass_.count, 1, 16 * runs, OffsetRuns{sum_runs<1>(node), terms, runs, before});
+      constexpr size_t piece = M::is_host ? honest_run : 256;  // The prefixes that one task finds.
+      M::each(pass_.count, pieces_of(length, piece), (length / runs) + (16 * std::min(length, piece)),
+              Prefixes{a, constant_rows(before), terms, length, piece, to});
     } else if (node.step == sum || node.step == times) {
       node.width == 1 ? reduce<1>(node, held, to) : reduce<strip_width>(node, held, to);
     } else {
       const Format working = honesty_.working;
-      Machine::each(pass_.count, node.width, 16,
-                    Propagate{node.step, node.constant, a, node.b < 0 ? Operand{} : values_[node.b], to,
-                              working.unit_roundoff(), working.min_subnormal(), held});
+      M::each(pass_.count, node.width, 16,
+              Propagate{node.step, node.constant, a, node.b < 0 ? StepInput{} : values_[node.b], to,
+                        working.unit_roundoff(), working.min_subnormal(), held});
     }
   }
 
   [[nodiscard]] Terms terms_of(const Program::Node& node, double held) const {
     const auto& tables = pass_.program->tables;
     const Program::Node& operand = pass_.program->nodes[node.a];
-    const double grain = operand.step == Program::Step::input ? tables[operand.table].grain : 0;
+    const double quantum = operand.step == Program::Step::input ? tables[operand.table].quantum : 0;
     const bool moderate =
         std::ranges::all_of(tables, [](const auto& table) { return table.largest < 0x1p200; });
-    return {honesty_, held, node.table < 0 ? grain : grain * tables[node.table].grain, node.table >= 0,
+    return {honesty_, held, node.table < 0 ? quantum : quantum * tables[node.table].quantum, node.table >= 0,
             moderate};
   }
 
   template <size_t W>
   Rows<const RunSums<W>> sum_runs(const Program::Node& node) {
-    const Operand a = values_[node.a];
+    const StepInput a = values_[node.a];
     const size_t length = pass_.program->nodes[node.a].width;
     const size_t runs = pieces_of(length, honest_run);
     const size_t tasks = W == 1 ? runs : pieces_of(node.width, W) * runs;
     const auto to = pass_.template rows<RunSums<W>>(tasks);
     const Stored matrix = pass_.table(node.table);
     const double factor = node.table < 0 ? 0 : honesty_.factor;
-    const double grain = node.table < 0 ? 1 : pass_.program->tables[node.table].grain;
+    const double quantum = node.table < 0 ? 1 : pass_.program->tables[node.table].quantum;
     if (a.computed.values == nullptr) {
-      Machine::each(tasks, pass_.count, length / runs * W,
-                    SumRuns<W, true>{a, matrix, grain, 0, false, length, runs, to});
+      M::each(tasks, pass_.count, length / runs * W,
+              SumRuns<W, true>{a, matrix, quantum, 0, false, length, runs, to});
     } else {
-      Machine::each(tasks, pass_.count, length / runs * W,
-                    SumRuns<W, false>{a, matrix, grain, factor, node.a == weights_, length, runs, to});
+      M::each(tasks, pass_.count, length / runs * W * (W > 1 ? inexact_cost : 1),
+              SumRuns<W, false>{a, matrix, quantum, factor, node.a == weights_, length, runs, to});
     }
     return constant_rows(to);
   }
@@ -164,20 +158,23 @@ class Screening {
   void reduce(const Program::Node& node, double held, Rows<Known> to) {
     const size_t length = pass_.program->nodes[node.a].width;
     const size_t runs = pieces_of(length, honest_run);
-    Machine::each(pass_.count, node.width, 16 * runs,
-                  MergeRuns<W>{sum_runs<W>(node), terms_of(node, held), length, runs, to});
+    M::each(pass_.count, node.width, 16 * runs,
+            MergeRuns<W>{sum_runs<W>(node), terms_of(node, held), length, runs, to});
   }
 
-  Pass<Machine> pass_;
+  // A term that was computed, with its radius and errors, costs as much as this many inputs (calibrated).
+  static constexpr size_t inexact_cost = 4;
+
+  Pass<M> pass_;
   Honesty honesty_;
   int weights_ = -1;
-  std::vector<Operand> values_;
+  std::vector<StepInput> values_;
 };
 
-template <class Machine, class Accumulator>
+template <Machine M, class Accumulator>
 class Replaying {
  public:
-  Replaying(Pass<Machine> pass, const Recipe& recipe, Accumulator accumulator)
+  Replaying(Pass<M> pass, const Recipe& recipe, Accumulator accumulator)
       : pass_(pass), recipe_(&recipe), accumulator_(accumulator) {}
 
   Rows<const double> run(int root) {
@@ -209,18 +206,18 @@ class Replaying {
     if (node.step == input) {
       const Grid own{recipe_->flushes ? pass_.program->tables[node.table].format : f64, false,
                      recipe_->flushes};
-      Machine::each(pass_.count, node.width, 1,
-                    Load{pass_.table(node.table), to, own, recipe_->inputs.value_or(Grid{})});
+      M::each(pass_.count, node.width, 1,
+              Load{pass_.table(node.table), to, own, recipe_->inputs.value_or(Grid{})});
     } else {
-      Machine::each(pass_.count, node.width, 2,
-                    Compute{node.step, node.constant, a, node.b < 0 ? a : values_[node.b], to, grid});
+      M::each(pass_.count, node.width, 2,
+              Compute{node.step, node.constant, a, node.b < 0 ? a : values_[node.b], to, grid});
     }
     return constant_rows(to);
   }
 
   Rows<const double> rounded(Rows<const double> from, size_t width, Grid grid) {
     const Rows<double> to = pass_.template rows<double>(width);
-    Machine::each(pass_.count, width, 1, Round{from, to, grid, {}});
+    M::each(pass_.count, width, 1, Round{from, to, grid, {}});
     return constant_rows(to);
   }
 
@@ -232,8 +229,8 @@ class Replaying {
                              : reduce<strip_width>(a, matrix, taken, pieces_of(node.width, strip_width));
     }
     const Rows<double> to = pass_.template rows<double>(node.width);
-    Machine::each(node.width, pass_.count, 4 * length,
-                  ThroughUnit{matmul::h100_unit(*recipe_->unit), a, matrix, node.width, to});
+    M::each(node.width, pass_.count, 4 * length,
+            ThroughUnit{matmul::h100_unit(*recipe_->unit), a, matrix, node.width, to});
     return constant_rows(to);
   }
 
@@ -247,9 +244,9 @@ class Replaying {
                              std::clamp<size_t>(count, 1, order.lanes);
       const Rows<double> to = pass_.template rows<double>(strips * outputs * W);
       const auto level = [&]<bool Products>() {
-        Machine::each(strips * outputs, pass_.count, 4 + (count / outputs * std::max(W, link_cost)),
-                      Level<Accumulator, W, Products>{accumulator_, from, matrix, recipe_->fused, count,
-                                                      order.lanes, order.run, outputs, to});
+        M::each(strips * outputs, pass_.count, 4 + (count / outputs * std::max(W, link_cost)),
+                Level<Accumulator, W, Products>{accumulator_, from, matrix, recipe_->fused, count,
+                                                order.lanes, order.run, outputs, to});
       };
       matrix.values != nullptr ? level.template operator()<true>() : level.template operator()<false>();
       from = constant_rows(to);
@@ -266,7 +263,7 @@ class Replaying {
     if (order.rest == Order::Rest::halves) {
       Rows<double> spare = pass_.template rows<double>(count);
       for (size_t distance = 1; distance < count; distance *= 2) {
-        Machine::each(pass_.count, count, 1, AddShifted{from, distance, to, recipe_->accumulator});
+        M::each(pass_.count, count, 1, AddShifted{from, distance, to, recipe_->accumulator});
         from = constant_rows(to);
         std::swap(to, spare);
       }
@@ -274,30 +271,30 @@ class Replaying {
     }
     const size_t runs = pieces_of(count, order.run);
     const Rows<double> totals = pass_.template rows<double>(runs);
-    Machine::each(pass_.count, runs, count / runs * link_cost,
-                  ScanRuns<Accumulator>{accumulator_, from, count, taken, order.run, to, totals});
+    M::each(pass_.count, runs, count / runs * link_cost,
+            ScanRuns<Accumulator>{accumulator_, from, count, taken, order.run, to, totals});
     if (runs > 1) {
       const Order rest{1, order.rest == Order::Rest::serial ? honest_run : 2, order.rest};
-      Machine::each(
+      M::each(
           pass_.count, count, 2,
           AddOffsets{prefixes(constant_rows(totals), runs, runs, rest), order.run, to, recipe_->accumulator});
     }
     return constant_rows(to);
   }
 
-  Pass<Machine> pass_;
+  Pass<M> pass_;
   const Recipe* recipe_;
   Accumulator accumulator_;
   std::vector<Rows<const double>> values_;
 };
 
-template <class Machine>
+template <Machine M>
 class Composed final : public Evaluator {
  public:
   explicit Composed(const Program& program) : program_(&program) {
     for (const Program::Table& table : program.tables) {
-      tables_.push_back({machine_.place(std::span<const double>(table.values.values<double>())),
-                         machine_.place(std::span(table.starts)), nullptr, table.length});
+      tables_.push_back({kept_.place(std::span<const double>(table.values.values<double>())),
+                         kept_.place(std::span(table.starts)), nullptr, table.length});
     }
   }
 
@@ -305,7 +302,7 @@ class Composed final : public Evaluator {
     std::vector<u64> lanes(results.size() / program_->nodes[root].width);
     std::iota(lanes.begin(), lanes.end(), 0);
     over(root, tables_, lanes, room(root, 2 * honest_run) * sizeof(Known), results,
-         [&](Pass<Machine> pass) { return Screening<Machine>(pass, honesty).run(root); });
+         [&](Pass<M> pass) { return Screening<M>(pass, honesty).run(root); });
   }
 
   void replay(int root, const Recipe& recipe, std::span<const u64> lanes,
@@ -313,9 +310,7 @@ class Composed final : public Evaluator {
     const std::vector<Stored> tables = matrices_for(recipe);
     const auto run = [&]<class Accumulator>(Accumulator accumulator) {
       over(root, tables, lanes, room(root, recipe.order.run) * sizeof(double), results,
-           [&](Pass<Machine> pass) {
-             return Replaying<Machine, Accumulator>(pass, recipe, accumulator).run(root);
-           });
+           [&](Pass<M> pass) { return Replaying<M, Accumulator>(pass, recipe, accumulator).run(root); });
     };
     const Grid grid = recipe.accumulator;
     if (grid.flushes || grid.format.bits() < 32) return run(Emulated{grid});
@@ -339,10 +334,22 @@ class Composed final : public Evaluator {
   void over(int root, const std::vector<Stored>& tables, std::span<const u64> lanes, size_t room,
             std::span<T> results, const Work& work) {
     const size_t width = program_->nodes[root].width;
-    machine_.batches(lanes.size(), room, [&](typename Machine::Batch& batch, size_t first, size_t count) {
-      const Pass<Machine> pass{program_, &tables, &batch, batch.place(lanes.subspan(first, count)), count};
-      batch.fetch(work(pass).values, results.subspan(first * width, count * width));
-    });
+    // Each of the host's threads takes batches that fit its cache. Where those would be few, the threads
+    // share each step.
+    const size_t cache = size_t{room > (1 << 16) ? 8U : 1U} << 20;
+    const size_t size = std::max<size_t>(1, (M::is_host ? cache : size_t{1} << 30) / room);
+    const size_t batches = pieces_of(lanes.size(), size);
+    const auto one = [&](size_t index, Arena<M>& batch) {
+      const auto own = lanes.subspan(index * size, std::min(size, lanes.size() - (index * size)));
+      batch.reset();
+      const Pass<M> pass{program_, &tables, &batch, batch.place(own), own.size()};
+      M::fetch(work(pass).values, results.subspan(index * size * width, own.size() * width));
+    };
+    if constexpr (M::is_host) {
+      if (batches >= 2 * batches_.size())
+        return parallel_for(batches, 1, [&](size_t index) { one(index, batches_[omp_get_thread_num()]); });
+    }
+    for (size_t index = 0; index < batches; ++index) one(index, batches_[0]);
   }
 
   // The tables, with the matrices rounded as the recipe has its inputs.
@@ -354,16 +361,17 @@ class Composed final : public Evaluator {
       const Program::Table& table = program_->tables[node.table];
       auto* const copy = rounded_.template take<double>(table.values.size());
       const Grid own{recipe.flushes ? table.format : f64, false, recipe.flushes};
-      Machine::each(1, table.values.size(), 1,
-                    Round{{tables_[node.table].values}, {copy}, own, recipe.inputs.value_or(Grid{})});
+      M::each(1, table.values.size(), 1,
+              Round{{tables_[node.table].values}, {copy}, own, recipe.inputs.value_or(Grid{})});
       tables[node.table].values = copy;
     }
     return tables;
   }
 
   const Program* program_;
-  Machine machine_;
-  typename Machine::Batch rounded_;
+  Arena<M> kept_;
+  std::vector<Arena<M>> batches_ = std::vector<Arena<M>>(M::is_host ? omp_get_max_threads() : 1);
+  Arena<M> rounded_;
   std::vector<Stored> tables_;
 };
 

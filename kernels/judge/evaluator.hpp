@@ -3,16 +3,16 @@
 
 #include <memory>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "kernels/judge/recipe.hpp"
-#include "kernels/judge/wide.hpp"
+#include "lab/numeric/double_double.hpp"
 #include "lab/program.hpp"
 
 namespace ulplab::judge {
 
 // A true value, and what rounding can make of it before the last rounding to the output's format.
 struct Known {
-  Wide truth;
+  DoubleDouble truth;
   double typical = 0;  // The standard deviation of the error, if roundings were independent.
   double bound = 0;    // No order of summation errs by more, short of overflow.
 };

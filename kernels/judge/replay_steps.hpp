@@ -7,8 +7,8 @@
 
 #include "kernels/judge/recipe.hpp"
 #include "kernels/judge/rows.hpp"
-#include "kernels/judge/wide.hpp"
-#include "kernels/matmul/unit.hpp"
+#include "lab/numeric/double_double.hpp"
+#include "lab/numeric/unit.hpp"
 
 namespace ulplab::judge {
 
@@ -190,6 +190,7 @@ struct AddOffsets {
   Rows<double> to;
   Grid grid;
   ULPLAB_HD void operator()(size_t lane, size_t i) const {
+    assert(run > 0);
     if (i >= run) to(lane, i) = grid(offsets(lane, (i / run) - 1) + to(lane, i));
   }
 };

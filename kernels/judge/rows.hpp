@@ -1,6 +1,8 @@
 // Where a step finds its operands, on either device.
 #pragma once
 
+#include <cassert>
+
 #include "lab/program.hpp"
 
 namespace ulplab::judge {
@@ -22,7 +24,10 @@ struct Stored {
   const u64* lanes = nullptr;
   size_t length = 0;
 
-  [[nodiscard]] ULPLAB_HD const double* of(size_t lane) const { return values + starts[lanes[lane]]; }
+  [[nodiscard]] ULPLAB_HD const double* of(size_t lane) const {
+    assert(lanes != nullptr);
+    return values + starts[lanes[lane]];
+  }
 };
 
 ULPLAB_HD constexpr size_t pieces_of(size_t count, size_t size) { return (count + size - 1) / size; }

@@ -6,11 +6,12 @@
 
 #include "kernels/judge/evaluator.hpp"
 #include "kernels/judge/rows.hpp"
+#include "lab/numeric/dot2.hpp"
 
 namespace ulplab::judge {
 
 // A step's result, or else an input, which has no error.
-struct Operand {
+struct StepInput {
   Rows<const Known> computed;
   Stored input;
 
@@ -20,9 +21,9 @@ struct Operand {
 };
 
 struct Heads {
-  Operand operand;
+  StepInput operand;
   ULPLAB_HD double operator()(size_t lane, size_t i) const {
-    const Wide truth = operand(lane, i).truth;
+    const DoubleDouble truth = operand(lane, i).truth;
     return truth.known() ? truth.high : -infinity();
   }
 };
@@ -47,8 +48,8 @@ ULPLAB_HD Known held_with(Known x, double u) { return u > 0 ? with_error(x, u, 0
 struct Propagate {
   Program::Step step;
   double constant;
-  Operand a;
-  Operand b;
+  StepInput a;
+  StepInput b;
   Rows<Known> to;
   double u;
   double underflow;
@@ -68,12 +69,12 @@ struct Propagate {
     }
     if (step == divide) {
       // It may be a product with an approximate reciprocal.
-      const Wide quotient = x.truth / y.truth;
+      const DoubleDouble quotient = x.truth / y.truth;
       const double size = magnitude(quotient.high);
       const double bound = y.bound < right ? (x.bound + (size * y.bound)) / (right - y.bound) : infinity();
       return rounded({quotient, in_quadrature(x.typical, size * y.typical) / right, bound}, 1.5, 6);
     }
-    const Wide total = step == add ? x.truth + y.truth : x.truth - y.truth;
+    const DoubleDouble total = step == add ? x.truth + y.truth : x.truth - y.truth;
     return rounded({total, in_quadrature(x.typical, y.typical), x.bound + y.bound}, 1, 1);
   }
 
@@ -81,20 +82,20 @@ struct Propagate {
   [[nodiscard]] ULPLAB_HD Known unary(Known x) const {
     const double size = magnitude(x.truth.high);
     if (step == Program::Step::exp) {
-      const Wide value = exponential(x.truth);
+      const DoubleDouble value = exponential(x.truth);
       if (!is_finite(x.truth.high)) return {value};
       // Past an error of 1, the derivative says nothing. An exponential that underflows may be far above the
       // least radius, or still below it.
       const auto growth = [&](double error) {
         if (error < 1) return value.high * error * (1 + error);
-        const Wide above = exponential({x.truth.high + error});
+        const DoubleDouble above = exponential({x.truth.high + error});
         return above.known() ? above.high : infinity();
       };
       const double reach = smaller(size, 1000.0);
       return rounded({value, growth(x.typical), growth(x.bound)}, 2 + reach, 6 + (2.4 * reach));
     }
     if (step == Program::Step::sqrt) {
-      const Wide root = square_root(x.truth);
+      const DoubleDouble root = square_root(x.truth);
       const auto growth = [&](double error) { return error == 0 ? 0 : error / sqrt(larger(size, error)); };
       return rounded({root, growth(x.typical) / 2, growth(x.bound)}, 1.5, 6);
     }
@@ -122,7 +123,7 @@ struct TakeShift {
   }
 };
 
-// W sums over a run of terms, in double-double (Ogita, Rump and Oishi's Dot2).
+// W sums over a run of terms, by Dot2.
 template <size_t W>
 struct RunSums {
   using Each = std::array<double, W>;
@@ -136,14 +137,10 @@ struct RunSums {
   ULPLAB_HD void add(const Known& a, const double* b) {
     for (size_t w = 0; w < W; ++w) {
       const double product = a.truth.high * b[w];
-      const double error = fma(a.truth.high, b[w], -product);
-      const Wide sum = exact_sum(high[w], product);
-      high[w] = sum.high;
-      low[w] += error + sum.low;
-      lost[w] += magnitude(error) + magnitude(sum.low);
+      lost[w] += noise_of(dot2_step(high[w], low[w], a.truth.high, b[w]));
       size[w] += magnitude(product);
       squares[w] = fma(product, product, squares[w]);
-      partials[w] = fma(sum.high, sum.high, partials[w]);
+      partials[w] = fma(high[w], high[w], partials[w]);
       if constexpr (!Exact) {
         low[w] += a.truth.low * b[w];
         lost[w] += magnitude(a.truth.low * b[w]);
@@ -159,14 +156,14 @@ struct RunSums {
 struct Terms {
   Honesty honesty;
   double held;
-  double grain;  // It divides them all; 0 if nothing is known to.
+  double quantum;  // It divides them all; 0 if nothing is known to.
   bool products;
   bool moderate;  // No sum of finite terms overflows binary64.
 };
 
 // The runs of one sum so far.
 struct Total {
-  Wide truth;
+  DoubleDouble truth;
   double count, size, squares, variance, bound;
   double within;  // The squares of the partial sums that adding each run serially meets,
   double across;  // and those of adding all the terms serially, roughly.
@@ -178,9 +175,9 @@ struct Total {
 
   template <size_t W>
   ULPLAB_HD void merge(const RunSums<W>& run, size_t w, double length, const Terms& terms) {
-    // Multiples of the grain below 2^53 of it add without rounding.
-    const double lost = run.lost[w] < terms.grain * 0x1p52 ? 0 : (length + 4) * 0x1p-51 * run.lost[w];
-    Wide sum = normalised(run.high[w], run.low[w], lost + (run.radius[w] * (1 + 0x1p-38)));
+    // Each term adds to `low` twice. Multiples of the quantum below 2^53 of it add without rounding.
+    const double lost = run.lost[w] < terms.quantum * 0x1p52 ? 0 : dot2_radius(2 * (length + 4), run.lost[w]);
+    DoubleDouble sum = normalised(run.high[w], run.low[w], lost + (run.radius[w] * (1 + 0x1p-38)));
     if (!is_finite(run.high[w]) && terms.moderate && run.radius[w] != infinity()) sum = {run.high[w]};
     within += larger(run.partials[w], length * shuffled(run.high[w], run.squares[w]));
     across += (length * truth.high * truth.high) + run.partials[w];
@@ -195,7 +192,7 @@ struct Total {
   [[nodiscard]] ULPLAB_HD Known result(const Terms& terms) const {
     const Format working = terms.honesty.working;
     if (!is_finite(truth.high)) return {truth};
-    if (size < terms.grain * power_of_two(working.precision()) && terms.grain >= working.min_subnormal())
+    if (size < terms.quantum * power_of_two(working.precision()) && terms.quantum >= working.min_subnormal())
       return held_with({truth}, terms.held);  // No order rounds at all.
     const double u = working.unit_roundoff();
     const bool truncating = terms.products && terms.honesty.truncating;
@@ -219,9 +216,9 @@ struct Total {
 
 template <size_t W, bool Exact>
 struct SumRuns {
-  Operand a;
-  Stored matrix;  // Without one, W is 1.
-  double grain;   // It divides all of the matrix.
+  StepInput a;
+  Stored matrix;   // Without one, W is 1.
+  double quantum;  // It divides all of the matrix.
   double factor;
   bool weights;  // Their own typical errors are left to AddSpread.
   size_t count;
@@ -240,10 +237,10 @@ struct SumRuns {
       Known term = Exact ? Known{{inputs[i]}} : a.computed(lane, i);
       if (weights) term.typical = 0;
       // The FMA recovers a product's error only if that is a multiple of 2^-1074, however large the other
-      // terms are. It is a multiple of ulp(term) times the grain, which this keeps above 2^-953.
-      const Wide& value = term.truth;
+      // terms are. It is a multiple of ulp(term) times the quantum, which this keeps above 2^-953.
+      const DoubleDouble& value = term.truth;
       underflows |= value.low != 0 || value.radius != 0 ||
-                    (value.high != 0 && magnitude(value.high) * grain < 0x1p-900);
+                    (value.high != 0 && magnitude(value.high) * quantum < least_exact_product);
       sums.template add<Exact>(Exact || factor == 0 ? term : with_error(term, factor, one_rounding, 1, 0),
                                products ? b + (i * W) : b);
     }
@@ -273,8 +270,8 @@ struct MergeRuns {
 // In a mean m = sum(w v) / sum(w), an error e in a weight is in both sums, and moves m by e (v - m) / sum(w).
 // The mean of equal values is exact, which no precision could show.
 struct AddSpread {
-  Operand weights;
-  Operand total;
+  StepInput weights;
+  StepInput total;
   Stored matrix;
   size_t columns;
   Rows<Known> to;
@@ -317,7 +314,7 @@ struct OffsetRuns {
 
 // A task finds `piece` prefixes, which divides a run. It adds the run's earlier terms again for itself.
 struct Prefixes {
-  Operand a;
+  StepInput a;
   Rows<const Total> before;
   Terms terms;
   size_t count;

@@ -6,6 +6,7 @@
 #include <bit>
 #include <vector>
 
+#include "kernels/device/machine.hpp"
 #include "kernels/lu/steps.hpp"
 #include "lab/random.hpp"
 
@@ -24,7 +25,7 @@ std::vector<Rotation<T>> butterfly_rotations(u32 n, u64 key) {
   return rotations;
 }
 
-template <class Machine, class T>
+template <Machine M, class T>
 struct Butterflies {
   const Rotation<T>* rotations;
   u32 n;
@@ -33,20 +34,20 @@ struct Butterflies {
   void mix(Square<T> a) const {
     for (u32 side = 0; side < 2; ++side) {
       for (u32 l = 0; l < butterfly_levels(n); ++l)
-        Machine::each(n, n, Rotate<T>{a, level(side, l), 1U << l, side == 1, false});
+        M::each(n, n, Rotate<T>{a, level(side, l), 1U << l, side == 1, false});
     }
   }
 
   // b becomes U b.
   void mix(T* b) const {
     for (u32 l = 0; l < butterfly_levels(n); ++l)
-      Machine::each(1, n, Rotate<T>{{b, n, 0}, level(0, l), 1U << l, true, false});
+      M::each(1, n, Rotate<T>{{b, n, 0}, level(0, l), 1U << l, true, false});
   }
 
   // y becomes V^T y.
   void unmix(T* y) const {
     for (u32 l = butterfly_levels(n); l-- > 0;)
-      Machine::each(1, n, Rotate<T>{{y, n, 0}, level(1, l), 1U << l, true, true});
+      M::each(1, n, Rotate<T>{{y, n, 0}, level(1, l), 1U << l, true, true});
   }
 
  private:

@@ -1,10 +1,4 @@
-// A whole solve, written once for the host and a GPU. A Machine has
-//
-//   Buffer<T>                   its memory, with data(), download() and first()
-//   each(rows, columns, f)      f(i, j) over a rectangle
-//   seconds(prepare, work)      the time that work() takes after prepare()
-//
-// and a Factorizer holds the factors in that memory.
+// A whole solve, written once for any Machine. A Factorizer holds the factors in its memory.
 #pragma once
 
 #include <algorithm>
@@ -47,26 +41,26 @@ class Factorizer {
   virtual void substitute(Square<T> factors, T* v, T* scratch) = 0;
 };
 
-template <class Machine, class T>
+template <Machine M, class T>
 Solved solve(const Task& task, Factorizer<T>& factorizer) {
-  using Values = typename Machine::template Buffer<T>;
-  using Indices = typename Machine::template Buffer<u32>;
+  using Values = typename M::template Buffer<T>;
+  using Indices = typename M::template Buffer<u32>;
   const auto n = static_cast<u32>(task.b->size());
   const bool mixed = task.strategy.butterfly;
   const Values stored(std::span<const T>(task.a->values<T>()));
   const Values b(std::span<const T>(task.b->values<T>()));
   const auto table = mixed ? butterfly_rotations<T>(n, task.key) : std::vector<Rotation<T>>();
-  const typename Machine::template Buffer<Rotation<T>> rotations{std::span(table)};
-  const Butterflies<Machine, T> butterflies{rotations.data(), n};
+  const typename M::template Buffer<Rotation<T>> rotations{std::span(table)};
+  const Butterflies<M, T> butterflies{rotations.data(), n};
   Values work(size_t{padded(n)} * padded(n));
   const Square<const T> a{stored.data(), n, n};
   const Square<T> factors{work.data(), n, padded(n)};
 
   Solved solved{.factors = Array(task.a->format(), task.a->size())};
-  solved.factor_seconds = Machine::seconds(
+  solved.factor_seconds = M::seconds(
       [&] {
         work.clear();
-        Machine::each(n, n, Copy<T>{a, factors, factorizer.transposed()});
+        M::each(n, n, Copy<T>{a, factors, factorizer.transposed()});
       },
       [&] {
         if (mixed) butterflies.mix(factors);
@@ -81,21 +75,20 @@ Solved solve(const Task& task, Factorizer<T>& factorizer) {
   const Values iterates((task.refinements + 1) * n);
   const Values scratch(n);
   const Values permuted(n);
-  solved.solve_seconds =
-      Machine::seconds([] {},
-                       [&] {
-                         for (u64 step = 0; step <= task.refinements; ++step) {
-                           T* const x = iterates.data() + (step * n);
-                           if (step == 0) Machine::each(1, n, Copy<T>{{b.data(), n, 0}, {x, n, 0}});
-                           if (step > 0) Machine::each(1, n, Residual<T>{a, b.data(), x - n, x});
-                           if (mixed) butterflies.mix(x);
-                           Machine::each(1, n, Gather<T>{x, row_order.data(), permuted.data()});
-                           factorizer.substitute(factors, permuted.data(), scratch.data());
-                           Machine::each(1, n, Gather<T>{permuted.data(), column_places.data(), x});
-                           if (mixed) butterflies.unmix(x);
-                           if (step > 0) Machine::each(1, n, Add<T>{x - n, x});
-                         }
-                       });
+  solved.solve_seconds = M::seconds([] {},
+                                    [&] {
+                                      for (u64 step = 0; step <= task.refinements; ++step) {
+                                        T* const x = iterates.data() + (step * n);
+                                        if (step == 0) M::each(1, n, Copy<T>{{b.data(), n, 0}, {x, n, 0}});
+                                        if (step > 0) M::each(1, n, Residual<T>{a, b.data(), x - n, x});
+                                        if (mixed) butterflies.mix(x);
+                                        M::each(1, n, Gather<T>{x, row_order.data(), permuted.data()});
+                                        factorizer.substitute(factors, permuted.data(), scratch.data());
+                                        M::each(1, n, Gather<T>{permuted.data(), column_places.data(), x});
+                                        if (mixed) butterflies.unmix(x);
+                                        if (step > 0) M::each(1, n, Add<T>{x - n, x});
+                                      }
+                                    });
 
   const std::vector<T> all = iterates.first(iterates.size());
   for (u64 step = 0; step <= task.refinements; ++step) {
@@ -103,7 +96,7 @@ Solved solve(const Task& task, Factorizer<T>& factorizer) {
     std::copy_n(&all[step * n], n, x.values<T>().begin());
   }
   // A itself is no longer needed, so its memory takes the factors without their padding.
-  Machine::each(n, n, Copy<T>{{work.data(), n, padded(n)}, {stored.data(), n, n}, factorizer.transposed()});
+  M::each(n, n, Copy<T>{{work.data(), n, padded(n)}, {stored.data(), n, n}, factorizer.transposed()});
   stored.download(solved.factors.values<T>());
   return solved;
 }

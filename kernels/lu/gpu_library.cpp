@@ -2,7 +2,7 @@
 
 #include <cusolverDn.h>
 
-#include "kernels/gpu/dynamic_library.hpp"
+#include "kernels/device/gpu_library.hpp"
 
 namespace ulplab::lu {
 namespace {

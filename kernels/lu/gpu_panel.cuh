@@ -58,7 +58,7 @@ struct PlaceDiagonals {
   Square<T> diagonals;
   Square<T> a;
 
-  __device__ void operator()(u32 i, u32 j) const {
+  __device__ void operator()(size_t i, size_t j) const {
     const u32 column = (i / panel_width * panel_width) + j;
     if (column < a.n) a[i][column] = diagonals[i][j];
   }

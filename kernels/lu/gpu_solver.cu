@@ -1,52 +1,17 @@
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/device/gpu_machine.cuh"
 #include "kernels/lu/gpu_library.hpp"
 #include "kernels/lu/gpu_panel.cuh"
 #include "kernels/lu/gpu_select.cuh"
 #include "kernels/lu/gpu_stepwise.cuh"
 #include "kernels/lu/gpu_substitute.cuh"
-#include "lab/stopwatch.hpp"
 
 namespace ulplab::lu {
 namespace {
 
 constexpr u32 pieces(u32 count, u32 size) { return (count + size - 1) / size; }
 
-template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), dim3 blocks, u32 threads, Arguments... arguments) {
-  kernel<<<blocks, threads>>>(arguments...);
-  gpu::check(cudaGetLastError(), "launching a kernel");
-}
-
-template <class Functor>
-__global__ void for_each(u32 rows, u32 columns, Functor functor) {
-  const u32 j = (blockIdx.x * blockDim.x) + threadIdx.x;
-  for (u32 i = blockIdx.y; i < rows && j < columns; i += gridDim.y) functor(i, j);
-}
-
-struct OnGpu {
-  template <class T>
-  using Buffer = gpu::Buffer<T>;
-
-  template <class Functor>
-  static void each(u32 rows, u32 columns, const Functor& functor) {
-    const u32 threads = rows == 1 ? 32 : 256;
-    launch(for_each<Functor>, {pieces(columns, threads), pieces(rows, 3)}, threads, rows, columns, functor);
-  }
-
-  // The first run loads the kernels. The median of up to five more is taken, unless it was too long for that
-  // to matter.
-  template <class Prepare, class Work>
-  static double seconds(const Prepare& prepare, const Work& work) {
-    const auto run = [&] {
-      prepare();
-      return gpu::device_seconds(work);
-    };
-    if (const double first = run(); first > 5) return first;
-    std::vector<double> times{run()};
-    while (times.size() < 5 && times.back() < 0.05) times.push_back(run());
-    return median(times);
-  }
-};
+using gpu::GpuMachine;
+using gpu::launch;
 
 template <class T>
 class GpuFactorizer final : public Factorizer<T> {
@@ -128,7 +93,7 @@ class GpuFactorizer final : public Factorizer<T> {
       const u32 tiles = pieces(rest, tile_size);
       if (rest > 0) launch(update_trailing<T>, {tiles, tiles}, update_threads, a, first);
     }
-    OnGpu::each(a.n, panel_width, PlaceDiagonals<T>{diagonals, a});
+    GpuMachine::each(a.n, panel_width, PlaceDiagonals<T>{diagonals, a});
   }
 
   gpu::Buffer<u32> row_swaps_;
@@ -166,9 +131,9 @@ std::optional<std::string> obstacle_in(const Task& task, const Gpu& gpu) {
 template <class T>
 Solved solve_in(const Task& task) {
   const auto n = static_cast<u32>(task.b->size());
-  if (task.strategy.library) return solve<OnGpu>(task, *library_factorizer<T>(n));
+  if (task.strategy.library) return solve<GpuMachine>(task, *library_factorizer<T>(n));
   GpuFactorizer<T> factorizer(n);
-  return solve<OnGpu>(task, factorizer);
+  return solve<GpuMachine>(task, factorizer);
 }
 
 }  // namespace

@@ -1,51 +1,11 @@
 #include <algorithm>
 
+#include "kernels/device/host_machine.hpp"
 #include "kernels/lu/compose.hpp"
 #include "kernels/lu/host_factor.hpp"
-#include "lab/parallel.hpp"
-#include "lab/stopwatch.hpp"
-#include "lab/vectors.hpp"
 
 namespace ulplab::lu {
 namespace {
-
-struct Host {
-  template <class T>
-  class Buffer {
-   public:
-    explicit Buffer(size_t size) : values_(size) {}
-    explicit Buffer(std::span<const T> values) : values_(values.begin(), values.end()) {}
-
-    [[nodiscard]] T* data() const { return values_.data(); }
-    [[nodiscard]] size_t size() const { return values_.size(); }
-    [[nodiscard]] std::vector<T> first(size_t count) const { return {data(), data() + count}; }
-    void clear() { std::ranges::fill(values_, T{}); }
-    void download(std::span<T> values) const { std::copy_n(data(), values.size(), values.begin()); }
-
-   private:
-    mutable std::vector<T> values_;  // As on a GPU, the handle is constant and the memory is not.
-  };
-
-  template <class Functor>
-  static void each(u32 rows, u32 columns, const Functor& functor) {
-    const auto piece = [&](size_t begin, size_t end) {
-      vectorized([&] {
-        for (auto i = static_cast<u32>(begin); i < end; ++i) {
-          for (u32 j = 0; j < columns; ++j) functor(i, j);
-        }
-      });
-    };
-    parallel_chunks(rows, piece, 1 + (chunk_size / columns));
-  }
-
-  template <class Prepare, class Work>
-  static double seconds(const Prepare& prepare, const Work& work) {
-    prepare();
-    const Stopwatch watch;
-    work();
-    return watch.seconds();
-  }
-};
 
 template <class T>
 class HostFactorizer final : public Factorizer<T> {
@@ -83,12 +43,12 @@ class HostFactorizer final : public Factorizer<T> {
 template <class T>
 Solved solve_in(const Task& task) {
   HostFactorizer<T> factorizer;
-  return solve<Host>(task, factorizer);
+  return solve<HostMachine>(task, factorizer);
 }
 
 template <class T>
 void mix(std::span<T> values, u32 n, u64 key) {
-  Butterflies<Host, T>{butterfly_rotations<T>(n, key).data(), n}.mix(Square<T>{values.data(), n, n});
+  Butterflies<HostMachine, T>{butterfly_rotations<T>(n, key).data(), n}.mix(Square<T>{values.data(), n, n});
 }
 
 }  // namespace

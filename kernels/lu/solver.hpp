@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "kernels/lu/strategies.hpp"
 #include "lab/array.hpp"
 

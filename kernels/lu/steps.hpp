@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/lu/strategies.hpp"
-#include "kernels/sum/arithmetic.hpp"
+#include "lab/numeric/dot2.hpp"
 
 namespace ulplab::lu {
 
@@ -59,8 +59,8 @@ struct Rotate {
   bool columns;
   bool inverse;
 
-  ULPLAB_HD void operator()(u32 i, u32 j) const {
-    const u32 index = columns ? j : i;
+  ULPLAB_HD void operator()(size_t i, size_t j) const {
+    const size_t index = columns ? j : i;
     if ((index & span) != 0 || index + span >= a.n) return;
     T& first = a[i][j];
     T& second = columns ? a[i][j + span] : a[i + span][j];
@@ -72,7 +72,7 @@ struct Rotate {
   }
 };
 
-// b - A x as if in twice the precision, rounded once (Dot2 of Ogita, Rump and Oishi, 2005).
+// b - A x as if in twice the precision, rounded once.
 template <class T>
 struct Residual {
   Square<const T> a;
@@ -80,15 +80,10 @@ struct Residual {
   const T* x;
   T* r;
 
-  ULPLAB_HD void operator()(u32 /*row*/, u32 i) const {
+  ULPLAB_HD void operator()(size_t /*row*/, size_t i) const {
     T sum = b[i];
     T errors = 0;
-    for (u32 j = 0; j < a.n; ++j) {
-      const T product = -a[i][j] * x[j];
-      const Split<T> added = two_sum(sum, product);
-      errors += added.error + fused(-a[i][j], x[j], -product);
-      sum = added.value;
-    }
+    for (u32 j = 0; j < a.n; ++j) dot2_step(sum, errors, -a[i][j], x[j]);
     r[i] = sum + errors;
   }
 };
@@ -100,7 +95,7 @@ struct Copy {
   Square<T> to;
   bool transpose = false;
 
-  ULPLAB_HD void operator()(u32 i, u32 j) const { to[i][j] = transpose ? from[j][i] : from[i][j]; }
+  ULPLAB_HD void operator()(size_t i, size_t j) const { to[i][j] = transpose ? from[j][i] : from[i][j]; }
 };
 
 template <class T>
@@ -109,7 +104,7 @@ struct Gather {
   const u32* order;
   T* to;
 
-  ULPLAB_HD void operator()(u32 /*row*/, u32 i) const { to[i] = from[order[i]]; }
+  ULPLAB_HD void operator()(size_t /*row*/, size_t i) const { to[i] = from[order[i]]; }
 };
 
 template <class T>
@@ -117,7 +112,7 @@ struct Add {
   const T* previous;
   T* correction;
 
-  ULPLAB_HD void operator()(u32 /*row*/, u32 i) const { correction[i] += previous[i]; }
+  ULPLAB_HD void operator()(size_t /*row*/, size_t i) const { correction[i] += previous[i]; }
 };
 
 }  // namespace ulplab::lu

@@ -3,69 +3,25 @@
 // first term plus a small part, which then keeps its own precision and sign.
 #pragma once
 
-#include "kernels/math/ball_arithmetic.hpp"
 #include "kernels/math/screen.hpp"
-#include "lab/formula/shape.hpp"
+#include "lab/numeric/ball_arithmetic.hpp"
+#include "lab/numeric/real.hpp"
 
-namespace ulplab::math::balls {
+namespace ulplab::balls {
 
-// NaN if the library lacks the function.
-template <Real F>  // NOLINTNEXTLINE(readability-function-cognitive-complexity): a table, not logic.
-ULPLAB_CALLED double library(double x, [[maybe_unused]] double y = 0) {
-  if constexpr (F == Real::sqrt) return sqrt(x);
-  if constexpr (F == Real::cbrt) return cbrt(x);
-  if constexpr (F == Real::exp) return exp(x);
-  if constexpr (F == Real::exp2) return exp2(x);
-  if constexpr (F == Real::exp10) return exp10(x);
-  if constexpr (F == Real::expm1) return expm1(x);
-  if constexpr (F == Real::log) return log(x);
-  if constexpr (F == Real::log2) return log2(x);
-  if constexpr (F == Real::log10) return log10(x);
-  if constexpr (F == Real::log1p) return log1p(x);
-  if constexpr (F == Real::sin) return sin(x);
-  if constexpr (F == Real::cos) return cos(x);
-  if constexpr (F == Real::sinpi) return screens::sin_pi(x);
-  if constexpr (F == Real::cospi) return sin(screens::pi * (0.5 - magnitude(x - (2 * rint(x / 2)))));
-  if constexpr (F == Real::asin) return asin(x);
-  if constexpr (F == Real::acos) return acos(x);
-  if constexpr (F == Real::atan) return atan(x);
-  if constexpr (F == Real::sinh) return sinh(x);
-  if constexpr (F == Real::cosh) return cosh(x);
-  if constexpr (F == Real::tanh) return tanh(x);
-  if constexpr (F == Real::asinh) return asinh(x);
-  if constexpr (F == Real::acosh) return acosh(x);
-  if constexpr (F == Real::atanh) return atanh(x);
-  if constexpr (F == Real::erf) return erf(x);
-  if constexpr (F == Real::erfc) return erfc(x);
-  if constexpr (F == Real::tgamma) return tgamma(x);
-  if constexpr (F == Real::lgamma) return screens::log_gamma(x);
-  if constexpr (F == Real::floor) return floor(x);
-  if constexpr (F == Real::ceil) return ceil(x);
-  if constexpr (F == Real::trunc) return trunc(x);
-  if constexpr (F == Real::round) return round(x);
-  if constexpr (F == Real::rint) return rint(x);
-  if constexpr (F == Real::logb) return logb(x);
-  if constexpr (F == Real::fmod) return fmod(x, y);
-  if constexpr (F == Real::remainder) return remainder(x, y);
-  if constexpr (F == Real::hypot) return hypot(x, y);
-  if constexpr (F == Real::atan2) return atan2(x, y);
-  if constexpr (F == Real::pow) return pow(x, y);
-#ifdef __CUDA_ARCH__
-  if constexpr (F == Real::erfcx) return erfcx(x);
-  if constexpr (F == Real::erfinv) return erfinv(x);
-  if constexpr (F == Real::erfcinv) return erfcinv(x);
-  if constexpr (F == Real::normcdfinv) return normcdfinv(x);
-  if constexpr (F == Real::i0) return cyl_bessel_i0(x);
-  if constexpr (F == Real::i1) return cyl_bessel_i1(x);
-#endif
-  return quiet_nan();
+namespace screens = math::screens;
+
+template <Real F>
+ULPLAB_CALLED double library(double x, double y = 0) {
+  return in_binary64<F>(x, y);
 }
 
 // Below the value that the library gave as v. The library keeps the sign of a result that is not zero. CUDA's
 // Bessel functions overflow early, so an infinity proves little.
 ULPLAB_HD double below(double v, bool positive) {
-  if (v > 0x1p1000) return 0x1p1000;
-  const double bound = v - (magnitude(v) * screens::relative_radius) - 0x1p-1000;
+  if (v > largest_part) return largest_part;
+  const double bound =
+      v - (magnitude(v) * screens::relative_radius) - (1 / largest_part);  // The last covers an underflow.
   return positive ? larger(bound, 0.0) : bound;
 }
 
@@ -99,13 +55,26 @@ ULPLAB_HD Ball wave(Ball a, double slope) {
   if (reach < -1) return centred(0, {-1.001, 1.001});
   const double value = library<F>(a.head);
   // At a multiple of a quarter turn the value is 0, 1 or -1.
-  if (F >= Real::sinpi && is_exact(a) && 2 * a.head == rint(2 * a.head)) return exact(value);
+  if ((F == Real::sinpi || F == Real::cospi) && is_exact(a) && 2 * a.head == rint(2 * a.head))
+    return exact(value);
   return add(between(value, value, 0), {0, {reach, -reach}});
 }
 
-// a + c a^k, where the rest of the series is below 2^-24 of that second term.
+// Proven: below these sizes the rest of an odd series, and that of expm1 or log1p, is less than 2^-26 of
+// a^k. `series_rest` is four times that, and also covers the rounding of c.
+inline constexpr double odd_series_reach = 0x1p-13;
+inline constexpr double series_reach = 0x1p-26;
+inline constexpr double series_rest = 0x1p-24;
+
+// Each as its nearest double, and the rest between two numbers.
+ULPLAB_HD Ball log_of_2() { return {0x1.62e42fefa39efp-1, {2.319e-17, 2.3191e-17}}; }
+ULPLAB_HD Ball log_of_10() { return {0x1.26bb1bbb55516p+1, {-2.1708e-16, -2.1707e-16}}; }
+ULPLAB_HD Ball log2_of_e() { return {0x1.71547652b82fep+0, {-0x1p-53, 0x1p-53}}; }
+ULPLAB_HD Ball log10_of_e() { return {0x1.bcb7b1526e50ep-2, {-0x1p-53, 0x1p-53}}; }
+
+// a + c a^k, and the rest of the series.
 ULPLAB_HD Ball first_terms(Ball a, double c, int k) {
-  const Ball share = multiply({c, {-0x1p-24, 0x1p-24}}, k == 2 ? a : multiply(a, a));
+  const Ball share = multiply({c, {-series_rest, series_rest}}, k == 2 ? a : multiply(a, a));
   // As a product, an a that has underflowed to an interval from 0 keeps its sign.
   return a.head == 0 ? multiply(a, add(exact(1), share)) : add(a, multiply(a, share));
 }
@@ -119,21 +88,19 @@ ULPLAB_HD Ball in_parts(Ball a) {
   const Range x = whole(a);
   const double size = larger(-x.low, x.high);
   [[maybe_unused]] const int far = static_cast<int>(x.low > 1) - static_cast<int>(x.high < -1);
-  if (size < 0x1p-13) {
+  if (size < odd_series_reach) {
     if constexpr (F == Real::sin || F == Real::asinh) return first_terms(a, -1.0 / 6, 3);
     if constexpr (F == Real::sinh || F == Real::asin) return first_terms(a, 1.0 / 6, 3);
     if constexpr (F == Real::tanh || F == Real::atan) return first_terms(a, -1.0 / 3, 3);
     if constexpr (F == Real::atanh) return first_terms(a, 1.0 / 3, 3);
   }
   if constexpr (F == Real::expm1 || F == Real::log1p) {
-    if (size < 0x1p-26) return first_terms(a, F == Real::expm1 ? 0.5 : -0.5, 2);
+    if (size < series_reach) return first_terms(a, F == Real::expm1 ? 0.5 : -0.5, 2);
   }
   if (size < 0.5) {
     if constexpr (F == Real::exp) return add(exact(1), apply<Real::expm1>(a));
-    if constexpr (F == Real::exp2)
-      return apply<Real::exp>(multiply(a, {0x1.62e42fefa39efp-1, {2.319e-17, 2.3191e-17}}));
-    if constexpr (F == Real::exp10)
-      return apply<Real::exp>(multiply(a, {0x1.26bb1bbb55516p+1, {-2.1708e-16, -2.1707e-16}}));
+    if constexpr (F == Real::exp2) return apply<Real::exp>(multiply(a, log_of_2()));
+    if constexpr (F == Real::exp10) return apply<Real::exp>(multiply(a, log_of_10()));
     if constexpr (F == Real::erfc) return add(exact(1), negate(monotonic<Real::erf>(a)));
     if constexpr (F == Real::cos || F == Real::cosh) {
       const Ball half = apply<F == Real::cos ? Real::sin : Real::sinh>(multiply(a, exact(0.5)));
@@ -145,8 +112,7 @@ ULPLAB_HD Ball in_parts(Ball a) {
   }
   if constexpr (F == Real::log2 || F == Real::log10) {
     if (x.low > 0.75 && x.high < 1.5)
-      return multiply(apply<Real::log>(a),
-                      {F == Real::log2 ? 0x1.71547652b82fep+0 : 0x1.bcb7b1526e50ep-2, {-0x1p-53, 0x1p-53}});
+      return multiply(apply<Real::log>(a), F == Real::log2 ? log2_of_e() : log10_of_e());
   }
   if constexpr (F == Real::log1p) {
     if (x.high < -0.5) return monotonic<Real::log>(add(a, exact(1)));
@@ -207,13 +173,14 @@ ULPLAB_CALLED Ball apply(Ball a) {
     return exact(power_of_two(static_cast<int>(a.head)));
   if (const Ball parted = in_parts<F>(a); !is_unknown(parted)) return parted;
   if constexpr (shape.direction != 0) return monotonic<F>(a);
-  if constexpr (F >= Real::sin && F <= Real::cospi) return wave<F>(a, F >= Real::sinpi ? 4 : 1);
+  if constexpr (F == Real::sin || F == Real::cos) return wave<F>(a, 1);
+  if constexpr (F == Real::sinpi || F == Real::cospi) return wave<F>(a, 4);  // Above pi.
   if constexpr (F == Real::tgamma || F == Real::lgamma) {
     // On the positive axis both are least near 1.4616.
     const Range x = whole(a);
     if (x.low > 1.47 || (x.low > 0 && x.high < 1.46)) return monotonic<F>(a, x.low > 1.47);
   }
-  if constexpr (F >= Real::tgamma && F <= Real::y1) return as_screened<F>(a);
+  if constexpr (F == Real::tgamma || F == Real::lgamma || is_bessel(F)) return as_screened<F>(a);
   return unknown();
 }
 
@@ -268,4 +235,4 @@ ULPLAB_CALLED Ball apply(Ball a, Ball b) {
   return fmod(b.head, 2) == 0 ? size : negate(size);
 }
 
-}  // namespace ulplab::math::balls
+}  // namespace ulplab::balls

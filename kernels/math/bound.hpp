@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "lab/tally.hpp"
+#include "lab/numeric/tally.hpp"
 
 namespace ulplab::math {
 

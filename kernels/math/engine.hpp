@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "kernels/math/scan.hpp"
 #include "kernels/user/code.hpp"
 #include "lab/formula/formula.hpp"

@@ -4,8 +4,8 @@
 #include <functional>
 #include <string>
 
-#include "lab/enclosure.hpp"
 #include "lab/formula/formula.hpp"
+#include "lab/numeric/enclosure.hpp"
 
 namespace ulplab::math {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "kernels/gpu/kernel.hpp"
-#include "kernels/gpu/slices.hpp"
+#include "kernels/device/gpu_kernel.hpp"
+#include "kernels/device/gpu_slices.hpp"
 #include "kernels/math/gpu_source.hpp"
 #include "lab/stopwatch.hpp"
 

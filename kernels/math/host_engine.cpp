@@ -6,10 +6,10 @@
 
 #include <omp.h>
 
-#include "kernels/math/ball_arithmetic.hpp"
 #include "kernels/math/engine.hpp"
 #include "kernels/math/formula_screen.hpp"
 #include "kernels/math/screen.hpp"
+#include "lab/numeric/ball_arithmetic.hpp"
 #include "lab/parallel.hpp"
 #include "lab/stopwatch.hpp"
 
@@ -90,7 +90,7 @@ class HostEngine final : public Engine {
     Scan scan;
     for (u32 begin = 0; begin < tile.count; begin += chunk) {
       const u32 count = std::min(chunk, tile.count - begin);
-      for (u32 i = 0; i < count; ++i) points[i] = tile.patch[tile.begin + begin + i];
+      for (u32 i = 0; i < count; ++i) points[i] = tile.box[tile.begin + begin + i];
       subject_(std::span(points).first(count), results);
       for (u32 i = 0; i < count && F != f64; ++i) {
         const double x = decode(F, points[i].x);

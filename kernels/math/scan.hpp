@@ -1,10 +1,10 @@
 // What is done with each output of a subject, on the host and on the GPU alike.
 #pragma once
 
-#include "lab/enclosure.hpp"
-#include "lab/patch.hpp"
-#include "lab/real.hpp"
-#include "lab/tally.hpp"
+#include "lab/box.hpp"
+#include "lab/numeric/enclosure.hpp"
+#include "lab/numeric/real.hpp"
+#include "lab/numeric/tally.hpp"
 
 namespace ulplab::math {
 

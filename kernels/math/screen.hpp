@@ -8,14 +8,21 @@
 #include <cmath>
 #endif
 
-#include "lab/enclosure.hpp"
-#include "lab/real.hpp"
+#include "lab/numeric/enclosure.hpp"
+#include "lab/numeric/real.hpp"
+#include "lab/numeric/two_sum.hpp"
 
 namespace ulplab::math {
 namespace screens {
 
-inline constexpr double pi = 0x1.921fb54442d18p+1;
+inline constexpr double pi = nearest_pi;
+
+// Documented, as above.
 inline constexpr double relative_radius = 0x1p-47;
+// Proven: a correctly rounded value is within u of itself, which is doubled for this product's rounding.
+inline constexpr double rounding_radius = 0x1p-52;
+// Far below half of any screened format's least subnormal, and far above where binary64 loses bits.
+inline constexpr double underflow_radius = 0x1p-200;
 
 ULPLAB_HD Enclosure unknown() { return {0, infinity()}; }
 ULPLAB_HD Enclosure exact(double value) { return {value, 0}; }
@@ -23,7 +30,8 @@ ULPLAB_HD Enclosure around(double value) { return {value, magnitude(value) * rel
 
 // For a truth that is not zero, though binary64 may underflow.
 ULPLAB_HD Enclosure nonzero(double value) {
-  return magnitude(value) < 0x1p-201 ? Enclosure{0, 0x1p-200, is_negative(value) ? -1 : 1} : around(value);
+  return magnitude(value) < underflow_radius / 2 ? Enclosure{0, underflow_radius, is_negative(value) ? -1 : 1}
+                                                 : around(value);
 }
 
 // For a truth that lies strictly on one side of `limit`, which it may approach too closely to see.
@@ -34,19 +42,15 @@ ULPLAB_HD Enclosure approaching(double value, double limit, int side) {
 
 // For a correctly rounded value, exact if its residual is zero.
 ULPLAB_HD Enclosure with_residual(double value, double residual) {
-  return {value, magnitude(residual) > 0 ? magnitude(value) * 0x1p-52 : 0};
+  return {value, magnitude(residual) > 0 ? magnitude(value) * rounding_radius : 0};
 }
 
 ULPLAB_HD Enclosure quotient(double x, double y) { return with_residual(x / y, fma(x / y, -y, x)); }
 
-// Knuth's two-sum gives the rounding error exactly.
 ULPLAB_HD Enclosure sum(double x, double y, Rounding rounding) {
-  const double total = x + y;
+  const auto [total, error] = two_sum(x, y);
   if (total == 0 && rounding == Rounding::down) return exact(with_sign(is_negative(x) || is_negative(y), 0));
-  if (!is_finite(total)) return exact(total);
-  const double part = total - x;
-  const double error = (x - (total - part)) + (y - part);
-  return {total, magnitude(error), sign_of(error)};
+  return is_finite(total) ? Enclosure{total, magnitude(error), sign_of(error)} : exact(total);
 }
 
 struct Phase {
@@ -102,26 +106,10 @@ ULPLAB_HD Phase phase(double x) {
           double_of(bits_of(cosine) ^ swap ^ ((quadrant + (1ULL << 62)) & sign_bit))};
 }
 
-// The reductions by the period and by symmetry are exact.
-ULPLAB_HD double sin_pi(double x) {
-  const double turn = x - (2 * rint(x / 2));
-  const double angle = magnitude(turn) > 0.5 ? sign_of(turn) - turn : turn;
-  return angle == 0 ? with_sign(is_negative(x), 0) : sin(pi * angle);
-}
-
 ULPLAB_HD Enclosure cos_pi(double x) {
   const double turn = magnitude(x - (2 * rint(x / 2)));
   if (turn == 0 || turn == 1) return exact(1 - (2 * turn));
   return turn < 0.25 ? approaching(cos(pi * turn), 1, -1) : around(sin(pi * (0.5 - turn)));
-}
-
-ULPLAB_HD double log_gamma(double x) {
-#ifdef __CUDA_ARCH__
-  return lgamma(x);
-#else
-  int sign = 0;
-  return lgamma_r(x, &sign);
-#endif
 }
 
 // CUDA's lgamma has no bound among its negative zeros, so use |G(x)| G(1 - x) = pi / |sin(pi x)| there.
@@ -163,6 +151,7 @@ ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x) {
 // Among the zeros the libraries' errors are absolute: CUDA documents 5e-12 from 8 up.
 template <Real F>
 ULPLAB_HD Enclosure bessel(double x) {
+  constexpr double absolute_radius = 6e-12;
   constexpr bool second_kind = F == Real::y0 || F == Real::y1;
   if (second_kind && x < 0) return exact(quiet_nan());
   const double size = magnitude(x);
@@ -175,7 +164,7 @@ ULPLAB_HD Enclosure bessel(double x) {
   if constexpr (F == Real::j1) value = j1(x);
   if constexpr (F == Real::y0) value = y0(x);
   if constexpr (F == Real::y1) value = y1(x);
-  if (size >= 0.5) return {value, size < 8 ? 2 * relative_radius : 6e-12};
+  if (size >= 0.5) return {value, size < 8 ? 2 * relative_radius : absolute_radius};
   if constexpr (F == Real::j0) return approaching(value, 1, -1);
   if constexpr (F == Real::j1) return approaching(value, x / 2, -sign_of(x));
   return around(value);
@@ -206,45 +195,30 @@ ULPLAB_HD Enclosure unary(double x) {
   if constexpr (F == Real::reciprocal) return quotient(1, x);
   if constexpr (F == Real::sqrt) return with_residual(sqrt(x), fma(sqrt(x), sqrt(x), -x));
   if constexpr (F == Real::rsqrt) return around(1 / sqrt(x));
-  if constexpr (F == Real::cbrt) return around(cbrt(x));
   if constexpr (F == Real::rcbrt) return around(1 / cbrt(x));
   if constexpr (F == Real::exp) return approaching(exp(x), 1, sign);
   if constexpr (F == Real::exp2) return approaching(exp2(x), 1, sign);
   if constexpr (F == Real::exp10) return approaching(exp10(x), 1, sign);
   if constexpr (F == Real::expm1) return approaching(expm1(x), -1, 1);
-  if constexpr (F == Real::log) return around(log(x));
-  if constexpr (F == Real::log2) return around(log2(x));
-  if constexpr (F == Real::log10) return around(log10(x));
-  if constexpr (F == Real::log1p) return around(log1p(x));
   if (tiny && (F == Real::sin || F == Real::tan)) return around(x);
   if constexpr (F == Real::sin) return around(huge ? phase(x).sine : sin(x));
   if constexpr (F == Real::cos) return approaching(huge ? phase(x).cosine : cos(x), 1, -1);
   if constexpr (F == Real::tan) return around(huge ? phase(x).sine / phase(x).cosine : tan(x));
-  if constexpr (F == Real::sinpi) return around(sin_pi(x));
   if constexpr (F == Real::cospi) return cos_pi(x);
-  if constexpr (F == Real::asin) return around(asin(x));
-  if constexpr (F == Real::acos) return around(acos(x));
-  if constexpr (F == Real::atan) return around(atan(x));
-  if constexpr (F == Real::sinh) return around(sinh(x));
   if constexpr (F == Real::cosh) return approaching(cosh(x), 1, 1);
   if constexpr (F == Real::tanh) return approaching(tanh(x), sign, -sign);
-  if constexpr (F == Real::asinh) return around(asinh(x));
-  if constexpr (F == Real::acosh) return around(acosh(x));
-  if constexpr (F == Real::atanh) return around(atanh(x));
   if constexpr (F == Real::erf) return approaching(erf(x), sign, -sign);
   if constexpr (F == Real::erfc) return approaching(erfc(x), x < -1 ? 2 : 1, x < -1 ? -1 : -sign);
   if constexpr (F == Real::tgamma) return gamma(x);
   if constexpr (F == Real::lgamma) return log_abs_gamma(x);
-  if constexpr (F >= Real::j0 && F <= Real::y1) return bessel<F>(x);
-  if constexpr (F == Real::floor) return exact(floor(x));
-  if constexpr (F == Real::ceil) return exact(ceil(x));
-  if constexpr (F == Real::trunc) return exact(trunc(x));
-  if constexpr (F == Real::round) return exact(round(x));
-  if constexpr (F == Real::rint) return exact(rint(x));
+  if constexpr (is_bessel(F)) return bessel<F>(x);
   if constexpr (F == Real::fraction) return exact(with_sign(x < 0, magnitude(x - trunc(x))));
   if constexpr (F == Real::logb) return exact(exponent_field(x));
   if constexpr (F == Real::significand) return exact(x * power_of_two(-1 - exponent_field(x)));
-  return cuda_only<F>(x);
+  if constexpr (is_one_of(F, Real::erfcx, Real::normcdf, Real::erfinv, Real::erfcinv, Real::normcdfinv,
+                          Real::i0, Real::i1))
+    return cuda_only<F>(x);
+  return shape_of(F).steps ? exact(in_binary64<F>(x)) : around(in_binary64<F>(x));
 }
 
 template <Real F>
@@ -256,12 +230,10 @@ ULPLAB_HD Enclosure binary(double x, double y, [[maybe_unused]] Rounding roundin
   if constexpr (F == Real::fdim) return x <= y ? exact(0) : sum(x, -y, rounding);
   if constexpr (F == Real::fmod) return exact(fmod(x, y));
   if constexpr (F == Real::remainder) return exact(remainder(x, y));
-  if constexpr (F == Real::hypot) return around(hypot(x, y));
   if constexpr (F == Real::rhypot) return around(1 / hypot(x, y));
-  if constexpr (F == Real::atan2) return around(atan2(x, y));
   if constexpr (F == Real::pow)
     return x != 0 && is_finite(x) && is_finite(y) ? nonzero(pow(x, y)) : around(pow(x, y));
-  return unknown();
+  return around(in_binary64<F>(x, y));
 }
 
 }  // namespace screens

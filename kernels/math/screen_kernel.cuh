@@ -9,7 +9,7 @@
 namespace ulplab::math {
 
 // One block scans one tile. `case_count` keeps counting when `cases` is full.
-template <auto Truth, class Word>
+template <auto Screen, class Word>
 __device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus focus, const Tile& tile,
                                           u32 tile_index, const Word* outputs, TileReport& report,
                                           Case* cases, u64* case_count) {
@@ -20,16 +20,16 @@ __device__ __forceinline__ void scan_tile(const Criteria criteria, const Focus f
   Scan scan;
   const u32 size = tile.count;
   const u32 audit = tile.audit;
-  const bool consecutive = !tile.patch.sampled && tile.patch.y.count == 1;
-  const Point first = tile.patch[tile.begin];
+  const bool consecutive = !tile.box.sampled && tile.box.y.count == 1;
+  const Point first = tile.box[tile.begin];
   Word next = outputs[smaller(threadIdx.x, size - 1)];
   for (u32 offset = threadIdx.x; offset < size; offset += tile_threads) {
     const Word got = next;
     next = outputs[smaller(offset + tile_threads, size - 1)];  // Loads while this one is screened.
-    const Point point = consecutive ? Point{first.x + offset, first.y} : tile.patch[tile.begin + offset];
+    const Point point = consecutive ? Point{first.x + offset, first.y} : tile.box[tile.begin + offset];
     const double x = decode(criteria.argument, point.x);
     const Enclosure truth =
-        criteria.format.bits() == 64 ? screens::unknown() : Truth(x, decode(criteria.argument, point.y));
+        criteria.format.bits() == 64 ? screens::unknown() : Screen(x, decode(criteria.argument, point.y));
     if (offset == audit) report.audited = truth;
     const auto count = [&](int bin) { atomicAdd(&histogram[bin], 1U); };
     if (examine(criteria, focus, x, decode(criteria.format, got), truth, offset, scan, count)) {

@@ -2,14 +2,14 @@
 // of the arguments to that of the result.
 #pragma once
 
-#include "lab/patch.hpp"
+#include "lab/box.hpp"
 
 namespace ulplab::math {
 
 template <auto Subject, class Word>
 __device__ __forceinline__ void run_tile(const Tile tile, Word* outputs) {
   for (u32 offset = threadIdx.x; offset < tile.count; offset += blockDim.x) {
-    const Point point = tile.patch[tile.begin + offset];
+    const Point point = tile.box[tile.begin + offset];
     outputs[offset] = Subject(static_cast<Word>(point.x), static_cast<Word>(point.y));
   }
 }

@@ -5,7 +5,7 @@
 // of four warps makes 64 by 8 elements.
 #include <fmt/format.h>
 
-#include "kernels/gpu/kernel.hpp"
+#include "kernels/device/gpu_kernel.hpp"
 #include "kernels/matmul/gpu_packed.hpp"
 #include "lab/names.hpp"
 
@@ -54,7 +54,7 @@ constexpr auto wgmma_text = R"(
 gpu::Source instruction_source(const Mode& mode, int architecture) {
   const bool grouped = mode.method == Method::wgmma;
   const std::string body =
-      fmt::format(fmt::runtime(grouped ? wgmma_text : mma_text), 32 / bytes_of(mode.input),
+      fmt::format(fmt::runtime(grouped ? wgmma_text : mma_text), 32 / element_bytes(mode.input),
                   name_of(mode.input), mode.input.bits() == 16 ? ", 0" : "");
   return {.text =
               "__device__ __forceinline__ void step(float* s, unsigned a0, unsigned a1, unsigned a2, "
@@ -66,9 +66,9 @@ gpu::Source instruction_source(const Mode& mode, int architecture) {
 
 Product by_instruction(const Mode& mode, const Operands& operands, const Gpu& gpu) {
   const gpu::Kernel kernel(instruction_source(mode, gpu.architecture), "multiply");
-  const Packed packed(operands, mode.input, f32, {64, 8, 32 / bytes_of(mode.input)});
+  const Packed packed(operands, mode.input, f32, {64, 8, 32 / element_bytes(mode.input)});
   return packed.finish([&] {
-    const auto words = [&](size_t values) { return values * bytes_of(mode.input) / 4; };
+    const auto words = [&](size_t values) { return values * element_bytes(mode.input) / 4; };
     in_parts(packed.m / 64 * (packed.n / 8), size_t{64} * 8, packed.k, size_t{1} << 34, [&](Part part) {
       kernel.launch(part.tiles, 128, packed.a.data(), packed.b.data(),
                     (part.begin > 0 ? packed.d : packed.c).data(), packed.d.data(), packed.n, words(packed.k),

@@ -1,8 +1,9 @@
 // cuBLAS, with the kernel that its own heuristic picks. It works by columns, so it is asked for the
 // transpose, B' A' + C'. Both factors then run along k, which is the only layout that fp8 has.
+#include "kernels/device/gpu_library.hpp"
+
 #include <cublasLt.h>
 
-#include "kernels/gpu/dynamic_library.hpp"
 #include "kernels/matmul/gpu_packed.hpp"
 
 namespace ulplab::matmul {
@@ -78,9 +79,9 @@ Product by_library(const Mode& mode, const Operands& operands) {
         a = layout(mode.input, packed.k, rows);
         d = layout(mode.result, packed.n, rows);
       }
-      const size_t offset = first * packed.n * bytes_of(mode.result);
+      const size_t offset = first * packed.n * element_bytes(mode.result);
       CUBLAS(cublasLtMatmul, context, &task, &alpha, packed.b.data(), &b,
-             packed.a.data() + (first * packed.k * bytes_of(mode.input)), &a, &beta,
+             packed.a.data() + (first * packed.k * element_bytes(mode.input)), &a, &beta,
              (operands.c ? packed.c : packed.d).data() + offset, &d, packed.d.data() + offset, &d,
              &chosen.algo, workspace.data(), workspace.size(), nullptr);
     });

@@ -1,7 +1,6 @@
 #include "kernels/matmul/gpu_packed.hpp"
 
 #include "lab/parallel.hpp"
-#include "lab/stopwatch.hpp"
 
 namespace ulplab::matmul {
 namespace {
@@ -21,7 +20,7 @@ gpu::Buffer<std::byte> pack_words(const Matrix& matrix, Format format, size_t ro
 }
 
 gpu::Buffer<std::byte> pack(const Matrix& matrix, Format format, size_t rows, size_t columns) {
-  switch (bytes_of(format)) {
+  switch (element_bytes(format)) {
     case 1: return pack_words<unsigned char>(matrix, format, rows, columns);
     case 2: return pack_words<u16>(matrix, format, rows, columns);
     case 4: return pack_words<u32>(matrix, f32, rows, columns);
@@ -40,17 +39,14 @@ Packed::Packed(const Operands& operands, Format input, Format result, Padding pa
       a(pack(operands.a, input, m, k)),
       b(pack(operands.b, input, n, k)),
       c(operands.c ? pack(*operands.c, result, m, n) : gpu::Buffer<std::byte>()),
-      d(m * n * bytes_of(result)) {}
+      d(m * n * element_bytes(result)) {}
 
 Product Packed::finish(const std::function<void()>& work) const {
-  std::vector<double> times{gpu::device_seconds(work)};
-  times.resize(times[0] < 0.05 ? 5 : 1);
-  std::ranges::generate(times, [&] { return gpu::device_seconds(work); });
-  Product product{Array(result_format, given->m() * given->n()), median(times)};
+  Product product{Array(result_format, given->m() * given->n()), gpu::steady_seconds([] {}, work)};
   product.values.claim_memory();
-  const size_t width = given->n() * bytes_of(result_format);
-  gpu::check(cudaMemcpy2D(product.values.bytes().data(), width, d.data(), n * bytes_of(result_format), width,
-                          given->m(), cudaMemcpyDeviceToHost),
+  const size_t width = given->n() * element_bytes(result_format);
+  gpu::check(cudaMemcpy2D(product.values.bytes().data(), width, d.data(), n * element_bytes(result_format),
+                          width, given->m(), cudaMemcpyDeviceToHost),
              "reading a product");
   return product;
 }

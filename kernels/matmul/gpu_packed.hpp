@@ -1,8 +1,8 @@
 // Operands on the GPU in their own formats, and the two ways to the matrix units.
 #pragma once
 
-#include "kernels/gpu/compiler.hpp"
-#include "kernels/gpu/slices.hpp"
+#include "kernels/device/gpu_compiler.hpp"
+#include "kernels/device/gpu_slices.hpp"
 #include "kernels/matmul/product.hpp"
 
 namespace ulplab::matmul {
@@ -44,9 +44,6 @@ void in_parts(size_t tiles, size_t tile_size, size_t k, size_t products, const L
                    [&](size_t first, size_t count) { launch(Part{first, count, begin, begin + length}); });
   });
 }
-
-// tf32 travels as f32.
-inline size_t bytes_of(Format format) { return format == tf32 ? 4 : format.bits() / 8; }
 
 Product by_library(const Mode& mode, const Operands& operands);
 Product by_instruction(const Mode& mode, const Operands& operands, const Gpu& gpu);

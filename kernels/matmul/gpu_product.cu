@@ -170,17 +170,15 @@ Product gpu_multiply(const Mode& mode, const Operands& operands, const Gpu& gpu)
   });
 }
 
-Estimates gpu_screen(Screen steps, const Operands& operands, const Gpu& gpu) {
+Tensor gpu_screen(Screen steps, const Operands& operands, const Gpu& gpu) {
   start_gpu(gpu);
   const gpu::Buffer<double> a(operands.a.all());
   const gpu::Buffer<double> b(operands.b.all());
   const auto c = operands.c ? gpu::Buffer<double>(operands.c->all()) : gpu::Buffer<double>();
-  const gpu::Buffer<Estimate> d(operands.m() * operands.n());
-  launch_steps<double>(steps, a.data(), b.data(), c.data(), d.data(), operands);
-  Estimates estimates(d.size());
-  estimates.storage.claim_memory();
-  d.download(estimates.all());
-  return estimates;
+  const auto d = std::make_shared<gpu::Buffer<Estimate>>(operands.m() * operands.n());
+  launch_steps<double>(steps, a.data(), b.data(), c.data(), d->data(), operands);
+  gpu::check(cudaDeviceSynchronize(), "screening a product");
+  return {d->data(), f64, {d->size(), 4}, {}, gpu.index, d};
 }
 
 }  // namespace ulplab::matmul

@@ -110,11 +110,12 @@ Product multiply(const Mode& mode, const Operands& operands, const Device& devic
           watch.seconds()};
 }
 
-Estimates screen(Screen steps, const Operands& operands, const Device& device) {
+Tensor screen(Screen steps, const Operands& operands, const Device& device) {
   if (device.gpu) return gpu_screen(steps, operands, *device.gpu);
-  Estimates estimates(operands.m() * operands.n());
-  over_tiles(steps, operands, 0, operands.k(), estimates.all());
-  return estimates;
+  const size_t count = operands.m() * operands.n();
+  Array estimates(f64, 4 * count);
+  over_tiles(steps, operands, 0, operands.k(), std::span(estimates.values<Estimate>().data(), count));
+  return Tensor::of(std::move(estimates), {count, 4});
 }
 
 }  // namespace ulplab::matmul

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "kernels/matmul/unit.hpp"
+#include "lab/numeric/unit.hpp"
 
 namespace ulplab::matmul {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "kernels/matmul/modes.hpp"
 #include "kernels/matmul/steps.hpp"
 #include "lab/array.hpp"
@@ -42,16 +42,6 @@ struct Product {
   std::optional<std::string> skipped;  // Why this device does not offer the mode.
 };
 
-// An Estimate for each element.
-struct Estimates {
-  explicit Estimates(size_t count) : storage(f64, 4 * count) {}
-  [[nodiscard]] std::span<Estimate> all() const {
-    return {storage.values<Estimate>().data(), storage.size() / 4};
-  }
-
-  Array storage;
-};
-
 inline size_t slice_length(const Mode& mode, size_t k) {
   return mode.method == Method::split ? (k + split_count - 1) / split_count : k;
 }
@@ -66,8 +56,8 @@ Product gpu_multiply(const Mode& mode, const Operands& operands, const Gpu& gpu)
 // On the host, through any unit.
 Array simulate(const Unit& unit, const Operands& operands);
 
-// Both devices give the same bits.
-Estimates screen(Screen steps, const Operands& operands, const Device& device);
-Estimates gpu_screen(Screen steps, const Operands& operands, const Gpu& gpu);
+// An Estimate for each element, as four f64, on the device. Both give the same bits.
+Tensor screen(Screen steps, const Operands& operands, const Device& device);
+Tensor gpu_screen(Screen steps, const Operands& operands, const Gpu& gpu);
 
 }  // namespace ulplab::matmul

@@ -2,7 +2,8 @@
 // factors a stage at a time, with zeros after the last.
 #pragma once
 
-#include "kernels/matmul/unit.hpp"
+#include "lab/numeric/dot2.hpp"
+#include "lab/numeric/unit.hpp"
 
 namespace ulplab::matmul {
 
@@ -29,10 +30,7 @@ struct Blocks {
   }
 };
 
-// An element of the product in double-double (Ogita, Rump and Oishi's Dot2). Short of underflow and overflow,
-// the truth is `high` plus the rounding errors of its products and sums. `low` adds those up, and is wrong by
-// at most gamma(k + 1) times `noise`, the sum of their sizes; so where nothing was rounded, it is known to be
-// exact.
+// An element of the product, by Dot2.
 struct Estimate {
   double high;
   double low;
@@ -48,15 +46,9 @@ struct Screen {
   ULPLAB_HD void advance(State& sum, const double* a, const double* b, int count) const {
     for (int i = 0; i < count; ++i) {
       const double product = a[i] * b[i];
-      const double product_error = std::fma(a[i], b[i], -product);
-      const double total = sum.high + product;
-      const double part = total - sum.high;
-      const double sum_error = (sum.high - (total - part)) + (product - part);
-      const bool lifted = least > 0 && product != 0;
-      sum = {total, sum.low + (product_error + sum_error),
-             sum.noise + (magnitude(product_error) + magnitude(sum_error)),
-             sum.size + (lifted ? larger(magnitude(a[i]), least) * larger(magnitude(b[i]), least)
-                                : magnitude(product))};
+      sum.noise += noise_of(dot2_step(sum.high, sum.low, a[i], b[i]));
+      sum.size += least > 0 && product != 0 ? larger(magnitude(a[i]), least) * larger(magnitude(b[i]), least)
+                                            : magnitude(product);
     }
   }
 };

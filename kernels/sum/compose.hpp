@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "kernels/device/machine.hpp"
 #include "kernels/sum/reducer.hpp"
 #include "kernels/sum/steps.hpp"
 #include "lab/stopwatch.hpp"
@@ -25,21 +26,24 @@ double seconds_of(const Work& work, bool repeat) {
   return median(times);
 }
 
+// A Backend has its machine `M`, an arena `scratch`, and the steps that each machine takes in its own way.
 template <class Backend, class T>
 class Composed final : public Reducer {
+  using M = typename Backend::M;
+
  public:
   Composed(const Array& x, const Array* y)
       : n_(x.size()),
-        x_(backend_.place(x.values<T>())),
-        y_(y != nullptr ? backend_.place(y->values<T>()) : nullptr) {}
+        x_(inputs_.template place<T>(x.values<T>())),
+        y_(y != nullptr ? inputs_.template place<T>(y->values<T>()) : nullptr) {}
 
   Reduced run(const Algorithm& algorithm, bool timed) override {
-    backend_.release_scratch();
+    backend_.scratch = {};
     if (algorithm.sort != Sort::none && algorithm.sort != sort_) {
       sort_seconds_ =
           seconds_of([&] { sorted_ = backend_.sort(x_, n_, algorithm.sort == Sort::descending); }, timed);
       sort_ = algorithm.sort;
-      backend_.release_scratch();
+      backend_.scratch = {};
     }
     const T* const x = algorithm.sort == Sort::none ? x_ : sorted_;
     const Method method = algorithm.method;
@@ -50,14 +54,14 @@ class Composed final : public Reducer {
         result.exact = method == Method::exact ? backend_.exact_sum(x, n_) : backend_.exact_dot(x, y_, n_);
       } else if (algorithm.operation == Operation::scan) {
         prefixes = scan(method, x);
-        backend_.finish();
+        M::finish();
       } else {
         result.value = widened(reduce(method, x));
       }
     };
     result.seconds = seconds_of(work, timed) + (algorithm.sort == Sort::none ? 0 : sort_seconds_);
     if (prefixes != nullptr)
-      backend_.fetch(prefixes, result.prefixes.emplace(format_of<T>(), n_).template values<T>());
+      M::fetch(prefixes, result.prefixes.emplace(format_of<T>(), n_).template values<T>());
     return result;
   }
 
@@ -90,23 +94,23 @@ class Composed final : public Reducer {
   }
 
   T strided(const T* in) {
-    T* const out = backend_.template scratch<T>(0, (n_ + 1) / 2);
+    T* const out = backend_.scratch.template at<T>(0, (n_ + 1) / 2);
     for (size_t count = n_; count > 1; count = (count + 1) / 2) {
-      backend_.for_each((count + 1) / 2, StridedLevel<T>{std::exchange(in, out), out, count});
+      M::each(1, (count + 1) / 2, StridedLevel<T>{std::exchange(in, out), out, count});
     }
     T total{};
-    backend_.fetch(in, std::span(&total, 1));
+    M::fetch(in, std::span(&total, 1));
     return total;
   }
 
   const T* scan(Method method, const T* x) {
-    T* out = backend_.template scratch<T>(0, n_);
+    T* out = backend_.scratch.template at<T>(0, n_);
     if (method == Method::scan_sequential) backend_.chain(Add<T>{}, x, y_, n_, out);
     if (method == Method::scan_cub) backend_.native_scan(x, n_, out);
     if (method == Method::kogge_stone) {
-      T* spare = backend_.template scratch<T>(1, n_);
+      T* spare = backend_.scratch.template at<T>(1, n_);
       for (size_t distance = 1; distance < n_; distance *= 2) {
-        backend_.for_each(n_, ShiftedLevel<T>{x, out, distance});
+        M::each(1, n_, ShiftedLevel<T>{x, out, distance});
         x = out;
         std::swap(out, spare);
       }
@@ -115,9 +119,9 @@ class Composed final : public Reducer {
     if (method == Method::brent_kung) {
       const auto level = [&](size_t first, size_t distance) {
         if (first < n_)
-          backend_.for_each(((n_ - 1 - first) / (2 * distance)) + 1, SparseLevel<T>{out, first, distance});
+          M::each(1, ((n_ - 1 - first) / (2 * distance)) + 1, SparseLevel<T>{out, first, distance});
       };
-      backend_.for_each(n_, ShiftedLevel<T>{x, out, n_});
+      M::each(1, n_, ShiftedLevel<T>{x, out, n_});
       for (size_t distance = 1; distance < n_; distance *= 2) level((2 * distance) - 1, distance);
       for (size_t distance = std::bit_floor(n_); distance > 0; distance /= 2)
         level((3 * distance) - 1, distance);
@@ -126,6 +130,7 @@ class Composed final : public Reducer {
   }
 
   Backend backend_;
+  Arena<M> inputs_;
   size_t n_;
   const T* x_;
   const T* y_;

@@ -15,11 +15,6 @@ struct alignas(16) Packed {
   std::array<T, Count> values;
 };
 
-template <class Body>
-__global__ void for_each_kernel(size_t count, Body body) {
-  if (thread_index() < count) body(thread_index());
-}
-
 template <class T>
 __global__ void atomic_kernel(const T* x, size_t n, T* total) {
   if (thread_index() >= n) return;

@@ -2,8 +2,8 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "kernels/sum/arithmetic.hpp"
 #include "kernels/sum/gpu_library.hpp"
+#include "lab/numeric/arithmetic.hpp"
 
 namespace ulplab::sum {
 namespace {

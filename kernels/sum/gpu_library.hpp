@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/device/gpu_runtime.hpp"
 
 namespace ulplab::sum {
 

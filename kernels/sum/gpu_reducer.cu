@@ -1,4 +1,4 @@
-#include "kernels/gpu/slices.hpp"
+#include "kernels/device/gpu_machine.cuh"
 #include "kernels/sum/compose.hpp"
 #include "kernels/sum/gpu_kernels.cuh"
 #include "kernels/sum/gpu_library.hpp"
@@ -14,55 +14,33 @@ template <class T>
 constexpr size_t atomic_slice = sizeof(T) == 2 ? 1 << 10 : 1 << 20;
 constexpr size_t exact_dot_slice = 1 << 24;
 
-template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), size_t blocks, unsigned threads, Arguments... arguments) {
-  kernel<<<blocks, threads>>>(arguments...);
-  gpu::check(cudaGetLastError(), "launching a kernel");
-}
+using gpu::launch;
 
 template <class Word>
 struct Flip {
   const Word* in;
   Word* out;
   Word mask;
-  __device__ void operator()(size_t i) const { out[i] = in[i] ^ mask; }
+  __device__ void operator()(size_t /*row*/, size_t i) const { out[i] = in[i] ^ mask; }
 };
 
 // Merges sum i + half into sum i.
 struct MergeHalves {
   ExactSum* sums;
   size_t half;
-  __device__ void operator()(size_t i) const { sums[i].merge(sums[i + half]); }
+  __device__ void operator()(size_t /*row*/, size_t i) const { sums[i].merge(sums[i + half]); }
 };
 
 template <class T>
 class GpuBackend {
  public:
-  const T* place(std::span<const T> values) { return inputs_.emplace_back(values).data(); }
-  static void finish() { gpu::check(cudaDeviceSynchronize(), "running a kernel"); }
-
-  template <class U>
-  static void fetch(const U* from, std::span<U> to) {
-    gpu::check(cudaMemcpy(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost),
-               "reading a kernel's results");
-  }
-
-  template <class U>
-  U* scratch(size_t slot, size_t count) {
-    scratch_.at(slot).reserve(count * sizeof(U));
-    return reinterpret_cast<U*>(scratch_[slot].data());
-  }
-  void release_scratch() { scratch_ = {}; }
-
-  template <class Body>
-  static void for_each(size_t count, const Body& body) {
-    launch(for_each_kernel<Body>, pieces(count, block_threads), block_threads, count, body);
-  }
+  using M = gpu::GpuMachine;
+  Arena<M> scratch;
 
   template <class Step>
   typename Step::State chain(Step step, const T* x, const T* y, size_t n, T* prefixes) {
-    auto* const result = scratch<typename Step::State>(1, 1);
-    scratch_[1].clear();  // A state may have padding.
+    auto* const result = scratch.at<typename Step::State>(1, 1);
+    scratch.block(1).clear();  // A state may have padding.
     gpu::in_slices(n, chain_slice, [&](size_t first, size_t count) {
       launch(chain_kernel<Step, T>, 1, 512, step, x + first, y != nullptr ? y + first : y, count,
              prefixes != nullptr ? prefixes + first : prefixes, result, first > 0);
@@ -73,7 +51,7 @@ class GpuBackend {
   template <class Step, bool Serial, class In>
   typename Step::State tree(const In* in, size_t n, size_t slot = 0) {
     const size_t blocks = pieces(n, size_t{block_threads} * run_length);
-    auto* const out = scratch<typename Step::State>(slot, blocks);
+    auto* const out = scratch.at<typename Step::State>(slot, blocks);
     launch(tree_kernel<Step, Serial, In>, blocks, block_threads, in, n, out);
     return blocks == 1 ? one(out) : tree<Step, false>(out, blocks, 1 - slot);
   }
@@ -83,37 +61,38 @@ class GpuBackend {
     using Word = WordOf<T>;
     const auto mask = static_cast<Word>(descending ? format_of<T>().sign_mask() - 1 : 0);
     sorted_.reserve(n);
-    for_each(n, Flip<Word>{reinterpret_cast<const Word*>(x), sorted_.data(), mask});
-    for_each(n, Flip<Word>{sort_below_top_bit(sorted_.data(), scratch<Word>(0, n), n, scratch_[1]),
-                           sorted_.data(), mask});
-    finish();
+    M::each(1, n, Flip<Word>{reinterpret_cast<const Word*>(x), sorted_.data(), mask});
+    M::each(1, n,
+            Flip<Word>{sort_below_top_bit(sorted_.data(), scratch.at<Word>(0, n), n, scratch.block(1)),
+                       sorted_.data(), mask});
+    M::finish();
     return reinterpret_cast<const T*>(sorted_.data());
   }
 
   ExactSum exact_sum(const T* x, size_t n) {
-    auto* const totals = scratch<BinTotals<BinsFor<T>>>(0, 1);
+    auto* const totals = scratch.at<BinTotals<BinsFor<T>>>(0, 1);
     gpu::check(enqueue_totals(x, n, totals, nullptr), "launching a kernel");
     return one(totals).sum();
   }
 
   ExactSum exact_dot(const T* x, const T* y, size_t n) {
     const size_t threads = std::clamp<size_t>(std::bit_floor(n / 256), block_threads, 1 << 15);
-    auto* const sums = scratch<ExactSum>(0, threads);
+    auto* const sums = scratch.at<ExactSum>(0, threads);
     gpu::in_slices(n, exact_dot_slice, [&](size_t first, size_t count) {
       launch(exact_dot_kernel<T>, threads / block_threads, block_threads, x + first, y + first, count, sums,
              first > 0);
     });
-    for (size_t half = threads / 2; half > 0; half /= 2) for_each(half, MergeHalves{sums, half});
+    for (size_t half = threads / 2; half > 0; half /= 2) M::each(1, half, MergeHalves{sums, half});
     return one(sums);
   }
 
   T native_sum(Method method, const T* x, size_t n) {
     // Two values, because a 16-bit atomic works on a whole word.
-    T* const total = scratch<T>(0, 2);
+    T* const total = scratch.at<T>(0, 2);
     if (method == Method::cub) {
-      Cub<T>::sum(x, n, total, scratch_[1]);
+      Cub<T>::sum(x, n, total, scratch.block(1));
     } else {
-      scratch_[0].clear();
+      scratch.block(0).clear();
       gpu::in_slices(n, atomic_slice<T>, [&](size_t first, size_t count) {
         launch(atomic_kernel<T>, pieces(count, block_threads), block_threads, x + first, count, total);
       });
@@ -121,18 +100,16 @@ class GpuBackend {
     return one(total);
   }
 
-  void native_scan(const T* x, size_t n, T* out) { Cub<T>::scan(x, n, out, scratch_[1]); }
+  void native_scan(const T* x, size_t n, T* out) { Cub<T>::scan(x, n, out, scratch.block(1)); }
 
  private:
   template <class U>
   static U one(const U* from) {
     U value{};
-    fetch(from, std::span(&value, 1));
+    M::fetch(from, std::span(&value, 1));
     return value;
   }
 
-  std::vector<gpu::Buffer<T>> inputs_;
-  std::array<Workspace, 2> scratch_;
   gpu::Buffer<WordOf<T>> sorted_;
 };
 

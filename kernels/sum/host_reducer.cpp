@@ -1,6 +1,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "kernels/device/host_machine.hpp"
 #include "kernels/sum/compose.hpp"
 #include "kernels/sum/host_exact.hpp"
 #include "lab/failure.hpp"
@@ -29,25 +30,8 @@ ExactSum exactly_by_chunks(size_t n, const AddChunk& add) {
 template <class T>
 class HostBackend {
  public:
-  static const T* place(std::span<const T> values) { return values.data(); }
-  static void fetch(const T* from, std::span<T> to) { std::copy_n(from, to.size(), to.begin()); }
-  static void finish() {}
-
-  template <class U>
-  U* scratch(size_t slot, size_t count) {
-    const size_t words = ((count * sizeof(U)) + 7) / 8;
-    std::optional<Array>& held = scratch_.at(slot);
-    if (!held || held->size() < words) held.emplace(f64, words);
-    return reinterpret_cast<U*>(held->bytes().data());
-  }
-  void release_scratch() { scratch_ = {}; }
-
-  template <class Body>
-  static void for_each(size_t count, const Body& body) {
-    parallel_chunks(count, [&](size_t begin, size_t end) {
-      for (size_t i = begin; i < end; ++i) body(i);
-    });
-  }
+  using M = HostMachine;
+  Arena<M> scratch;
 
   template <class Step>
   static typename Step::State chain(Step step, const T* x, const T* y, size_t n, T* prefixes) {
@@ -66,8 +50,10 @@ class HostBackend {
   typename Step::State tree(const In* in, size_t n, size_t slot = 0) {
     using Lowest = Leaf<Step, Serial, In>;
     const size_t runs = (n + run_length - 1) / run_length;
-    auto* const out = scratch<typename Step::State>(slot, runs);
-    for_each(runs, [&](size_t run) { out[run] = Lowest::fold(Lowest::load(in, n, run * run_length)); });
+    auto* const out = scratch.at<typename Step::State>(slot, runs);
+    M::each(1, runs, [=](size_t /*row*/, size_t run) {
+      out[run] = Lowest::fold(Lowest::load(in, n, run * run_length));
+    });
     return runs == 1 ? out[0] : tree<Step, false>(out, runs, 1 - slot);
   }
 
@@ -108,7 +94,6 @@ class HostBackend {
   }
 
  private:
-  std::array<std::optional<Array>, 2> scratch_;
   std::optional<Array> sorted_;
 };
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "kernels/sum/algorithms.hpp"
 #include "lab/array.hpp"
 #include "ulplab/detail/exact_sum.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "kernels/sum/algorithms.hpp"
-#include "kernels/sum/arithmetic.hpp"
+#include "lab/numeric/dot2.hpp"
 
 namespace ulplab::sum {
 
@@ -58,15 +58,13 @@ struct AddProduct {
   ULPLAB_HD State operator()(State s, T x, T y) const { return Fuse ? fused(x, y, s) : s + (x * y); }
 };
 
-// Dot2 of Ogita, Rump and Oishi (2005).
 template <class T>
 struct CompensatedProduct {
   using State = Split<T>;
   ULPLAB_HD static State start() { return {negative_zero<T>(), T{}}; }
   ULPLAB_HD State operator()(State s, T x, T y) const {
-    const T product = x * y;
-    const auto [total, error] = two_sum(s.value, product);
-    return {total, s.error + (error + fused(x, y, -product))};
+    dot2_step(s.value, s.error, x, y);
+    return s;
   }
 };
 
@@ -133,7 +131,7 @@ struct StridedLevel {
   const T* in;
   T* out;
   size_t count;
-  ULPLAB_HD void operator()(size_t i) const {
+  ULPLAB_HD void operator()(size_t /*row*/, size_t i) const {
     const size_t partner = i + ((count + 1) / 2);
     out[i] = partner < count ? in[i] + in[partner] : in[i];
   }
@@ -145,7 +143,9 @@ struct ShiftedLevel {
   const T* in;
   T* out;
   size_t distance;
-  ULPLAB_HD void operator()(size_t i) const { out[i] = i >= distance ? in[i - distance] + in[i] : in[i]; }
+  ULPLAB_HD void operator()(size_t /*row*/, size_t i) const {
+    out[i] = i >= distance ? in[i - distance] + in[i] : in[i];
+  }
 };
 
 // One level of Brent and Kung's scan, in place.
@@ -154,7 +154,7 @@ struct SparseLevel {
   T* values;
   size_t first;
   size_t distance;
-  ULPLAB_HD void operator()(size_t k) const {
+  ULPLAB_HD void operator()(size_t /*row*/, size_t k) const {
     const size_t i = first + (2 * distance * k);
     values[i] = values[i - distance] + values[i];
   }

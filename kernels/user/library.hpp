@@ -8,6 +8,11 @@
 
 namespace ulplab::user {
 
+// Every call of foreign code goes through the runner, in whichever thread makes it. Signals are the whole
+// process's, so it is the program that may set one which handles faults.
+using Runner = void (*)(const std::function<void()>& subject);
+void set_runner(Runner run);
+
 // It stays loaded. Throws an InputError with the loader's words.
 class Library {
  public:
@@ -17,7 +22,7 @@ class Library {
   // Null unless the library itself defines it: what it merely links is not its own.
   [[nodiscard]] void* symbol(const std::string& name) const;
 
-  // If the work faults, the process ends with a message and status 3.
+  // Through the runner, in the library's mode.
   void guarded(const std::function<void()>& work) const;
 
   [[nodiscard]] bool flushes() const;

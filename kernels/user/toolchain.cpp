@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include "kernels/device.hpp"
+#include "kernels/device/device.hpp"
 #include "kernels/embedded.hpp"
 #include "kernels/user/cache.hpp"
 #include "lab/files.hpp"

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "lab/formula/ball.hpp"
-#include "lab/real.hpp"
+#include "lab/numeric/ball.hpp"
+#include "lab/numeric/real.hpp"
 
 namespace ulplab {
 

@@ -35,7 +35,6 @@ Array Stream::next(size_t count) {
     std::ranges::copy(facts_.array.bytes().subspan(done_ * piece.value_bytes(), piece.bytes().size()),
                       piece.bytes().begin());
   }
-  hash_ += piece.hash(done_);
   done_ += count;
   return piece;
 }

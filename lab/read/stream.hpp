@@ -15,7 +15,6 @@ class Stream {
   [[nodiscard]] const Loaded& facts() const { return facts_; }
   [[nodiscard]] Format format() const { return facts_.array.format(); }
   [[nodiscard]] u64 size() const { return size_; }
-  [[nodiscard]] u64 hash() const { return hash_; }
 
   // The next values in C order, of which there must be so many.
   Array next(size_t count);
@@ -26,7 +25,6 @@ class Stream {
   Loaded facts_;
   u64 size_;
   u64 done_ = 0;
-  u64 hash_ = 0;
 };
 
 // What an array argument holds: one array, or a whole .npz or .safetensors file.

@@ -6,6 +6,7 @@
 #include "lab/names.hpp"
 #include "lab/read/binary.hpp"
 #include "lab/read/extended.hpp"
+#include "lab/tensor.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::read {
@@ -68,12 +69,10 @@ size_t c_index(size_t i, const std::vector<u64>& shape) {
   return index;
 }
 
-size_t width_of(Format format) { return format == tf32 ? 4 : format.bits() / 8; }
-
 }  // namespace
 
 void reinterpret(Layout& layout, Format stored, const Source& source) {
-  if (layout.bytes != width_of(stored)) {
+  if (layout.bytes != element_bytes(stored)) {
     source.refuse<Unreadable>(
         "its values take {} each, so they are not {}; to round them to it, use --format {}",
         counted(layout.bytes, "byte"), name_of(stored), name_of(stored));
@@ -135,7 +134,7 @@ Loaded read_values(Source& source, const Layout& layout, const Options& options)
   }
   loaded.guessed = !floating && !options.format && !options.untyped_is_named;
   loaded.lossy = loaded.changed > 0;
-  if (options.under_test && loaded.lossy) {
+  if (options.under_test && loaded.lossy && !floating) {
     source.refuse<Unreadable>(
         "it has {} that f64 cannot hold, and rounding them could hide their errors; to measure them all the "
         "same, save them as float64",
@@ -165,10 +164,10 @@ Opened open_raw(std::shared_ptr<Source> source, Format stored) {
     size = bytes->size();
     source = std::make_shared<Source>(source->name(), pull, size);
   }
-  if (size % width_of(stored) != 0)
+  if (size % element_bytes(stored) != 0)
     source->refuse("its {} are not a whole number of {} values", counted(size, "byte"), name_of(stored));
   return {source,
-          {.bytes = width_of(stored), .format = stored, .shape = {size / width_of(stored)}},
+          {.bytes = element_bytes(stored), .format = stored, .shape = {size / element_bytes(stored)}},
           {"read as raw little-endian values"},
           true};
 }

@@ -1,6 +1,6 @@
 #include "reference/formula/operations.hpp"
 
-#include "lab/formula/shape.hpp"
+#include "lab/numeric/real.hpp"
 #include "reference/evaluate.hpp"
 
 namespace ulplab::reference {

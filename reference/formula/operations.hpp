@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "lab/real.hpp"
+#include "lab/numeric/real.hpp"
 #include "reference/interval.hpp"
 
 namespace ulplab::reference {

@@ -41,7 +41,7 @@ Rationals::Value Rationals::compute(const Node& node) {
     return q;
   }
   const bool sign = node.op == Op::negate || node.op == Op::abs;
-  const bool arithmetic = node.op == Op::call && node.function >= Real::add && node.function <= Real::divide;
+  const bool arithmetic = node.op == Op::call && is_arithmetic(node.function);
   const Value a = sign || arithmetic ? value(node.operands[0]) : nullptr;
   const Value b = arithmetic ? value(node.operands[1]) : a;
   if (!a || !b || (node.function == Real::divide && mpq_sgn(b.get()) == 0)) return nullptr;

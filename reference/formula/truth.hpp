@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "lab/enclosure.hpp"
 #include "lab/formula/formula.hpp"
+#include "lab/numeric/enclosure.hpp"
 #include "reference/decision.hpp"
 
 namespace ulplab::reference {

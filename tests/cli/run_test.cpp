@@ -1,4 +1,4 @@
-#include "cli/record_text.hpp"
+#include "report/record_text.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::cli {
@@ -90,8 +90,23 @@ TEST(RecordText, UsersTextStaysTextAndValid) {
       .experiment = "sum",
       .environment = {{"device", "CPU"}},
       .rows = {{.subject = "=1+1,\"x\"", .params = {{"input", "caf\xe9"}}, .max_ulp = infinity()}}};
-  EXPECT_EQ(Json::parse(json_text(as_json(record)))["rows"][0]["max_ulp"], "inf");
-  EXPECT_THAT(csv_text(as_json(record)), HasSubstr("\"'=1+1,\"\"x\"\"\""));
+  EXPECT_EQ(Json::parse(report::json_text(as_json(record)))["rows"][0]["max_ulp"], "inf");
+  EXPECT_THAT(report::csv_text(as_json(record)), HasSubstr("\"'=1+1,\"\"x\"\"\""));
+}
+
+TEST(IeeeCommand, BadUsageListsTheChoices) {
+  for (const auto& [arguments, message] :
+       std::vector<std::pair<std::string, std::string>>{{"show 1.2.3", "a hex float"},
+                                                        {"show 1 --format fp8", "e4m3fnuz"},
+                                                        {"show --bits 0x1ffff --format f16", "16 bits"},
+                                                        {"show --bits 1.5", "not a bit pattern"},
+                                                        {"acuracy", "accuracy, approximations"}}) {
+    const Finished done = shell("ulplab-ieee " + arguments);
+    EXPECT_EQ(done.status, 2);
+    EXPECT_THAT(done.err, HasSubstr(message));
+  }
+  EXPECT_EQ(shell("ulplab ieee show -inf --format f16 --json -").record()["rows"][0]["details"]["bits"],
+            "0xfc00");
 }
 
 }  // namespace ulplab::cli

@@ -1,4 +1,4 @@
-#include "cli/table.hpp"
+#include "report/table.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::cli {
@@ -57,10 +57,10 @@ TEST(SumCommand, NeverOverwritesItsInput) {
 }
 
 TEST(Table, TheTruthIsShortenedAndMarked) {
-  EXPECT_EQ(exact_text("1.200000e+03", 5), "1200");
-  EXPECT_EQ(exact_text("-6.666667e-02", 3), "-0.0666...");
-  EXPECT_EQ(exact_text("1.250000e-30", 5), "1.25e-30");
-  EXPECT_EQ(exact_text("0.000000e+00", 5), "0");
+  EXPECT_EQ(report::exact_text("1.200000e+03", 5), "1200");
+  EXPECT_EQ(report::exact_text("-6.666667e-02", 3), "-0.0666...");
+  EXPECT_EQ(report::exact_text("1.250000e-30", 5), "1.25e-30");
+  EXPECT_EQ(report::exact_text("0.000000e+00", 5), "0");
 }
 
 }  // namespace ulplab::cli

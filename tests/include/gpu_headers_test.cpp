@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "kernels/gpu/runtime.hpp"
+#include "kernels/device/gpu_runtime.hpp"
 #include "reference/exact.hpp"
 #include "tests/include/gpu_calls.hpp"
 #include "tests/include/samples.hpp"

@@ -3,8 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include "lab/random.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/inputs.hpp"
 
 namespace ulplab {
 
@@ -51,14 +50,5 @@ class ArrayFiles {
   Scratch folder_;
   int count_ = 0;
 };
-
-// Uniform within `spread` of `centre`.
-inline std::vector<double> spread_values(size_t count, u64 key, double centre = 0, double spread = 1,
-                                         Format format = f32) {
-  std::vector<double> values(count);
-  for (size_t i = 0; i < count; ++i)
-    values[i] = round_to(format, centre + (spread * ((2 * random_fraction(key, i)) - 1))).value;
-  return values;
-}
 
 }  // namespace ulplab

@@ -5,7 +5,7 @@ namespace ulplab::judge {
 namespace {
 
 // The matrices in the last two axes, each shared by the queries of its batch.
-Slice matrices_of(const Input& input) {
+Slice matrices_of(const LabelledArray& input) {
   if (input.shape.size() < 2)
     throw InputError("{} is {}, and attention needs a row for each position", input.label,
                      shape_text(input.shape));
@@ -15,7 +15,7 @@ Slice matrices_of(const Input& input) {
   return {&input, batch.then(View(Extents{1})), rows, columns};
 }
 
-Value additive_mask(Builder& lane, const Input& mask, const Extents& scores) {
+Value additive_mask(Builder& lane, const LabelledArray& mask, const Extents& scores) {
   std::optional<View> rows = View(mask.shape).broadcast(scores);
   if (!rows)
     throw InputError("the shapes do not fit: the scores are {} and MASK is {}", shape_text(scores),
@@ -34,7 +34,7 @@ Value additive_mask(Builder& lane, const Input& mask, const Extents& scores) {
 }
 
 std::unique_ptr<Problem> pose_attention(const Question& question) {
-  const std::vector<Input>& inputs = question.inputs;
+  const std::vector<LabelledArray>& inputs = question.inputs;
   Slice q = matrices_of(inputs[0]);
   Slice k = matrices_of(inputs[1]);
   const Slice v = matrices_of(inputs[2]);

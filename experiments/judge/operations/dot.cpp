@@ -4,9 +4,9 @@
 namespace ulplab::judge {
 
 Operation dot_operation() {
-  const auto pose = [](const Question& question) {
-    const Input& x = question.inputs[0];
-    const Input& y = question.inputs[1];
+  const auto problem_for = [](const Question& question) {
+    const LabelledArray& x = question.inputs[0];
+    const LabelledArray& y = question.inputs[1];
     const auto rank = static_cast<i64>(std::min(x.shape.size(), y.shape.size()));
     const Json& axes = question.choices["axis"];
     if (axes.size() != 1) throw InputError("dot runs along one axis");
@@ -22,7 +22,7 @@ Operation dot_operation() {
     Builder lane(question, lanes);
     return lane.finish(lane.times(lane.vector({&x, xs, along_x}), lane.matrix({&y, ys, along_y})), lanes);
   };
-  return {"dot", {"X", "Y"}, 2, {{"axis", Json::array({-1})}}, pose};
+  return {"dot", {"X", "Y"}, 2, {{"axis", Json::array({-1})}}, problem_for};
 }
 
 }  // namespace ulplab::judge

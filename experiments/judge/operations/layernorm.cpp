@@ -5,7 +5,7 @@
 namespace ulplab::judge {
 
 Operation layernorm_operation() {
-  const auto pose = [](const Question& question) {
+  const auto problem_for = [](const Question& question) {
     Along lane(question);
     const Value x = lane.x();
     lane.allow_running_mean(x);
@@ -17,7 +17,7 @@ Operation layernorm_operation() {
     lane.mistake("the variance divided by n - 1", normaliser.by(squares / lane.constant(lane.length() - 1)));
     return normaliser.finish(squares / lane.constant(lane.length()));
   };
-  return {"layernorm", {"X", "WEIGHT", "BIAS"}, 1, {{"axis", Json::array({-1})}, {"eps", 1e-5}}, pose};
+  return {"layernorm", {"X", "WEIGHT", "BIAS"}, 1, {{"axis", Json::array({-1})}, {"eps", 1e-5}}, problem_for};
 }
 
 }  // namespace ulplab::judge

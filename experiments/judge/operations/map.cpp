@@ -1,22 +1,23 @@
 // A formula of x, or of x and y, at each element. An honest implementation takes its steps as written.
 #include "experiments/judge/recipes.hpp"
 #include "experiments/judge/view.hpp"
-#include "experiments/math/truth.hpp"
-#include "kernels/math/ball_arithmetic.hpp"
+#include "experiments/math/true_function.hpp"
 #include "kernels/math/formula_screen.hpp"
-#include "lab/formula/shape.hpp"
 #include "lab/names.hpp"
+#include "lab/numeric/ball_arithmetic.hpp"
+#include "lab/numeric/real.hpp"
 #include "reference/formula/truth.hpp"
 
 namespace ulplab::judge {
 namespace {
 
-Wide wide_of(Ball ball) {
-  if (math::balls::is_exact(ball)) return {ball.head};
+DoubleDouble wide_of(Ball ball) {
+  if (balls::is_exact(ball)) return {ball.head};
   const auto [low, high] = ball.tail;
   const double middle = (low + high) / 2;
   const double radius = larger(high - middle, middle - low);
-  return is_finite(radius) ? normalised(ball.head, middle, radius + f64.min_subnormal()) : unknown();
+  return is_finite(radius) ? normalised(ball.head, middle, radius + f64.min_subnormal())
+                           : DoubleDouble::unknown();
 }
 
 // The error of one step, in units of roundoff.
@@ -33,11 +34,11 @@ class MapProblem final : public Problem {
       : question_(&question),
         truth_(math::read_reference(question.choices["ref"].get<std::string>()).formula),
         written_(math::read_reference(question.choices["ref"].get<std::string>(), true).formula) {
-    const Input& x = question.inputs.front();
-    const Input& y = question.inputs.back();
+    const LabelledArray& x = question.inputs.front();
+    const LabelledArray& y = question.inputs.back();
     if (std::cmp_not_equal(written_.arity(), question.inputs.size()))
-      throw InputError("{}", written_.arity() == 2 ? "--ref uses y, so map needs a second array"
-                                                   : "--ref does not use y, so map takes one array");
+      throw InputError(worded(written_.arity() == 2 ? "`ref` uses y, so map needs a second array"
+                                                    : "`ref` does not use y, so map takes one array"));
     placement.shape = common_shape(x, View(x.shape), y, View(y.shape));
     xs_ = View(x.shape).broadcast(placement.shape).value().merged();
     ys_ = View(y.shape).broadcast(placement.shape).value().merged();
@@ -51,9 +52,9 @@ class MapProblem final : public Problem {
     const auto usual = widened_balls(honesty, usual_roundings);
     const auto worst = widened_balls(honesty, worst_roundings);
     parallel_for(results.size(), 1024, [&](size_t i) {
-      const Wide value = wide_of(truth(x(i), y(i)));
+      const DoubleDouble value = wide_of(truth(x(i), y(i)));
       const auto reach = [&](Ball ball) {
-        const Wide all = wide_of(ball);
+        const DoubleDouble all = wide_of(ball);
         return all.known() && value.known() ? value.distance(all.high) + all.radius : quiet_nan();
       };
       // The usual reach is a sum of bounds, which the margin need not widen again.
@@ -91,10 +92,10 @@ class MapProblem final : public Problem {
     const Grid own{question_->input_format(), false, recipe.flushes};
     const auto stored = [&](double value) { return recipe.inputs.value_or(Grid{})(own(value)); };
     const auto steps = math::host_balls(written_, [&](int /*node*/, Ball ball) {
-      const Wide value = wide_of(ball);
+      const DoubleDouble value = wide_of(ball);
       // A value beyond binary64 has an interval with one end.
       const double beyond = ball.head + ball.tail.low + ball.tail.high;
-      return math::balls::exact(recipe.steps(value.known() ? value.high : beyond));
+      return balls::exact(recipe.steps(value.known() ? value.high : beyond));
     });
     parallel_for(lanes.size(), 1024,
                  [&](size_t k) { results[k] = steps(stored(x(lanes[k])), stored(y(lanes[k]))).head; });
@@ -111,11 +112,10 @@ class MapProblem final : public Problem {
     return math::host_balls(written_, [this, honesty, roundings, kept](int index, Ball ball) {
       const Node& node = written_.nodes()[index];
       const bool call = node.op == Op::call && !shape_of(node.function).steps;
-      const bool basic = node.function >= Real::add && node.function <= Real::divide;
+      const bool basic = is_arithmetic(node.function);
       const bool rounds = call || written_.constants[index];
-      const bool fits = math::balls::is_exact(ball) && kept(ball.head) == ball.head;
-      if (!rounds || math::balls::is_special(ball) ||
-          (fits && (!call || (basic && node.function != Real::divide))))
+      const bool fits = balls::is_exact(ball) && kept(ball.head) == ball.head;
+      if (!rounds || balls::is_special(ball) || (fits && (!call || (basic && node.function != Real::divide))))
         return ball;
       const double size = magnitude(ball.head) + larger(magnitude(ball.tail.low), magnitude(ball.tail.high));
       const auto one = [&](Format format) {
@@ -138,11 +138,11 @@ class MapProblem final : public Problem {
 }  // namespace
 
 Operation map_operation() {
-  const auto pose = [](const Question& question) -> std::unique_ptr<Problem> {
-    if (question.choices["ref"].is_null()) throw InputError("map needs the function, as in --ref 'sqrt(x)'");
+  const auto problem_for = [](const Question& question) -> std::unique_ptr<Problem> {
+    if (question.choices["ref"].is_null()) throw InputError("map needs the function, as in `ref='sqrt(x)'`");
     return std::make_unique<MapProblem>(question);
   };
-  return {"map", {"X", "Y"}, 1, {{"ref", nullptr}}, pose};
+  return {"map", {"X", "Y"}, 1, {{"ref", nullptr}}, problem_for};
 }
 
 }  // namespace ulplab::judge

@@ -4,9 +4,9 @@
 namespace ulplab::judge {
 
 Operation matmul_operation() {
-  const auto pose = [](const Question& question) {
-    const Input& a = question.inputs[0];
-    const Input& b = question.inputs[1];
+  const auto problem_for = [](const Question& question) {
+    const LabelledArray& a = question.inputs[0];
+    const LabelledArray& b = question.inputs[1];
     View as(a.shape);
     View bs(b.shape);
     const View along_a = as.take(-1);
@@ -16,7 +16,7 @@ Operation matmul_operation() {
     if (along_a.size() != along_b.size()) {
       refuse_shapes(a, b,
                     along_a.size() == columns.size()
-                        ? "with B transposed they would, as --transpose-b chooses"
+                        ? "with B transposed they would, as `transpose_b` chooses"
                         : "A's rows must be as long as B's columns");
     }
     const View batch(common_shape(a, as, b, bs));
@@ -27,7 +27,7 @@ Operation matmul_operation() {
         lane.times(row, lane.matrix({&b, bs.then(View(Extents(rows.shape().size(), 1))), along_b, columns})),
         lanes.then(columns).shape());
   };
-  return {"matmul", {"A", "B"}, 2, {{"transpose_b", false}}, pose};
+  return {"matmul", {"A", "B"}, 2, {{"transpose_b", false}}, problem_for};
 }
 
 }  // namespace ulplab::judge

@@ -4,7 +4,7 @@
 namespace ulplab::judge {
 
 Operation mean_operation() {
-  const auto pose = [](const Question& question) {
+  const auto problem_for = [](const Question& question) {
     Along lane(question);
     const Value n = lane.constant(lane.length());
     lane.allow_running_mean(lane.x());
@@ -13,7 +13,7 @@ Operation mean_operation() {
     lane.mistake("the sum divided by n - 1", sum(lane.x()) / lane.constant(lane.length() - 1));
     return lane.reduced(lane.mean(lane.x()));
   };
-  return {"mean", {"X"}, 1, {{"axis", nullptr}}, pose};
+  return {"mean", {"X"}, 1, {{"axis", nullptr}}, problem_for};
 }
 
 }  // namespace ulplab::judge

@@ -5,11 +5,11 @@
 namespace ulplab::judge {
 
 Operation rmsnorm_operation() {
-  const auto pose = [](const Question& question) {
+  const auto problem_for = [](const Question& question) {
     Along lane(question);
     return Normaliser(lane, question, lane.x()).finish(lane.mean(lane.x() * lane.x()));
   };
-  return {"rmsnorm", {"X", "WEIGHT"}, 1, {{"axis", Json::array({-1})}, {"eps", 1e-5}}, pose};
+  return {"rmsnorm", {"X", "WEIGHT"}, 1, {{"axis", Json::array({-1})}, {"eps", 1e-5}}, problem_for};
 }
 
 }  // namespace ulplab::judge

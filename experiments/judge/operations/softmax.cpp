@@ -4,14 +4,14 @@
 namespace ulplab::judge {
 
 Operation softmax_operation() {
-  const auto pose = [](const Question& question) {
+  const auto problem_for = [](const Question& question) {
     Along lane(question);
     const Value plain = exp(lane.x());
     lane.mistake("a softmax without its maximum subtracted", plain / sum(plain), false);
     const Value shifted = exp(lane.x() - shift(lane.x()));
     return lane.mapped(shifted / sum(shifted));
   };
-  return {"softmax", {"X"}, 1, {{"axis", Json::array({-1})}}, pose};
+  return {"softmax", {"X"}, 1, {{"axis", Json::array({-1})}}, problem_for};
 }
 
 }  // namespace ulplab::judge

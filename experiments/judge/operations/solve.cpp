@@ -2,7 +2,7 @@
 #include "experiments/judge/recipes.hpp"
 #include "experiments/judge/sensitivity.hpp"
 #include "experiments/judge/view.hpp"
-#include "experiments/lu/judge.hpp"
+#include "experiments/lu/true_solution.hpp"
 #include "kernels/lu/solver.hpp"
 #include "lab/memory.hpp"
 #include "lab/names.hpp"
@@ -21,8 +21,8 @@ class SolveProblem final : public Problem {
  public:
   explicit SolveProblem(const Question& question)
       : question_(&question), working_(honesty_for(question.input_format(), f64).working) {
-    const Input& a = question.inputs[0];
-    const Input& b = question.inputs[1];
+    const LabelledArray& a = question.inputs[0];
+    const LabelledArray& b = question.inputs[1];
     View as(a.array.size() == 1 ? Extents{1, 1} : a.shape);
     View bs(b.shape);
     const View columns = b.shape.size() > 1 ? bs.take(-1) : View();
@@ -37,7 +37,7 @@ class SolveProblem final : public Problem {
     as_ = as.broadcast(batch.shape()).value();
     bs_ = bs.broadcast(batch.shape()).value().then(columns);
     lane_cost = 4096 + (n_ * n_ * (n_ + 64) / 16);
-    for (const Input& input : question.inputs) {
+    for (const LabelledArray& input : question.inputs) {
       for (size_t i = 0; i < input.array.size(); ++i) {
         if (!is_finite(input.array[i]))
           throw InputError("{} has {} at index {}, and a linear system must be finite", input.label,
@@ -148,10 +148,10 @@ class SolveProblem final : public Problem {
 }  // namespace
 
 Operation solve_operation() {
-  const auto pose = [](const Question& question) -> std::unique_ptr<Problem> {
+  const auto problem_for = [](const Question& question) -> std::unique_ptr<Problem> {
     return std::make_unique<SolveProblem>(question);
   };
-  return {"solve", {"A", "B"}, 2, Json::object(), pose};
+  return {"solve", {"A", "B"}, 2, Json::object(), problem_for};
 }
 
 }  // namespace ulplab::judge

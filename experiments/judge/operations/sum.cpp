@@ -4,11 +4,11 @@
 namespace ulplab::judge {
 
 Operation sum_operation() {
-  const auto pose = [](const Question& question) {
+  const auto problem_for = [](const Question& question) {
     Along lane(question);
     return lane.reduced(sum(lane.x()));
   };
-  return {"sum", {"X"}, 1, {{"axis", nullptr}}, pose};
+  return {"sum", {"X"}, 1, {{"axis", nullptr}}, problem_for};
 }
 
 }  // namespace ulplab::judge

@@ -4,12 +4,12 @@
 namespace ulplab::judge {
 
 Operation variance_operation() {
-  const auto pose = [](const Question& question) {
+  const auto problem_for = [](const Question& question) {
     Along lane(question);
     const Value x = lane.x();
     const double ddof = question.choices["ddof"];
     if (ddof >= lane.length())
-      throw InputError("--ddof must be less than the number of terms, {}", lane.length());
+      throw InputError("`ddof` must be less than the number of terms, {}", lane.length());
     lane.allow_running_mean(x);
     const Value mean = lane.mean(x);
     const Value deviation = x - mean;
@@ -23,7 +23,7 @@ Operation variance_operation() {
                  squares / lane.constant(lane.length() - other));
     return lane.reduced(squares / divisor);
   };
-  return {"variance", {"X"}, 1, {{"axis", nullptr}, {"ddof", 0}}, pose};
+  return {"variance", {"X"}, 1, {{"axis", nullptr}, {"ddof", 0}}, problem_for};
 }
 
 }  // namespace ulplab::judge

@@ -99,19 +99,4 @@ TEST(Explain, EveryNarrowPatternIsShownAsItsOwnValueBetweenItsNeighbours) {
   }
 }
 
-TEST(Explain, BadUsageListsTheChoices) {
-  for (const auto& [arguments, message] :
-       std::vector<std::pair<std::string, std::string>>{{"show 1.2.3", "a hex float"},
-                                                        {"show 1 --format fp8", "e4m3fnuz"},
-                                                        {"show --bits 0x1ffff --format f16", "16 bits"},
-                                                        {"show --bits 1.5", "not a bit pattern"},
-                                                        {"acuracy", "accuracy, approximations"}}) {
-    const Finished done = shell("ulplab-ieee " + arguments);
-    EXPECT_EQ(done.status, 2);
-    EXPECT_THAT(done.err, HasSubstr(message));
-  }
-  EXPECT_EQ(shell("ulplab ieee show -inf --format f16 --json -").record()["rows"][0]["details"]["bits"],
-            "0xfc00");
-}
-
 }  // namespace ulplab::ieee

@@ -43,7 +43,7 @@ INSTANTIATE_TEST_SUITE_P(, IeeeOnHost, testing::ValuesIn(group_names()), group_l
 INSTANTIATE_TEST_SUITE_P(, GpuIeee, testing::ValuesIn(group_names()), group_label);
 
 TEST(Ieee, AnExactTieOutranksTheNearTies) {
-  EXPECT_EQ(measure(check_named("accuracy", "divide", f64), {}).max_ulp, 0.5);
+  EXPECT_EQ(row_for(check_named("accuracy", "divide", f64), {}).max_ulp, 0.5);
 }
 
 TEST(IeeePlanted, TiesRoundedAwayAreCaught) {
@@ -51,7 +51,7 @@ TEST(IeeePlanted, TiesRoundedAwayAreCaught) {
   check.probe.host = on_host<float>([](float x, float y, float) {
     return static_cast<float>(round_to(f32, static_cast<double>(x) + y, {Rounding::nearest_away}).value);
   });
-  const Row row = measure(check, {});
+  const Row row = row_for(check, {});
   EXPECT_EQ(row.verdict(), Verdict::fail);
   EXPECT_EQ(row.max_steps, 1);
 }
@@ -60,7 +60,7 @@ TEST(IeeePlanted, AFlushedSubnormalIsCaught) {
   Check check = check_named("accuracy", "multiply", f64);
   check.probe.host = on_host<double>(
       [](double x, double y, double) { return std::abs(x * y) == 0x1p-1074 ? x * y * 0 : x * y; });
-  const Row row = measure(check, {});
+  const Row row = row_for(check, {});
   EXPECT_EQ(row.verdict(), Verdict::fail);
   EXPECT_GT(row.flushed, 0);
 }
@@ -68,22 +68,22 @@ TEST(IeeePlanted, AFlushedSubnormalIsCaught) {
 TEST(IeeePlanted, ADoubleRoundingIsCaught) {
   Check conversion = check_named("conversions", "from f64", f16);
   conversion.probe = check_named("conversions", "from f64, by way of f32", f16).probe;
-  EXPECT_EQ(measure(conversion, {}).verdict(), Verdict::fail);
+  EXPECT_EQ(row_for(conversion, {}).verdict(), Verdict::fail);
   Check fused = check_named("accuracy", "fma", f32);
   fused.probe.host = on_host<float>(
       [](float x, float y, float z) { return static_cast<float>((static_cast<double>(x) * y) + z); });
-  EXPECT_EQ(measure(fused, {}).verdict(), Verdict::fail);
+  EXPECT_EQ(row_for(fused, {}).verdict(), Verdict::fail);
 }
 
 TEST(IeeePlanted, AZeroOfTheWrongSignAndAWrongOrderAreCaught) {
   Check product = check_named("accuracy", "multiply", f32);
   product.probe.host = on_host<float>([](float x, float y, float) { return (x * y) + 0.0F; });
-  EXPECT_EQ(measure(product, {}).verdict(), Verdict::fail);
+  EXPECT_EQ(row_for(product, {}).verdict(), Verdict::fail);
   Check order = check_named("bias", "bias", f16);
   order.probe.host = [honest = order.probe.host](Operands words) {
     return words[0] == 12345 ? 0 : honest(words);
   };
-  EXPECT_EQ(measure(order, {}).bounds.at(1).observed, 1);
+  EXPECT_EQ(row_for(order, {}).bounds.at(1).observed, 1);
 }
 
 TEST(Ieee, ApproximationsImproveUntilTheyReachTheRoundingFloor) {
@@ -105,7 +105,7 @@ TEST_F(GpuIeeePlanted, AnExhaustiveSweepCatchesEachFault) {
                              "__float2half_rn(__uint_as_float(__float_as_uint(x) & ~1u))"}) {
     Check check = check_named("conversions", "from f32", f16);
     if (check.sweep) check.sweep->expression = faulty;
-    const Row row = measure(check, on_gpu);
+    const Row row = row_for(check, on_gpu);
     EXPECT_EQ(row.count, 1ULL << 32);
     EXPECT_EQ(row.verdict(), Verdict::fail) << faulty;
   }

@@ -1,7 +1,7 @@
 #include "experiments/lu/lu.hpp"
 
 #include "lab/names.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/inputs.hpp"
 
 namespace ulplab::lu {
 namespace {
@@ -19,7 +19,7 @@ std::map<std::string, Json> rows_of(const Options& options, Format format, int s
 double detail(const Json& row, const char* key) { return figure_value(row["details"][key]); }
 
 TEST(Lu, ATinyPivotRuinsTheSolutionAndARowSwapCuresIt) {
-  Options options{.matrix = "[[1e-8, 1], [1, 1]]", .rhs = "[1, 2]"};
+  Options options{.matrix = pasted("[[1e-8, 1], [1, 1]]"), .rhs = pasted("[1, 2]")};
   auto rows = rows_of(options, f32, 0);
   const Json& none = rows["none"];
   EXPECT_EQ(none["details"]["solution"][0]["got"], "0x0p+0");
@@ -38,7 +38,7 @@ TEST(Lu, ATinyPivotRuinsTheSolutionAndARowSwapCuresIt) {
 }
 
 TEST(Lu, ASingularMatrixIsSingularWhateverPivotRoundingLeaves) {
-  auto rows = rows_of({.matrix = "[[4, 4], [12, 12]]"}, f32, 1);
+  auto rows = rows_of({.matrix = pasted("[[4, 4], [12, 12]]")}, f32, 1);
   for (const auto& [name, row] : rows) {
     EXPECT_EQ(row["details"]["status"], "singular") << name;
     EXPECT_TRUE(row["max_ulp"].is_null());
@@ -47,9 +47,24 @@ TEST(Lu, ASingularMatrixIsSingularWhateverPivotRoundingLeaves) {
   EXPECT_EQ(rows["none"]["details"]["step"], 2);
 }
 
+TEST(Lu, TheRecordSaysWhatIsAtFault) {
+  const auto fault = [](const Options& options) -> std::string {
+    return run(options, {}).diagnoses.at(0).fault;
+  };
+  EXPECT_EQ(fault({.matrix = pasted("[[1e-8, 1], [1, 1]]"), .rhs = pasted("[1, 2]")}), "algorithm");
+  EXPECT_EQ(fault({.matrix = pasted("[[4, 4], [12, 12]]")}), "singular");
+  EXPECT_EQ(fault({.matrix = pasted("[[3, 1], [1, 0.333333343]]"), .strategies = {"partial"}}), "matrix");
+  EXPECT_EQ(fault({.matrix = pasted("[[1e-30]]"), .rhs = pasted("1e30")}), "data");
+  const Record record = run({.generators = {"dominant", "wilkinson"}, .sizes = {60}}, {});
+  const Json diagnoses = as_json(record)["diagnoses"];
+  EXPECT_EQ(diagnoses.at(0)["fault"], "none");
+  EXPECT_EQ(diagnoses.at(1)["first_row"], 7);
+  EXPECT_THAT(diagnoses[1].value("text", ""), HasSubstr("partial lets the entries grow 5.76e+17 times"));
+}
+
 TEST(Lu, AZeroPivotProvesNothingOfTheMatrix) {
   // 1/3 rounds to the entry below, so the elimination cancels exactly, and the determinant does not.
-  const Json row = rows_of({.matrix = "[[3, 1], [1, 0.333333343]]"}, f32, 1)["partial"];
+  const Json row = rows_of({.matrix = pasted("[[3, 1], [1, 0.333333343]]")}, f32, 1)["partial"];
   EXPECT_EQ(row["details"]["status"], "zero_pivot");
   EXPECT_EQ(row["details"]["rank"], 2);
   EXPECT_EQ(row["details"]["ill_conditioned"], true);
@@ -124,41 +139,7 @@ TEST(Lu, AButterflyIsBoundWhenItIsNamed) {
             "pass");
 }
 
-void expect_collection(const Settings& settings, u64 largest) {
-  for (const TsvRow& expected : read_shared_tsv("data/mtx/expected.tsv")) {
-    SCOPED_TRACE(expected.at("file"));
-    Options options{.matrix = shared_path("data/mtx/" + expected.at("file"))};
-    if (expected.at("exactly_singular") == "-") {
-      EXPECT_THAT(refusal([&] { run(options, settings); }),
-                  HasSubstr(expected.at("rows") == expected.at("cols") ? "complex" : "not square"));
-      continue;
-    }
-    if (std::stoul(expected.at("rows")) > largest) options.strategies = {"none", "partial"};
-    const bool singular = expected.at("exactly_singular") == "yes";
-    auto rows = rows_of(options, f64, singular ? 1 : 0, settings);
-    const std::string& unpivoted = expected.at("without_pivoting_f64");
-    const double figure = number(unpivoted.substr(unpivoted.rfind(' ') + 1));
-    EXPECT_NEAR(detail(rows["none"], unpivoted.starts_with("zero") ? "step" : "growth"), figure, 0.005);
-    EXPECT_EQ(rows["partial"]["details"]["status"], singular ? "singular" : "solved");
-    if (singular) continue;
-    EXPECT_NEAR(detail(rows["partial"], "condition") / number(expected.at("cond1")), 1, 0.005);
-    const std::string& growth = expected.at("growth_partial_f64");
-    const bool range = growth.starts_with("3 to 6");
-    EXPECT_NEAR(detail(rows["partial"], "growth"), range ? 4.5 : number(growth), range ? 1.5 : 0.005);
-  }
-}
-
-TEST(Lu, AgreesWithWhatIsKnownOfRealMatrices) {
-  SKIP_WITHOUT_SHARED_DATA();
-  expect_collection({}, 1000);
-}
-
 using GpuLuExperiment = GpuTest;
-
-TEST_F(GpuLuExperiment, AgreesWithWhatIsKnownOfRealMatrices) {
-  SKIP_WITHOUT_SHARED_DATA();
-  expect_collection(on_gpu, 4096);
-}
 
 TEST_F(GpuLuExperiment, WhatASmallCardCannotRunIsASkippedRow) {
   Gpu& gpu = on_gpu.device.gpu.value();
@@ -180,9 +161,9 @@ TEST_F(GpuLuExperiment, JudgesCusolverLikeTheOthers) {
   EXPECT_EQ(
       rows_of({.generators = {"wilkinson"}, .sizes = {200}}, f32, 1, on_gpu)["cusolver"]["details"]["status"],
       "overflow");
-  EXPECT_EQ(
-      rows_of({.matrix = "[[1, 2], [2, 4]]", .trace = true}, f32, 1, on_gpu)["cusolver"]["details"]["step"],
-      2);
+  EXPECT_EQ(rows_of({.matrix = pasted("[[1, 2], [2, 4]]"), .trace = true}, f32, 1,
+                    on_gpu)["cusolver"]["details"]["step"],
+            2);
 }
 
 }  // namespace

@@ -12,11 +12,9 @@ TEST(InputSpace, ARangeHoldsExactlyTheValuesBetweenItsEnds) {
     const auto [low, high] = std::minmax({random_value(f16, 13, i), random_value(f16, 14, i)});
     const Domain domain{"", {{-3.14159, 0.3}}};
     std::multiset<u64> seen;
-    for (const Patch& patch :
-         InputSpace(f16, 1, std::array{Span{low, high}}, std::array{domain}).everything()) {
-      for (u64 k = 0; k < patch.count; ++k) seen.insert(patch[k].x);
-      EXPECT_EQ(domain.contains(decode(f16, patch.x.first), 0),
-                domain.contains(decode(f16, patch.x.last()), 0));
+    for (const Box& box : InputSpace(f16, 1, std::array{Span{low, high}}, std::array{domain}).everything()) {
+      for (u64 k = 0; k < box.count; ++k) seen.insert(box[k].x);
+      EXPECT_EQ(domain.contains(decode(f16, box.x.first), 0), domain.contains(decode(f16, box.x.last()), 0));
     }
     for (u64 code = 0; code < 65536; ++code) {
       ASSERT_EQ(seen.count(code), decode(f16, code) >= low && decode(f16, code) <= high ? 1 : 0);
@@ -35,9 +33,9 @@ TEST(InputSpace, SamplesHaveTheCountAskedForAndReachEveryBinade) {
       for (const u64 wanted : {1, 77, 1 << 22}) {
         u64 count = 0;
         std::set<int> exponents;
-        for (const Patch& patch : InputSpace(format, arguments, {}, {}).samples(wanted, 1)) {
-          count += patch.count;
-          exponents.insert(exponent_field(decode(format, patch[0].x)));
+        for (const Box& box : InputSpace(format, arguments, {}, {}).samples(wanted, 1)) {
+          count += box.count;
+          exponents.insert(exponent_field(decode(format, box[0].x)));
         }
         EXPECT_EQ(count, wanted);
         EXPECT_TRUE(wanted < 100 || arguments == 2 || std::ssize(exponents) > 2L * format.emax());

@@ -22,7 +22,7 @@ Row with_planted_output(const Function& function, double where, double wrong, co
         for (size_t i = 0; i < points.size(); ++i)
           results[i] = points[i].x == encode(f32, where) ? encode(f32, wrong) : results[i];
       });
-  return measure(*engine, function, options, settings);
+  return row_for(*engine, function, options, settings);
 }
 
 Json without_timings(const Record& record) {
@@ -121,7 +121,7 @@ TEST(Math, OpenInputsAreUndecidedAndNeverPass) {
 
 TEST(Math, AScreenOutsideItsRadiusFailsTheRun) {
   const auto screens_cosine = host_engine({f32, Real::cos}, host_subject("sinf", f32, 1).value_or(nullptr));
-  EXPECT_THROW(measure(*screens_cosine, entry("sinf"), {.range = "1:1.001"}, {}), MachineError);
+  EXPECT_THROW(row_for(*screens_cosine, entry("sinf"), {.range = "1:1.001"}, {}), MachineError);
 }
 
 TEST(Math, FiguresDependOnTheSeedAndNotOnTheThreads) {
@@ -187,7 +187,7 @@ TEST_F(GpuMath, OnePlantedWrongOutputAmongAllFloatsIsCaught) {
   const Function function = entry("sqrtf");
   const auto engine = gpu_engine({criteria_of(function), "x == 2.25f ? 1.5000001f : sqrtf(x)"},
                                  on_gpu.device.gpu.value_or(Gpu{}));
-  const Row row = measure(*engine, function, {}, on_gpu);
+  const Row row = row_for(*engine, function, {}, on_gpu);
   EXPECT_EQ(row.count, 1ULL << 32);
   EXPECT_EQ(row.misrounded, 1);
   EXPECT_EQ(row.verdict(), Verdict::fail);

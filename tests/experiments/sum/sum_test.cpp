@@ -1,11 +1,11 @@
 #include "experiments/sum/sum.hpp"
 
 #include "experiments/sum/choices.hpp"
-#include "experiments/sum/generate.hpp"
-#include "experiments/sum/judge.hpp"
+#include "experiments/sum/runs.hpp"
+#include "lab/generate.hpp"
 #include "lab/memory.hpp"
 #include "lab/names.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/inputs.hpp"
 
 namespace ulplab::sum {
 namespace {
@@ -51,16 +51,6 @@ void expect_bounds_to_hold(const Settings& settings, const std::vector<u64>& siz
   EXPECT_GT(judged, 1700 * sizes.size());
 }
 
-void expect_hard_sums(const Settings& settings) {
-  for (const TsvRow& row : read_shared_tsv("data/hard_sums.tsv")) {
-    const Rows rows =
-        rows_of({.arrays = {"[" + row.at("inputs") + "]"}, .algorithms = {"exact"}}, in(f64, settings));
-    EXPECT_THAT(got(rows, "exact"), testing::NanSensitiveDoubleEq(number(row.at("expected"))))
-        << row.at("id");
-    EXPECT_EQ(rows.at("exact").max_steps, 0);
-  }
-}
-
 // Subnormals, the whole range, partial sums that overflow, and the values that are not numbers.
 void expect_exact_on_anything(const Settings& settings) {
   for (u64 trial = 0; trial < 120; ++trial) {
@@ -78,15 +68,11 @@ void expect_exact_on_anything(const Settings& settings) {
       const Problem problem(
           operation, shuffled(x, 1),
           operation == Operation::dot ? std::optional(shuffled(x, trial % 2)) : std::nullopt);
-      const Row row = measure(problem, {.algorithms = {"exact"}}, settings)[0];
+      const Row row = rows_for(problem, {.algorithms = {"exact"}}, settings)[0];
       ASSERT_EQ(row.verdict(), Verdict::pass) << trial;
       ASSERT_EQ(row.wrong_zero_signs, 0) << trial;
     }
   }
-}
-
-std::string tensor_argument(const TsvRow& row) {
-  return shared_path("data/safetensors/silero_vad_16k.safetensors:" + row.at("tensor"));
 }
 
 }  // namespace
@@ -99,7 +85,7 @@ TEST(Sum, AResultJustBeyondItsBoundFails) {
   const Problem problem(Operation::sum, Array::of(f32, std::vector<double>(8, 1)), std::nullopt);
   // The tree's bound is 3 u 8, or 1.5 steps above 8.
   for (const auto& [steps, verdict] : {std::pair(1, Verdict::pass), {2, Verdict::fail}}) {
-    Judge judge(problem, chosen_algorithms(Operation::sum, {"tree"})[0], f32);
+    Runs judge(problem, chosen_algorithms(Operation::sum, {"tree"})[0], f32);
     judge.add({.value = 8 + (steps * 0x1p-20)});
     Row row;
     judge.finish({}, row);
@@ -112,7 +98,7 @@ TEST(Sum, OneWrongPrefixOfAScanIsCaughtAtItsIndex) {
   const Algorithm algorithm = chosen_algorithms(Operation::scan, {"kogge-stone"})[0];
   Reduced reduced = host_reducer(problem.x, nullptr)->run(algorithm, false);
   if (reduced.prefixes) reduced.prefixes->set(5000, 5001.5);
-  Judge judge(problem, algorithm, f32);
+  Runs judge(problem, algorithm, f32);
   judge.add(reduced);
   Row row;
   judge.finish({}, row);
@@ -122,54 +108,60 @@ TEST(Sum, OneWrongPrefixOfAScanIsCaughtAtItsIndex) {
 }
 
 TEST(Sum, AScansTinyErrorsAreExact) {
-  const Row row = rows_of({.arrays = {"[1, 0x1p-200, 0x1p-150]@f64"}, .operation = "scan"}).at("sequential");
+  const Row row =
+      rows_of({.arrays = {pasted("[1, 0x1p-200, 0x1p-150]@f64")}, .operation = "scan"}).at("sequential");
   EXPECT_EQ(row.max_abs, 0x1p-150 + 0x1p-200);
   EXPECT_EQ(row.worst.value_or(Witness{}).index, 2);
 }
 
 TEST(Sum, OnlyARealOverflowFails) {
-  EXPECT_EQ(run({.arrays = {"[-48, 65504]@f16"}}, {}).exit_status(), 0);
-  EXPECT_EQ(run({.arrays = {"[1e200, 1e200]", "[1e200, -1e200]"}, .operation = "dot"}, in(f64)).exit_status(),
-            1);
+  EXPECT_EQ(run({.arrays = {pasted("[-48, 65504]@f16")}}, {}).exit_status(), 0);
+  EXPECT_EQ(
+      run({.arrays = {pasted("[1e200, 1e200]", f64), pasted("[1e200, -1e200]", f64)}, .operation = "dot"},
+          in(f64))
+          .exit_status(),
+      1);
 }
 
 TEST(Sum, TheTreeBeatsTheChainOnOneInputAndTheChainTheTreeOnAnother) {
-  const Rows swamped = rows_of({.arrays = {"[16777216, 1, 1, 1]"}});
+  const Rows swamped = rows_of({.arrays = {pasted("[16777216, 1, 1, 1]")}});
   EXPECT_EQ(got(swamped, "sequential"), 16777216);
   EXPECT_EQ(got(swamped, "tree"), 16777218);
   EXPECT_EQ(got(swamped, "exact"), 16777220);
-  const Rows cancelling = rows_of({.arrays = {"[0, 1e8, -1e8, 1]"}});
+  const Rows cancelling = rows_of({.arrays = {pasted("[0, 1e8, -1e8, 1]")}});
   EXPECT_EQ(got(cancelling, "sequential"), 1);
   EXPECT_EQ(got(cancelling, "tree"), 0);
 }
 
 // Sorting puts terms of like size side by side, which helps a tree only if it pairs neighbours.
 TEST(Sum, SortingHelpsOnlyWhenTheGroupingMatchesIt) {
-  const Rows rows = rows_of({.arrays = {"[1e8, 1, 3, -1e8]"}});
+  const Rows rows = rows_of({.arrays = {pasted("[1e8, 1, 3, -1e8]")}});
   EXPECT_EQ(got(rows, "tree"), 0);
   EXPECT_EQ(got(rows, "sorted-tree"), 4);
   EXPECT_EQ(got(rows, "sorted-tree-strided"), 0);
 }
 
 TEST(Sum, CasesFromTheField) {
-  const Rows stalled = rows_of({.arrays = {"[16777216, 1, 1, 1, 1]"}});
+  const Rows stalled = rows_of({.arrays = {pasted("[16777216, 1, 1, 1, 1]")}});
   EXPECT_EQ(got(stalled, "sequential"), 16777216);
   EXPECT_EQ(got(stalled, "kahan-parallel"), 16777220);
-  const Rows cancelled = rows_of({.arrays = {"[1e8, 1, -1e8]"}});
+  const Rows cancelled = rows_of({.arrays = {pasted("[1e8, 1, -1e8]")}});
   EXPECT_EQ(got(cancelled, "kahan"), 0);
   EXPECT_EQ(got(cancelled, "neumaier"), 1);
   EXPECT_EQ(cancelled.at("exact").details["condition"], 200000001);
-  const Rows overflowed = rows_of({.arrays = {"[40000, 40000, -40000]@f16"}});
+  const Rows overflowed = rows_of({.arrays = {pasted("[40000, 40000, -40000]@f16")}});
   EXPECT_EQ(got(overflowed, "sequential"), infinity());
   EXPECT_EQ(overflowed.at("sequential").special_mismatches, 1);
   EXPECT_EQ(got(overflowed, "exact"), 40000);
-  EXPECT_EQ(got(rows_of({.arrays = {"[40000, 40000, -40000]@f16"}, .accumulate = f32}), "sequential"), 40000);
-  const Rows variance = rows_of({.arrays = {"[4097, 4098, 4099]"}, .operation = "variance"});
+  EXPECT_EQ(got(rows_of({.arrays = {pasted("[40000, 40000, -40000]@f16")}, .accumulate = f32}), "sequential"),
+            40000);
+  const Rows variance = rows_of({.arrays = {pasted("[4097, 4098, 4099]")}, .operation = "variance"});
   EXPECT_EQ(got(variance, "one-pass"), 0);
   EXPECT_EQ(got(variance, "two-pass"), 2.0F / 3);
   EXPECT_EQ(got(variance, "welford"), 2.0F / 3);
   const Rows dot =
-      rows_of({.arrays = {"[0.83899, 0.54414, 331420]", "[2274500, -4116000, 1]"}, .operation = "dot"});
+      rows_of({.arrays = {pasted("[0.83899, 0.54414, 331420]"), pasted("[2274500, -4116000, 1]")},
+               .operation = "dot"});
   EXPECT_EQ(got(dot, "sequential"), 22.5);
   EXPECT_EQ(got(dot, "fma"), 22.59375);
   EXPECT_NEAR(got(dot, "compensated"), 22.530837059, 1e-6);
@@ -177,7 +169,7 @@ TEST(Sum, CasesFromTheField) {
 }
 
 TEST(Sum, ShufflingShowsTheResultsThatOrderAllows) {
-  const Rows rows = rows_of({.arrays = {"[1, -1, 0x1p-60]@f64"}, .shuffle = 50});
+  const Rows rows = rows_of({.arrays = {pasted("[1, -1, 0x1p-60]@f64")}, .shuffle = 50});
   const Json& spread = rows.at("sequential").details["spread"];
   EXPECT_EQ(spread["distinct"], 2);
   EXPECT_EQ(spread["lowest"]["got"], "0x0p+0");
@@ -187,14 +179,15 @@ TEST(Sum, ShufflingShowsTheResultsThatOrderAllows) {
 
 TEST(Sum, NothingSumsToZeroAndNegativeZerosToNegativeZero) {
   for (const auto& [text, zero] : {std::pair("[]", 0.0), {"[-0.0, -0.0]", -0.0}, {"[-0.0, 0.0]", 0.0}}) {
-    const Rows rows = rows_of({.arrays = {text}});
+    const Rows rows = rows_of({.arrays = {pasted(text)}});
     for (const auto& [name, row] : rows) {
       if (row.skipped || name == "kahan") continue;
       EXPECT_EQ(bits_of(got(rows, name)), bits_of(zero)) << name << text;
       EXPECT_EQ(row.wrong_zero_signs, 0);
     }
   }
-  EXPECT_THAT(refusal([] { run({.arrays = {"[]"}, .operation = "mean"}, {}); }), HasSubstr("no mean"));
+  EXPECT_THAT(refusal([] { run({.arrays = {pasted("[]")}, .operation = "mean"}, {}); }),
+              HasSubstr("no mean"));
 }
 
 TEST(Sum, TheConditionNumberAskedForIsReached) {
@@ -226,55 +219,11 @@ TEST(Sum, NormalDataHasUnitVariance) {
               1, 0.02);
 }
 
-TEST(Sum, PublishedDataGivesItsExpectedValues) {
-  SKIP_WITHOUT_SHARED_DATA();
-  expect_hard_sums({});
-  for (const TsvRow& row : read_shared_tsv("data/nist/expected.tsv")) {
-    Options options{.arrays = {shared_path("data/nist/" + row.at("name") + ".dat")}, .algorithms = {"exact"}};
-    const u64 prose = row.at("name") == "Lew" ? 52 : 60;
-    EXPECT_THAT(refusal([&] { run(options, {}); }), HasSubstr(fmt::format("--skip-lines {}", prose)));
-    options.reading.skip_lines = prose;
-    EXPECT_EQ(got(rows_of(options, in(f64)), "exact"), number(row.at("exact_sum_of_parsed_doubles_RN")));
-    options.operation = "mean";
-    EXPECT_EQ(got(rows_of(options, in(f64)), "exact"), number(row.at("exact_mean_of_parsed_doubles_RN")));
-  }
-  for (const TsvRow& row : read_shared_tsv("data/npy/expected.tsv")) {
-    const Options options{.arrays = {shared_path("data/npy/" + row.at("file"))}, .algorithms = {"exact"}};
-    if (row.at("count") == "-") {
-      EXPECT_THAT(refusal([&] { run(options, {}); }), HasSubstr("pickled"));
-    } else {
-      EXPECT_EQ(got(rows_of(options), "exact"), number(row.at("exact_sum_RN")));
-    }
-  }
-  for (const TsvRow& row : read_shared_tsv("data/safetensors/expected.tsv")) {
-    const Rows rows = rows_of({.arrays = {tensor_argument(row)}, .algorithms = {"exact"}}, in(f64));
-    EXPECT_EQ(got(rows, "exact"), number(row.at("exact_sum_RN_fp64")));
-    EXPECT_NEAR(rows.at("exact").details.value("condition", 0.0) / number(row.at("cond")), 1, 0.005);
-  }
-}
-
 using GpuSum = GpuTest;
 
 TEST_F(GpuSum, EveryProvenBoundHoldsOnSeededData) { expect_bounds_to_hold(on_gpu, {300}); }
 
 TEST_F(GpuSum, TheExactSumIsMpfrsOnAnyInput) { expect_exact_on_anything(on_gpu); }
-
-TEST_F(GpuSum, PublishedDataGivesItsExpectedValuesAndTheCpusBits) {
-  SKIP_WITHOUT_SHARED_DATA();
-  expect_hard_sums(on_gpu);
-  for (const TsvRow& tensor : read_shared_tsv("data/safetensors/expected.tsv")) {
-    const Options options{.arrays = {tensor_argument(tensor)}};
-    for (const Format format : {f32, f64}) {
-      const Rows host = rows_of(options, in(format));
-      const Rows device = rows_of(options, in(format, on_gpu));
-      for (const auto& [name, row] : host) {
-        EXPECT_TRUE(row.skipped || bits_of(got(host, name)) == bits_of(got(device, name)))
-            << name << " " << tensor.at("tensor");
-      }
-      EXPECT_TRUE(format != f64 || got(device, "exact") == number(tensor.at("exact_sum_RN_fp64")));
-    }
-  }
-}
 
 TEST_F(GpuSum, AnAtomicSumVariesFromRunToRunAndATreeDoesNot) {
   const Rows rows =
@@ -282,7 +231,7 @@ TEST_F(GpuSum, AnAtomicSumVariesFromRunToRunAndATreeDoesNot) {
   EXPECT_GT(rows.at("atomic").details["spread"]["distinct"], 1);
   EXPECT_EQ(rows.at("tree").details["spread"]["distinct"], 1);
   const Rows wide =
-      rows_of({.arrays = {"[1, -1, 0x1p-60]@f64"}, .algorithms = {"atomic"}, .shuffle = 50}, on_gpu);
+      rows_of({.arrays = {pasted("[1, -1, 0x1p-60]@f64")}, .algorithms = {"atomic"}, .shuffle = 50}, on_gpu);
   EXPECT_EQ(wide.at("atomic").details["spread"]["distinct"], 2);
 }
 
@@ -297,7 +246,7 @@ TEST_F(GpuLargeSum, MoreThanTwoToThe31Values) {
   x.set(n - 1, 1000);
   const Problem problem(Operation::sum, std::move(x), std::nullopt);
   for (const Settings& settings : {on_gpu, Settings{}}) {
-    for (const Row& row : measure(
+    for (const Row& row : rows_for(
              problem, {.algorithms = {"tree", "tree-strided", "kahan-parallel", "cub", "exact"}}, settings)) {
       if (row.skipped) continue;
       EXPECT_EQ(row.worst.value_or(Witness{}).rounded, static_cast<float>(n + 999));

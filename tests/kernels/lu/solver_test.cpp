@@ -16,11 +16,13 @@ namespace {
 
 System generated(std::string_view name, Format format, size_t n) {
   // Small integers make ties and exact zeros at every step.
-  constexpr Generator ties{"ties", true, [](const Recipe& recipe, size_t i, size_t j) {
-                             return static_cast<double>(random_bits(recipe.key, (i * recipe.n) + j) % 3) - 1;
-                           }};
-  const Generator& generator = name == "ties" ? ties : choose_from("generator", name, generators);
-  return complete_system(generate(generator, {format, n, n}), n, {}, std::nullopt, {});
+  constexpr MatrixGenerator ties{"ties", true, [](const MatrixSpec& spec, size_t i, size_t j) {
+                                   return static_cast<double>(random_bits(spec.key, (i * spec.n) + j) % 3) -
+                                          1;
+                                 }};
+  const MatrixGenerator& generator =
+      name == "ties" ? ties : choose_from("generator", name, matrix_generators);
+  return complete_system(generate(generator, {format, n, n}), n, {}, std::nullopt);
 }
 
 // The unblocked loop, with each search written from its definition.
@@ -213,7 +215,7 @@ TEST(Butterfly, IsOrthogonalAndMendsEveryPermutationMatrix) {
   for (size_t n = 1; n < 40; ++n) {
     std::vector<double> entries(n * n);
     for (size_t i = 0; i < n; ++i) entries[(i * n) + (((2 * n) - 1 - i + (n % 3)) % n)] = 1;
-    const System system = complete_system(Array::of(f64, entries), n, {}, std::nullopt, {});
+    const System system = complete_system(Array::of(f64, entries), n, {}, std::nullopt);
     const Array mixed = butterflied(system.a, n, n);
     for (size_t i = 0; i < n * n; ++i) {
       double dot = 0;

@@ -2,8 +2,8 @@
 
 #include "experiments/math/prepare.hpp"
 #include "experiments/math/range.hpp"
-#include "experiments/math/truth.hpp"
-#include "kernels/math/ball_arithmetic.hpp"
+#include "experiments/math/true_function.hpp"
+#include "lab/numeric/ball_arithmetic.hpp"
 #include "reference/formula/truth.hpp"
 #include "tests/support/random_formula.hpp"
 #include "tests/support/support.hpp"
@@ -133,9 +133,9 @@ void expect_the_counts_of_mpfr(const Settings& settings) {
     const std::vector<Prepared> prepared = prepare(subjects, {}, settings.device);
     for (size_t i = 0; i < subjects.size(); ++i) {
       const Function& function = subjects[i].function;
-      const Truth truth{criteria_of(function), function.truth};
+      const TrueFunction truth{criteria_of(function), function.truth};
       const auto engine = prepared[i].engine(truth.criteria);
-      const Row row = measure(*engine, function, options, settings);
+      const Row row = row_for(*engine, function, options, settings);
       const Span span = parse_range(range, f32, 1)[0];
       std::vector<Point> points(row.count);
       for (u64 k = 0; k < row.count; ++k)

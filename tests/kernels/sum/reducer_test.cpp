@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "experiments/sum/choices.hpp"
-#include "experiments/sum/generate.hpp"
-#include "kernels/sum/arithmetic.hpp"
+#include "lab/generate.hpp"
 #include "lab/names.hpp"
+#include "lab/numeric/arithmetic.hpp"
 #include "reference/exact.hpp"
 #include "tests/support/rational.hpp"
 #include "tests/support/support.hpp"

@@ -1,6 +1,6 @@
 #include "lab/formula/parse.hpp"
 
-#include "experiments/math/truth.hpp"
+#include "experiments/math/true_function.hpp"
 #include "reference/formula/truth.hpp"
 #include "tests/support/support.hpp"
 

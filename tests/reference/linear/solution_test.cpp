@@ -98,7 +98,7 @@ TEST(TrueSolution, GoesToHigherPrecisionWhereDoublesCannotConverge) {
       for (size_t k = 0; k <= std::min(e / n, e % n); ++k) a[e] += factor(e / n, k, 1) * factor(k, e % n, 2);
     }
     // With b = A times ones, nothing in b itself shows the small singular values.
-    const lu::System system = lu::complete_system(Array::of(f64, a), n, {}, std::nullopt, {});
+    const lu::System system = lu::complete_system(Array::of(f64, a), n, {}, std::nullopt);
     EXPECT_GE(expect_rational_solution(system.a, system.b), least_bits);
   }
 }

@@ -1,0 +1,101 @@
+#include "cli/records/verifier.hpp"
+
+#include "cli/array_experiment.hpp"
+#include "experiments/measure/results.hpp"
+#include "lab/number_text.hpp"
+
+namespace ulplab {
+namespace {
+
+void walk(const std::string& field, const Json& value,
+          const std::function<void(const std::string&, const Json&)>& visit) {
+  if (value.contains("got") && value.contains("rounded")) visit(field, value);
+  if (!value.is_structured()) return;
+  for (const auto& [key, inner] : value.items())
+    walk(field.empty() ? key : fmt::format("{}.{}", field, key), inner, visit);
+}
+
+std::string shown(const Json& value) { return printable(value.dump().substr(0, 80)); }
+
+}  // namespace
+
+Verifier::Verifier(const Json& record)
+    : settings_{.seed = record["environment"]["seed"]},
+      on_gpu_(!record["environment"].value("cuda", Json()).is_null()) {
+  const Json options = options_of(record);
+  if (!options.value("max_ulp", Json()).is_null()) settings_.max_ulp = recorded_figure(options["max_ulp"]);
+  if (!options.value("max_abs", Json()).is_null()) settings_.max_abs = recorded_figure(options["max_abs"]);
+  reading_ = cli::reading_from(options.value("reading", Json::object()));
+  // Whatever the first line looks like, the hash shows whether the input was read as it was.
+  if (!reading_.skip_lines) reading_.skip_lines = 0;
+}
+
+Settings Verifier::settings_of(const Json& row) const {
+  Settings settings = settings_;
+  settings.format = format_of_row(row);
+  return settings;
+}
+
+std::vector<Input> Verifier::load(const Json& row, const std::vector<std::string>& arguments,
+                                  read::Options reading) {
+  std::vector<Input> inputs;
+  for (const std::string& argument : arguments) {
+    const Json& was = row["details"].at("inputs").at(inputs.size());
+    reading.format = format_of_row(was.contains("format") ? was : row);
+    Input& input = inputs.emplace_back(cli::load_input(argument, reading));
+    if (const Extents shape = was.at("shape"); !input.reading.raw && same_places(shape, input.tensor.shape))
+      input.tensor.shape = shape;
+  }
+  return inputs;
+}
+
+void Verifier::expect(bool holds, std::string_view otherwise) {
+  if (!holds) problems.push_back(fmt::format("{}: {}", row_, printable(otherwise)));
+}
+
+void Verifier::expect_same(const std::string& field, const Json& recorded, const Json& right) {
+  if (recorded.is_structured() && recorded.type() == right.type() &&
+      (recorded.is_object() || recorded.size() == right.size())) {
+    // A field that only one release knows is no alteration.
+    for (size_t i = 0; const auto& [key, value] : recorded.items()) {
+      if (key.ends_with("seconds") || key == "tflops" || key == "inputs" || key == "reference") continue;
+      const std::string inner = field.empty() ? key : fmt::format("{}.{}", field, key);
+      if (right.is_array() || right.contains(key))
+        expect_same(inner, value, right.is_array() ? right[i++] : right[key]);
+    }
+    return;
+  }
+  bool same = recorded == right;
+  if (recorded.is_number() && right.is_number_float()) {
+    same |= magnitude(recorded.get<double>() - right.get<double>()) <= 1e-14 * magnitude(right.get<double>());
+  }
+  expect(same, fmt::format("{} is {}, and should be {}", field, shown(recorded), shown(right)));
+}
+
+void Verifier::expect_rerun(const Json& row, const Row& fresh) {
+  Json right = as_json(fresh);
+  right.erase("params");
+  expect_same("", row, right);
+  ++reruns;
+}
+
+void Verifier::expect_witnesses(const Json& row,
+                                const std::function<reference::Decision(const Json&, double)>& truth) {
+  for_each_witness(row, [&](const std::string& field, const Json& witness) {
+    const double got = recorded_figure(witness["got"]);
+    if (!is_nan(got) && round_to(format_of_row(row), got).value != got)
+      return;  // The row's own check says so.
+    expect_same(field, witness, as_json(witness_of(truth(witness, got), got)));
+    ++witnesses;
+  });
+}
+
+void for_each_witness(const Json& row, const std::function<void(const std::string&, const Json&)>& visit) {
+  walk("", row, visit);
+}
+
+Format format_of_row(const Json& row) {
+  return choose_from("format", row.value("format", ""), all_formats).format;
+}
+
+}  // namespace ulplab

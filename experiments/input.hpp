@@ -1,0 +1,57 @@
+// A user's tensor as an experiment takes it, and what a record keeps of it.
+#pragma once
+
+#include "kernels/device/device.hpp"
+#include "lab/failure.hpp"
+#include "lab/names.hpp"
+#include "lab/record.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab {
+
+// What became of the values on their way from a file, or into the working format.
+struct Reading {
+  u64 changed = 0;     // By rounding.
+  u64 overflowed = 0;  // Those of them that are no longer finite.
+  std::vector<std::string> notes;
+  bool raw = false;      // It has no shape of its own.
+  bool guessed = false;  // Nobody named its format.
+  bool lossy = false;    // It had more precision than its format keeps.
+  bool text_file = false;
+  std::string source;  // How a message names the file.
+};
+
+struct Input {
+  Tensor tensor;
+  std::string name;  // For the record: where `verify` finds it again.
+  Reading reading;
+
+  // For details.inputs.
+  [[nodiscard]] Json json(std::string_view label) const;
+};
+
+// Gives raw bytes a shape.
+void reshape(Input& input, const Extents& shape, std::string_view label);
+
+// The keys of an input's name and hash in a row's params.
+struct Keys {
+  const char* name;
+  const char* hash;
+};
+inline constexpr auto input_keys =
+    std::to_array<Keys>({{"input", "hash"}, {"input2", "hash2"}, {"input3", "hash3"}, {"input4", "hash4"}});
+inline constexpr Keys rhs_keys{"rhs", "rhs_hash"};
+inline constexpr Keys start_keys{"c", "c_hash"};
+
+inline std::string hash_text(u64 hash) { return fmt::format("{:016x}", hash); }
+
+struct Provenance {
+  Json params = Json::object();
+  Json inputs = Json::array();
+
+  // Notes the input, and gives its values on the host, rounded to the format if there is one. They may be the
+  // user's own memory.
+  Array take(Input input, std::optional<Format> format, Keys keys, std::string_view label = "");
+};
+
+}  // namespace ulplab

@@ -1,0 +1,30 @@
+// What a subject is held against: a function of the catalogue, or a formula.
+#pragma once
+
+#include "kernels/math/catalogue.hpp"
+#include "kernels/math/scan.hpp"
+#include "lab/formula/parse.hpp"
+#include "reference/decision.hpp"
+
+namespace ulplab::math {
+
+// With its constants found. The catalogue says what each function's name means.
+Parsed read_code(std::string_view text);
+Parsed read_reference(std::string_view text, bool as_written = false);
+
+// The function that has this formula as its truth.
+Function function_of(std::string name, Format format, const Formula& formula, int arguments);
+
+struct TrueFunction {
+  Criteria criteria;
+  std::shared_ptr<const Formula> formula;
+
+  // Nothing if no precision within reach settles it, which only a formula can cause. `cost` grows by the
+  // work, in ordinary decisions.
+  [[nodiscard]] std::optional<reference::Decision> decide(double x, double y, double got,
+                                                          reference::Depth depth, u64* cost = nullptr) const;
+
+  [[nodiscard]] bool refutes(Enclosure claim, double x, double y) const;
+};
+
+}  // namespace ulplab::math

@@ -1,0 +1,50 @@
+#include "experiments/measure/measured.hpp"
+
+namespace ulplab {
+
+void Measured::merge(const Measured& later) {
+  const auto raises = [&](Measure m) {
+    return later.tallied.tally.peaks[m].value > tallied.tally.peaks[m].value;
+  };
+  if (raises(Measure::ulp)) worst = later.worst;
+  if (raises(Measure::absolute)) farthest = later.farthest;
+  if (!mismatch) mismatch = later.mismatch;
+  count += later.count;
+  tallied.merge(later.tallied);
+  unranked = larger(unranked, later.unranked);
+  undecided += later.undecided;
+  for (const Measure m : {Measure::ulp, Measure::absolute})
+    ceilings[m] = larger(ceilings[m], later.ceilings[m]);
+}
+
+void Measured::write(Row& row) const {
+  row.count = count;
+  row.exhaustive = true;
+  row.take_counts(tallied.tally);
+  row.undecided = undecided;
+  row.worst = worst ? worst : mismatch;
+  if (mismatch) row.details["special_mismatch"] = as_json(*mismatch);
+  if (worst && farthest) {
+    const Witness& largest = farthest->outcome.absolute < worst->outcome.absolute ? *worst : *farthest;
+    row.max_ulp = worst->outcome.ulp;
+    row.max_ulp_upper = larger(tallied.tally.peaks[Measure::ulp].value, worst->outcome.ulp);
+    row.max_abs = largest.outcome.absolute;
+    row.max_steps = tallied.most_steps;
+    row.details["worst_abs"] = as_json(largest);
+    if (unranked > largest.outcome.absolute) row.details["max_abs_upper"] = figure(unranked);
+  }
+  if (undecided > 0 || ceilings[Measure::ulp] > 0)
+    row.max_ulp_upper = larger(row.max_ulp_upper.value_or(0), ceilings[Measure::ulp]);
+}
+
+std::vector<BoundCheck> Measured::bounds(const Settings& settings, const Row& row, bool broken) const {
+  std::vector<BoundCheck> checks = settings.user_bounds();
+  for (BoundCheck& check : checks) {
+    check.observed = check.measure == Measure::ulp ? row.max_ulp : row.max_abs;
+    check.settle(broken || mismatch,
+                 larger(tallied.tally.peaks[check.measure].value, ceilings[check.measure]) > check.limit);
+  }
+  return checks;
+}
+
+}  // namespace ulplab

@@ -1,0 +1,17 @@
+// The highest ceiling need not be the largest error's, so each result that could be the worst is decided.
+#pragma once
+
+#include "experiments/measure/results.hpp"
+
+namespace ulplab {
+
+struct Worst {
+  Witness witness;
+  double unranked = 0;  // The highest ceiling that was left undecided.
+};
+
+// `settled` gives the outcome of a result that the pass left open, and nothing for any other.
+Worst worst_by(Measure measure, Peak top, const Results& results,
+               const std::function<std::optional<Outcome>(u64 index)>& settled);
+
+}  // namespace ulplab

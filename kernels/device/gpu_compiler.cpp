@@ -1,0 +1,153 @@
+#include "kernels/device/gpu_compiler.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include <dlfcn.h>
+#include <fmt/ranges.h>
+#include <nvrtc.h>
+
+#include "kernels/device/gpu_library.hpp"
+#include "kernels/embedded.hpp"
+#include "kernels/user/cache.hpp"
+#include "kernels/user/toolchain.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::gpu {
+namespace {
+
+const DynamicLibrary& nvrtc() {
+  static const DynamicLibrary loaded("nvrtc", CUDART_VERSION / 1000);
+  return loaded;
+}
+
+#define NVRTC(function, ...) nvrtc().call<decltype(function)>(#function, __VA_ARGS__)
+
+// With its full version in its name.
+std::filesystem::path nvrtc_library() {
+  Dl_info library{};
+  dladdr(nvrtc().symbol("nvrtcVersion"), &library);
+  return std::filesystem::canonical(library.dli_fname);
+}
+
+std::pair<int, int> nvrtc_version() {
+  std::pair<int, int> version;
+  NVRTC(nvrtcVersion, &version.first, &version.second);
+  return version;
+}
+
+void destroy(nvrtcProgram* program) {
+  nvrtc().attempt<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram", program);
+}
+
+// The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed.
+std::string toolkit_includes() { return nvrtc_library().parent_path().parent_path() / "include"; }
+
+std::string nvcc() {
+  for (auto folder = nvrtc_library(); folder.has_relative_path(); folder = folder.parent_path()) {
+    if (std::filesystem::exists(folder / "bin/nvcc")) return folder / "bin/nvcc";
+  }
+  return "nvcc";
+}
+
+std::string log_of(nvrtcProgram program) {
+  size_t size = 0;
+  NVRTC(nvrtcGetProgramLogSize, program, &size);
+  std::vector<char> log(size + 1);
+  NVRTC(nvrtcGetProgramLog, program, log.data());
+  return std::string(trimmed(log.data()));
+}
+
+std::string by_nvrtc(const Source& source) {
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const Header& header : embedded_headers()) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  nvrtcProgram program = nullptr;
+  NVRTC(nvrtcCreateProgram, &program, source.text.c_str(), "ulplab.cu", static_cast<int>(names.size()),
+        texts.data(), names.data());
+  const std::unique_ptr<nvrtcProgram, decltype(&destroy)> owner(&program, destroy);
+
+  const std::string architecture =
+      fmt::format("--gpu-architecture=sm_{}{}", source.architecture, source.specific ? "a" : "");
+  const std::string includes = "--include-path=" + toolkit_includes();
+  std::vector<const char*> options{"--std=c++20", architecture.c_str(), includes.c_str()};
+  // NVRTC 13.0's own cache answers -ftz=true with the code that the same text gave without it. The cache
+  // and this option both came with 12.9.
+  if (nvrtc_version() >= std::pair(12, 9)) options.push_back("--no-cache");
+  for (const std::string& flag : source.flags) options.push_back(flag.c_str());
+  if (nvrtc().attempt<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram", program,
+                                                     static_cast<int>(options.size()),
+                                                     options.data()) != NVRTC_SUCCESS) {
+    if (source.origin == Origin::expression) user::refuse_code("NVRTC", log_of(program));
+    if (!source.flags.empty())
+      throw InputError("NVRTC cannot compile with these `flags`: {}", log_of(program));
+    throw MachineError("NVRTC could not compile a kernel: {}", log_of(program));
+  }
+  size_t size = 0;
+  NVRTC(nvrtcGetCUBINSize, program, &size);
+  if (size == 0) throw InputError("with these `flags` NVRTC makes no machine code");
+  std::string cubin(size, '\0');
+  NVRTC(nvrtcGetCUBIN, program, cubin.data());
+  return cubin;
+}
+
+std::string compile(const Source& source) {
+  if (source.origin == Origin::file) {
+    user::Job job{
+        {nvcc()},
+        {"-std=c++20", fmt::format("-arch=sm_{}", source.architecture), "--expt-relaxed-constexpr", "-w"},
+        "-cubin",
+        "ulplab.cu",
+        source.text};
+    job.options.insert(job.options.end(), source.flags.begin(), source.flags.end());
+    return user::compile(job);
+  }
+  // NVRTC cannot say which files it read, so text that may read the user's is not kept.
+  const std::string flags = fmt::format("{}", fmt::join(source.flags, "\n"));
+  const bool reads_files = flags.find("-I") != std::string::npos ||
+                           flags.find("include") != std::string::npos ||
+                           source.text.find("#include", source.text.find("#line")) != std::string::npos;
+  if (source.origin == Origin::built_in || reads_files) return by_nvrtc(source);
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{}", nvrtc_library().string(), source.architecture, flags, source.text);
+  for (const Header& header : embedded_headers()) key += header.text;
+  return user::cached(key, [&] { return by_nvrtc(source); });
+}
+
+}  // namespace
+
+std::optional<std::string> compiler_missing() { return nvrtc().missing(); }
+
+std::string compiler_version() { return fmt::format("{}.{}", nvrtc_version().first, nvrtc_version().second); }
+
+bool compiles_for(int architecture) {
+  int count = 0;
+  NVRTC(nvrtcGetNumSupportedArchs, &count);
+  std::vector<int> known(count);
+  NVRTC(nvrtcGetSupportedArchs, known.data());
+  return std::ranges::count(known, architecture) > 0;
+}
+
+const std::string& compiled(const Source& source) {
+  struct Entry {
+    std::mutex busy;
+    std::string cubin;
+  };
+  static std::mutex guard;
+  static std::map<Source, Entry> cache;
+  Entry& entry = [&]() -> Entry& {
+    const std::scoped_lock lock(guard);
+    return cache[source];
+  }();
+  const std::scoped_lock lock(entry.busy);
+  if (entry.cubin.empty()) entry.cubin = compile(source);
+  return entry.cubin;
+}
+
+}  // namespace ulplab::gpu

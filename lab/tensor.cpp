@@ -1,0 +1,104 @@
+#include "lab/tensor.hpp"
+
+#include <cassert>
+#include <utility>
+
+#include <fmt/ranges.h>
+
+#include "lab/failure.hpp"
+#include "lab/names.hpp"
+#include "lab/parallel.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab {
+
+u64 count_of(const Extents& shape) {
+  u64 count = 1;
+  for (const u64 extent : shape)
+    count = extent != 0 && count > array_limit / extent ? array_limit + 1 : count * extent;
+  return count;
+}
+
+bool same_places(Extents a, Extents b) {
+  std::erase(a, 1);
+  std::erase(b, 1);
+  return a == b;
+}
+
+Extents coordinates_of(u64 index, Extents shape) {
+  for (size_t axis = shape.size(); axis-- > 0;) index /= std::exchange(shape[axis], index % shape[axis]);
+  return shape;
+}
+
+std::string shape_text(const Extents& shape) {
+  return shape.size() < 2 ? "a list of " + counted(shape.empty() ? 1 : shape[0], "value")
+                          : fmt::format("{}", fmt::join(shape, " by "));
+}
+
+std::vector<Axis> merged_axes(std::span<const Axis> axes) {
+  std::vector<Axis> merged;
+  for (const auto [extent, stride] : axes) {
+    if (extent == 1) continue;
+    if (merged.empty() || merged.back().stride != static_cast<i64>(extent) * stride) merged.push_back({1, 0});
+    merged.back() = {merged.back().extent * extent, stride};
+  }
+  return merged;
+}
+
+Tensor Tensor::of(Array values, Extents shape) {
+  assert(count_of(shape) == values.size());
+  const Format format = values.format();
+  if (element_bytes(format) != values.value_bytes()) {
+    Array codes(f16, (values.size() + 1) / 2);
+    parallel_chunks(values.size(), [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i)
+        codes.bytes()[i] = static_cast<std::byte>(encode(format, values[i]));
+    });
+    values = std::move(codes);
+  }
+  const auto owner = std::make_shared<const Array>(std::move(values));
+  return {owner->bytes().data(), format, std::move(shape), {}, std::nullopt, owner};
+}
+
+std::vector<Axis> Tensor::axes() const {
+  if (std::ranges::count(formats, format, &NamedFormat::format) == 0)
+    throw InputError("a tensor must be in one of the working formats");
+  if (size() > array_limit)
+    throw InputError("a tensor may have at most 2^36 values, and this is {}", shape_text(shape));
+  if (data == nullptr && size() > 0) throw InputError("a tensor of {} has no data", counted(size(), "value"));
+  if (strides.empty()) return {{size(), 1}};
+  if (strides.size() != shape.size())
+    throw InputError("a tensor has {} and {}", counted(shape.size(), "extent"),
+                     counted(strides.size(), "stride"));
+  std::vector<Axis> all(shape.size());
+  for (size_t k = 0; k < shape.size(); ++k) all[k] = {shape[k], strides[k]};
+  return merged_axes(all);
+}
+
+Array Tensor::values(u64 first, u64 count) const {
+  Array values = stored_values(first, count);
+  if (format == tf32 && !values.holds_only(tf32))
+    throw InputError("a tensor in tf32 has values whose low 13 bits are not 0; call it f32");
+  return values;
+}
+
+Array Tensor::stored_values(u64 first, u64 count) const {
+  const std::vector<Axis> layout = axes();
+  assert(!gpu && first + count <= size());
+  if (count == 0) return {format, 0};
+  const Elements elements(*this, layout);
+  const size_t width = element_bytes(format);
+  if (layout.size() == 1 && layout[0].stride == 1 && width > 1 &&
+      reinterpret_cast<uintptr_t>(data) % width == 0)
+    return {format, count, std::shared_ptr<const void>(owner, elements.address(first))};
+  Array copy(format, count);
+  copy.visit([&]<class T>(std::span<T> to) {
+    parallel_chunks(count, [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i)
+        to[i] = std::bit_cast<T>(static_cast<WordOf<T>>(elements.array_word(elements.word(first + i))));
+    });
+  });
+  return copy;
+}
+
+}  // namespace ulplab

@@ -1,0 +1,112 @@
+// A read-only view of someone's values, laid out as in DLPack.
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <string>
+
+#include "lab/array.hpp"
+
+namespace ulplab {
+
+using Extents = std::vector<u64>;
+
+// Past the limit on arrays it stays there, so that broadcasting cannot overflow it.
+u64 count_of(const Extents& shape);
+
+// Extents of 1 change no element's place.
+bool same_places(Extents a, Extents b);
+
+Extents coordinates_of(u64 index, Extents shape);
+
+// "2 by 3", or "a list of 6 values".
+std::string shape_text(const Extents& shape);
+
+// FP8 takes one byte, and tf32 is an f32 whose low 13 bits are 0.
+ULPLAB_HD size_t element_bytes(Format format) { return format.bits() == 19 ? 4 : format.bits() / 8; }
+
+struct Axis {
+  u64 extent;
+  i64 stride;
+};
+
+// As few as give the same elements in the same order.
+std::vector<Axis> merged_axes(std::span<const Axis> axes);
+
+struct Tensor {
+  const void* data = nullptr;  // The element whose coordinates are all 0.
+  Format format = f32;
+  Extents shape;
+  std::vector<i64> strides;           // In elements, of either sign or 0. None: C order.
+  std::optional<int> gpu;             // The index of the GPU whose memory it is in.
+  std::shared_ptr<const void> owner;  // It keeps the memory alive, if the caller does not.
+
+  // It takes the array's memory.
+  static Tensor of(Array values, Extents shape);
+
+  [[nodiscard]] u64 size() const { return count_of(shape); }
+
+  // Merged. Throws an InputError if the tensor is malformed.
+  [[nodiscard]] std::vector<Axis> axes() const;
+
+  // Elements [first, first + count) in C order, of a tensor on the host. They are copied only if they do not
+  // already lie as an Array's do, so they must not be written.
+  [[nodiscard]] Array values(u64 first, u64 count) const;
+  [[nodiscard]] Array values() const { return values(0, size()); }
+
+ private:
+  [[nodiscard]] Array stored_values(u64 first, u64 count) const;
+};
+
+// A tensor's elements by their index in C order, for code on the device that holds it and its `axes`.
+class Elements {
+ public:
+  Elements(const Tensor& tensor, std::span<const Axis> axes)
+      : data_(static_cast<const std::byte*>(tensor.data)),
+        stored_(tensor.format == tf32 ? f32 : tensor.format),
+        axes_(axes.data()),
+        rank_(axes.size()),
+        dense_(tensor.strides.empty()) {}
+
+  [[nodiscard]] ULPLAB_HD const std::byte* address(u64 index) const {
+    auto offset = static_cast<i64>(dense_ ? index : 0);
+    for (size_t k = dense_ ? 0 : rank_; k-- > 0; index /= axes_[k].extent)
+      offset += static_cast<i64>(index % axes_[k].extent) * axes_[k].stride;
+    return data_ + (offset * (stored_.bits() / 8));
+  }
+
+  [[nodiscard]] ULPLAB_HD u64 word(u64 index) const {
+    if (stored_.bits() == 32) return load<u32>(address(index));
+    if (stored_.bits() == 64) return load<u64>(address(index));
+    return stored_.bits() == 16 ? load<u16>(address(index)) : load<unsigned char>(address(index));
+  }
+
+  [[nodiscard]] ULPLAB_HD double value_of(u64 word) const { return decode(stored_, word); }
+  ULPLAB_HD double operator[](u64 index) const { return value_of(word(index)); }
+
+  // The same element's word in an Array, which holds FP8 as f16.
+  [[nodiscard]] ULPLAB_HD u64 array_word(u64 word) const {
+    return stored_.bits() == 8 ? encode(format_of<Half>(), value_of(word)) : word;
+  }
+
+ private:
+  // The host's tensors need not be aligned.
+  template <class Word>
+  ULPLAB_HD static Word load(const std::byte* from) {
+#ifdef __CUDA_ARCH__
+    return *reinterpret_cast<const Word*>(from);
+#else
+    Word word = 0;
+    std::memcpy(&word, from, sizeof word);
+    return word;
+#endif
+  }
+
+  const std::byte* data_;
+  Format stored_;
+  const Axis* axes_;
+  size_t rank_;
+  bool dense_;
+};
+
+}  // namespace ulplab

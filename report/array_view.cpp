@@ -1,0 +1,104 @@
+#include "report/array_view.hpp"
+
+#include <fmt/ranges.h>
+
+namespace ulplab::report {
+namespace {
+
+std::string cluster_place(const Json& cluster, const Extents& shape) {
+  const size_t axis = cluster["axis"];
+  const u64 first = cluster["first"];
+  const u64 last = cluster["last"];
+  const size_t from_end = shape.size() - axis;
+  std::string noun = from_end == 1 ? "column" : "row";
+  if (shape.size() == 1) noun = "element";
+  if (from_end > 2) noun = "slice";
+  const std::string of_axis = shape.size() > 2 ? fmt::format(" of axis {}", axis) : "";
+  if (!cluster["only"].is_null()) {
+    const Extents only = cluster["only"];
+    return fmt::format("{}s {} and {}{}", noun, fmt::join(only.begin(), only.end() - 1, ", "), last, of_axis);
+  }
+  if (!cluster["period"].is_null()) {
+    const u64 period = cluster["period"];
+    const bool edge = period >= 4 && (first == 0 || first + 1 == period);
+    return fmt::format("{} {} of every {}{}{}", noun, first, period, of_axis,
+                       edge ? ", which is a tile's edge" : "");
+  }
+  const std::string range = first == last ? std::to_string(first) : fmt::format("{} to {}", first, last);
+  if (last + 1 == shape[axis])
+    return fmt::format("the last {}{} ({})", first == last ? noun : counted(last - first + 1, noun), of_axis,
+                       range);
+  return fmt::format("{}{} {}{}", noun, first == last ? "" : "s", range, of_axis);
+}
+
+}  // namespace
+
+std::string place_text(const Json& index, const Json& row) {
+  if (row["count"] == 1) return "the result";
+  return fmt::format("[{}]", fmt::join(coordinates_of(index, row["details"]["shape"]), ", "));
+}
+
+std::string specials_text(const Json& row) {
+  const Json& details = row["details"];
+  std::string text;
+  if (const Json first = details.value("special_mismatch", Json()); !first.is_null()) {
+    text = fmt::format("  NaN or infinity is wrong or missing in {}: {} is {}, and should be {}.\n",
+                       counted(row["special_mismatches"], "element"), place_text(first["index"], row),
+                       value_text(first["got"], row), value_text(first["rounded"], row));
+  }
+  if (details["not_finite"] != 0)
+    text += fmt::format("  NaN or infinity is the right result in {}.\n",
+                        counted(details["not_finite"], "element"));
+  return text;
+}
+
+std::string clusters_text(const Json& row) {
+  std::string text;
+  for (const Json& cluster : row["details"]["clusters"]) {
+    text += fmt::format("  {} of the {} largest errors are in {}.\n", figure_text(cluster["members"]),
+                        figure_text(cluster["among"]), cluster_place(cluster, row["details"]["shape"]));
+  }
+  return text;
+}
+
+std::string tolerance_text(const Json& pair) {
+  return fmt::format("rtol {} and atol {}", figure_value(pair["rtol"]), figure_value(pair["atol"]));
+}
+
+std::string names_text(const Json& names, size_t most) {
+  std::vector<std::string> first = names;
+  if (first.size() > most + 1) {
+    first.resize(most);
+    first.push_back(fmt::format("and {} more", names.size() - most));
+  }
+  return fmt::format("{}", fmt::join(first, "; "));
+}
+
+std::string suggestion_text(const Json& row) {
+  const Json& tolerance = row["details"]["tolerance"];
+  if (tolerance["separable"]) {
+    return fmt::format("  Use {}. Honest results pass with a margin of {}{}.\n", tolerance_text(tolerance),
+                       figure_text(tolerance["margin"]),
+                       tolerance["planted"].empty()
+                           ? ", but no planted bug changes this result"
+                           : ", and these fail: " + names_text(tolerance["planted"]));
+  }
+  const std::string text = "  This data cannot separate honest results from the planted bugs.";
+  if (tolerance["honest"].is_null()) return text + "\n";
+  return fmt::format("{} The honest need {}, and these pass that too: {}.\n", text,
+                     tolerance_text(tolerance["honest"]), names_text(tolerance["unseparated"]));
+}
+
+std::string audit_text(const Json& row) {
+  const Json& tolerance = row["details"]["tolerance"];
+  if (tolerance["audit"].is_null()) return "";
+  const std::string yours = "  Your " + tolerance_text(row["params"]);
+  std::string text;
+  if (!tolerance["rejects"].empty())
+    text += fmt::format("{} are TOO TIGHT. They reject: {}.\n", yours, names_text(tolerance["rejects"]));
+  if (!tolerance["accepts"].empty())
+    text += fmt::format("{} are TOO LOOSE. They accept: {}.\n", yours, names_text(tolerance["accepts"]));
+  return text.empty() ? yours + " are sound.\n" : text;
+}
+
+}  // namespace ulplab::report

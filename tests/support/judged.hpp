@@ -1,0 +1,17 @@
+#pragma once
+
+#include "experiments/judge/judge.hpp"
+#include "tests/support/inputs.hpp"
+
+namespace ulplab {
+
+inline Json judged(const judge::Options& options) { return as_json(judge::run(options, {}).rows.at(0)); }
+
+inline std::string causes_in(const Json& row) {
+  std::string text;
+  for (const Json& match : row["details"]["matches"])
+    text += fmt::format("{}: {}\n", match.value("kind", ""), match.value("name", ""));
+  return text;
+}
+
+}  // namespace ulplab
