@@ -43,9 +43,14 @@ class Failure : public std::runtime_error {
   }
   static const std::string& shown(const Worded& argument, Spelling spelling) { return argument.*spelling; }
 
-  template <class... Args>
-  static std::string filled(fmt::string_view message, Spelling spelling, const Args&... args) {
-    return fmt::vformat(ulplab::worded({message.data(), message.size()}).*spelling,
+  template <class Message, class... Args>
+  static std::string filled(const Message& message, Spelling spelling, const Args&... args) {
+#if FMT_VERSION >= 100000
+    const fmt::string_view text = message.get();
+#else
+    const fmt::string_view text = message;
+#endif
+    return fmt::vformat(ulplab::worded({text.data(), text.size()}).*spelling,
                         fmt::make_format_args(shown(args, spelling)...));
   }
 
