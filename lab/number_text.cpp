@@ -1,9 +1,11 @@
 #include "lab/number_text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cfenv>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <limits>
 
@@ -108,7 +110,12 @@ u64 parse_count(std::string_view what, std::string_view text) {
   return static_cast<u64>(count);
 }
 
-std::string hex_text(double value) { return is_nan(value) ? "nan" : fmt::format("{:a}", value); }
+// Later versions of fmt spell a zero 0x0p-1022.
+std::string hex_text(double value) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%a", value);
+  return is_nan(value) ? "nan" : text.data();
+}
 
 std::string decimal_text(double value, Format format) {
   if (is_nan(value)) return "nan";

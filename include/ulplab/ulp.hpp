@@ -19,9 +19,10 @@ template <class T>
   constexpr Format format = detail::format_for<T>();
   const double x = detail::value_of(a);
   const double y = detail::value_of(b);
-  if (classify(format, x, {y, false}).special_mismatch) return ~0ULL;
-  // The outcome's own steps would be 0 between subnormal doubles where denormals are zero.
-  return is_finite(x) ? steps_between(format, x, y) : 0;
+  // Finite values are never compared: where denormals are zero two of them are equal, and g++ 13 then takes
+  // one for the other.
+  if (is_finite(x) && is_finite(y)) return steps_between(format, x, y);
+  return classify(format, x, {y, false}).special_mismatch ? ~0ULL : 0;
 }
 
 // |result - reference| / ulp(reference), in units of T's last place, rounded up. A correctly rounded result
@@ -31,8 +32,9 @@ template <class T, class Reference>
 [[nodiscard]] ULPLAB_HD double ulp_error(T result, Reference reference) {
   constexpr Format format = detail::format_for<T>();
   const detail::Dyadic truth = detail::dyadic(reference);
-  const Outcome outcome = classify(format, detail::value_of(result), detail::nearest(format, truth));
-  if (!outcome.measured) return outcome.special_mismatch ? infinity() : 0;
+  const double got = detail::value_of(result);
+  if (const Rounded nearest = detail::nearest(format, truth); !is_finite(got) || !is_finite(nearest.value))
+    return classify(format, got, nearest).special_mismatch ? infinity() : 0;
   const detail::Dyadic gap = detail::separation(detail::dyadic(result), truth);
   if (gap.whole == 0) return 0;
   Unrounded error = detail::leading_bits(gap);

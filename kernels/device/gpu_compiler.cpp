@@ -48,7 +48,8 @@ std::string toolkit_includes() { return nvrtc_library().parent_path().parent_pat
 
 std::string nvcc() {
   for (auto folder = nvrtc_library(); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (std::filesystem::exists(folder / "bin/nvcc")) return folder / "bin/nvcc";
+    // It finds its headers from where it was called, and conda's is a link.
+    if (std::filesystem::exists(folder / "bin/nvcc")) return canonical(folder / "bin/nvcc");
   }
   return "nvcc";
 }

@@ -60,7 +60,7 @@ def test_fast_math_is_refused_until_nan_is_safe_and_then_changes_nothing(root, t
         int main() {
           volatile double tiny = 0x3p-1074;
           volatile float small = 0x3p-149F, nan = __builtin_nanf("");
-          std::printf("%llu %llu %g %g %g",
+          std::printf("%llu %llu %llu %g %g %g", ulplab::ulp_distance(tiny, 0x1p-1074),
                       ulplab::ulp_distance(tiny, 0.0), ulplab::ulp_distance(small, -0.0F),
                       ulplab::ulp_error(tiny, 0x1p-1074), ulplab::ulp_error(small, 0x1p-150),
                       ulplab::ulp_error(nan, 1.0));
@@ -70,7 +70,7 @@ def test_fast_math_is_refused_until_nan_is_safe_and_then_changes_nothing(root, t
     assert refused.returncode != 0
     assert "would let NaN pass" in refused.stderr
     run(*command, "-fno-finite-math-only", cwd=tmp_path)
-    assert run(tmp_path / "a.out") == "3 3 2 2.5 inf"
+    assert run(tmp_path / "a.out") == "2 3 3 2 2.5 inf"
 
 
 @needs_nvcc
