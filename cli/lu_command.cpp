@@ -44,10 +44,8 @@ class LuCommand final : public ArrayExperiment {
   [[nodiscard]] Record run_with(read::Options reading, const Settings& settings) const override {
     lu::Options options = options_;
     if (matrix_) options.matrix = unread({*matrix_})[0];
-
     options.sizes = parse_sizes(sizes_, 2);
     options.conditions = parse_conditions(conditions_);
-
     lu::check(options, settings);
     reading.finite = true;
     if (options.matrix) {

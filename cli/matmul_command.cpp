@@ -43,7 +43,6 @@ class MatmulCommand final : public ArrayExperiment {
     matmul::Options options = options_;
     options.arrays = unread(given({a_, b_}));
     if (c_) options.start = unread({*c_})[0];
-
     options.m = parse_sizes(m_, 2, "--m");
     options.n = parse_sizes(n_, 2);
     options.k = parse_sizes(k_, 2, "--k");

@@ -13,7 +13,6 @@ Options options_of(const Json& row) {
   const Json& params = row["params"];
   Options options{.transpose_a = params.contains("transpose_a"),
                   .transpose_b = params.contains("transpose_b"),
-
                   .modes = {row["subject"]}};
 
   if (params.contains("gen") || params.contains("raw")) options.k = {params.at("k").get<u64>()};

@@ -92,7 +92,6 @@ Row row_for(Side got, Side want, const Options& options, const Settings& setting
   row.details.update({{"shape", shape},
                       {"histogram", histogram_json(pass.measured.tallied.histogram)},
                       {"not_finite", pass.measured.tallied.not_finite},
-
                       {"worst_elements", worst},
                       {"clusters", clusters_json(pass.scanned.seen.suspects, shape)},
                       {"tolerance", tolerances_of(pass, rules)},

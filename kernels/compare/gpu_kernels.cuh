@@ -139,7 +139,7 @@ struct Turns {
   u64 tiles;
 };
 
-__global__ void __launch_bounds__(gpu::pass_threads)
+static __global__ void __launch_bounds__(gpu::pass_threads)
     locate_kernel(Arrays arrays, Turns turns, u64 planted, LocatingSink sink) {
   const u64 begin = (turns.first + blockIdx.x) * turns.step % turns.tiles * tile_size;
   const u64 end = smaller<u64>(arrays.size, begin + tile_size);
