@@ -52,7 +52,7 @@ class LuCommand final : public ArrayExperiment {
       read::Options square = reading;
       square.whole_table = true;
       square.check_shape = [&](const Extents& shape) {
-        lu::check_order(lu::order_of(shape, options.matrix->reading.source), settings.format.value_or(f32));
+        lu::check_order(lu::order_of(shape, *options.matrix), settings.format.value_or(f32));
       };
       options.matrix = load_input(options.matrix->name, square);
     }

@@ -41,15 +41,16 @@ Array row_sums(const Array& a, size_t n) {
 
 }  // namespace
 
-u64 order_of(const Extents& shape, const std::string& name) {
+u64 order_of(const Extents& shape, const Input& matrix) {
+  const std::string name = name_for(matrix, "A");
+  const bool table = matrix.reading.text_file && shape.size() == 2;
   if (shape.empty() || shape == std::vector<u64>{1}) return 1;
   if (std::ranges::count(shape, 0) > 0) throw InputError("{}: the matrix is empty", name);
   if (shape.size() == 2 && shape[0] == shape[1]) return shape[0];
   const char* advice = shape.size() == 1 ? "; write its rows apart, as in '[[1, 2], [3, 4]]'" : "";
-  if (shape.size() == 2 && shape[0] + 1 == shape[1])
+  if (table && shape[0] + 1 == shape[1])
     advice = "; it should have no column of indices or of b, and --skip-lines applies to both A and b";
-  if (shape.size() == 2 && shape[0] == shape[1] + 1)
-    advice = "; if the first row is a heading, give --skip-lines 1";
+  if (table && shape[0] == shape[1] + 1) advice = "; if the first row is a heading, give --skip-lines 1";
   throw InputError("{}: the matrix is not square: it is {}{}", name, shape_text(shape), advice);
 }
 
@@ -80,7 +81,7 @@ System given_system(Input matrix, const std::optional<Input>& rhs, std::optional
     tensor.shape = {root, root};
     matrix.reading.notes.emplace_back("taken as a square matrix, row by row");
   }
-  const u64 n = order_of(tensor.shape, name_for(matrix, "A"));
+  const u64 n = order_of(tensor.shape, matrix);
   if (!format && tensor.format != f32 && tensor.format != f64) {
     matrix.reading.notes.push_back(fmt::format("widened exactly from {} to f32", name_of(tensor.format)));
     format = f32;

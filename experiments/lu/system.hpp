@@ -16,8 +16,8 @@ struct System {
   [[nodiscard]] size_t n() const { return b.size(); }
 };
 
-// Refuses a shape that is not square.
-u64 order_of(const Extents& shape, const std::string& name);
+// Refuses a shape that is not square, with advice that suits where the matrix came from.
+u64 order_of(const Extents& shape, const Input& matrix);
 
 // Refuses an order past the limit, or one that the memory would not hold.
 void check_order(u64 n, Format format);

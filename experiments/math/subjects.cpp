@@ -62,7 +62,7 @@ void check_signature(const Function& asked) {
 
 // With --ref the compiler is the judge of the text, and the grammar only serves to show its steps.
 std::optional<Parsed> own_meaning(const std::string& text, bool needed) {
-  check_expression(text, "--expr");
+  check_expression(text, "`expr`");
   try {
     return read_code(text);
   } catch (const InputError&) {
@@ -102,7 +102,7 @@ std::vector<Subject> users_subjects(const Options& options, Format format) {
     if (std::ranges::none_of(subjects, same)) subjects.push_back(std::move(subject));
   };
   for (const std::string& name : options.symbols) {
-    check_expression(name, "--function");
+    check_expression(name, "`function`");
     code.option = "--function";
     code.expression = name + (intended && intended->formula.arity() == 2 ? "(x, y)" : "(x)");
     add(name, "function", std::nullopt);

@@ -19,9 +19,9 @@ Parsed read_formula(std::string_view text, const char* option, bool exact, bool 
 
 }  // namespace
 
-Parsed read_code(std::string_view text) { return read_formula(text, "--expr", false); }
+Parsed read_code(std::string_view text) { return read_formula(text, "`expr`", false); }
 Parsed read_reference(std::string_view text, bool as_written) {
-  return read_formula(text, "--ref", true, as_written);
+  return read_formula(text, "`ref`", true, as_written);
 }
 
 Function function_of(std::string name, Format format, const Formula& formula, int arguments) {

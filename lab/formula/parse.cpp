@@ -17,11 +17,13 @@ namespace {
 bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-[[noreturn]] void refuse_at(std::string_view text, const char* option, size_t at, const std::string& cause) {
+// A cause that names a parameter is Worded.
+template <class Cause>
+[[noreturn]] void refuse_at(std::string_view text, const char* option, size_t at, const Cause& cause) {
   const size_t from = at - std::min<size_t>(at, 60);
   std::string shown(text.substr(from, 100));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
-  throw InputError("{}, column {}: {}\n  {}\n  {:>{}}", option, at + 1, cause, printable(shown), '^',
+  throw InputError("{}, column {}: {}\n  {}\n  {:>{}}", worded(option), at + 1, cause, printable(shown), '^',
                    at - from + 1);
 }
 
@@ -49,7 +51,8 @@ class FormulaParser {
     std::string_view text;
   };
 
-  [[noreturn]] void refuse(size_t at, const std::string& cause) const {
+  template <class Cause>
+  [[noreturn]] void refuse(size_t at, const Cause& cause) const {
     refuse_at(text_, dialect_->option, at, cause);
   }
   Formula& formula() { return result_.formula; }
@@ -155,8 +158,10 @@ class FormulaParser {
       const Value right = binary(level + 1);
       const bool integers = left.integer && right.integer;
       if (op == "/" && integers && !dialect_->exact)
-        refuse(place,
-               "this divides two integers, which in C drops the fraction; make one a float, or give --ref");
+        refuse(
+            place,
+            worded(
+                "this divides two integers, which in C drops the fraction; make one a float, or give `ref`"));
       left =
           step(begin, operate(op, left.node, right.node), integers || level < 4, std::array{left, right}, op);
     }
@@ -276,8 +281,9 @@ class FormulaParser {
     const std::optional<Builtin> builtin = builtin_named(name, dialect_->function_named(name));
     if (!builtin)
       refuse(begin,
-             fmt::format("the meaning of {} is not known; {}", in_quotes(name),
-                         dialect_->exact ? "--list shows the functions" : "state the truth with --ref"));
+             Failure("the meaning of {} is not known; {}", in_quotes(name),
+                     worded(dialect_->exact ? "`list` shows the functions" : "state the truth with `ref`"))
+                 .worded());
     std::vector<Value> arguments;
     std::array<int, 3> nodes{-1, -1, -1};
     for (expect("("); arguments.empty() || take(",");) arguments.push_back(inner());
@@ -302,9 +308,9 @@ class FormulaParser {
 }  // namespace
 
 void check_expression(std::string_view text, const char* option) {
-  if (trimmed(text).empty()) throw InputError("{} is empty", option);
+  if (trimmed(text).empty()) throw InputError("{} is empty", worded(option));
   if (text.size() > expression_length_limit)
-    throw InputError("{} has {}, and the limit is {}; put long code in a file, for --source", option,
+    throw InputError("{} has {}, and the limit is {}; put long code in a file, for `source`", worded(option),
                      counted(text.size(), "character"), grouped(expression_length_limit));
   std::vector<size_t> open;
   for (size_t at = 0; at < text.size(); ++at) {

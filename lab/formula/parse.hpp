@@ -50,7 +50,7 @@ struct Parsed {
 };
 
 struct Dialect {
-  const char* option;  // It names the text in a message.
+  const char* option;  // It names the text in a message, as "`ref`".
   bool exact;  // Decimals are exact and pi is known. Otherwise a literal has the value that C gives it.
   std::function<std::optional<Real>(std::string_view name)> function_named;
   bool as_written = false;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "experiments/math/math.hpp"
 #include "tests/support/every_experiment.hpp"
 
 namespace ulplab {
@@ -99,6 +100,31 @@ TEST(Refusals, NameAParameterAsEachCallerSpellsIt) {
   const InputError error("`max_ulp=4` and {}", "a user's `text`");
   EXPECT_EQ(error.worded().as_flags, "--max-ulp 4 and a user's `text`");
   EXPECT_EQ(error.worded().as_keywords, "max_ulp=4 and a user's `text`");
+}
+
+TEST(Refusals, OfAFormulaNameItsParameterSoToo) {
+  for (const auto& [options, message] : std::vector<std::pair<math::Options, const char*>>{
+           {{.expressions = {"1/2*x"}}, "make one a float, or give ref="},
+           {{.expressions = {"unknown(x)"}},
+            "expr=, column 1: the meaning of 'unknown' is not known; state the truth with ref="},
+           {{.expressions = {"x"}, .reference = "x`y`"},
+            "ref=, column 2: an operator should come before '`'\n  x`y`"},
+           {{.expressions = {" "}}, "expr= is empty"},
+           {{.expressions = {std::string(5000, 'x')}}, "for source="}}) {
+    try {
+      math::run(options, {});
+      ADD_FAILURE() << message;
+    } catch (const InputError& error) {
+      EXPECT_THAT(error.worded().as_keywords, HasSubstr(message));
+    }
+  }
+}
+
+TEST(Refusals, AdviseSkippingLinesOnlyOfATextFile) {
+  Input tall = input_of(spread_values(6, 1, 0, 2, f32), {3, 2}, f32);
+  EXPECT_EQ(refusal([&] { lu::run({.matrix = tall}, {}); }), "A: the matrix is not square: it is 3 by 2");
+  tall.reading.text_file = true;
+  EXPECT_THAT(refusal([&] { lu::run({.matrix = tall}, {}); }), HasSubstr("give --skip-lines 1"));
 }
 
 }  // namespace
