@@ -19,6 +19,21 @@ void load(Staged& staged, const Matrix& matrix, size_t first, size_t rows, size_
   }
 }
 
+// Each fma of a chain waits for the one before, so a whole row of chains advances together, in vectors.
+template <class T>
+void advance_together(const Chain<T>& chain, T* sums, const Staged& a, const Staged& b, size_t rows,
+                      size_t count) {
+  std::array<std::array<double, side>, stage> by_k{};
+  for (size_t j = 0; j < side; ++j) {
+    for (size_t k = 0; k < count; ++k) by_k[k][j] = b[j][k];
+  }
+  for (size_t i = 0; i < rows; ++i) {
+    for (size_t k = 0; k < count; ++k) {
+      for (size_t j = 0; j < side; ++j) chain.advance(sums[(i * side) + j], &a[i][k], &by_k[k][j], 1);
+    }
+  }
+}
+
 // Over k from `begin` to `end`, in square tiles. Only the slice that has the first k starts from C.
 template <class Steps>
 void over_tiles(const Steps& steps, const Operands& operands, size_t begin, size_t end,
@@ -41,6 +56,12 @@ void over_tiles(const Steps& steps, const Operands& operands, size_t begin, size
         const size_t count = std::min<size_t>(stage, end - k);
         load(a, operands.a, top, rows, k, count);
         load(b, operands.b, left, columns, k, count);
+        if constexpr (std::is_same_v<Steps, Chain<typename Steps::State>>) {
+          if (columns == side) {
+            advance_together(steps, sums.data(), a, b, rows, count);
+            continue;
+          }
+        }
         for (size_t i = 0; i < rows; ++i) {
           for (size_t j = 0; j < columns; ++j) {
             auto sum = sums[(i * columns) + j];

@@ -113,15 +113,16 @@ TEST(TensorEdges, TellEachParameterFromItsNeighbours) {
 }
 
 TEST(MatmulChains, AreTheTextbookLoops) {
-  const Operands operands = generate_problem("normal", {35, 3, 77}, f32, 1).operands;
+  constexpr size_t n = 35;  // A whole tile of columns, and part of one.
+  const Operands operands = generate_problem("normal", {35, n, 77}, f32, 1).operands;
   const Array whole = multiply(mode_named("fma"), operands, {}).values;
   const Array split = multiply(mode_named("split-k"), operands, {}).values;
   for (size_t e = 0; e < whole.size(); ++e) {
     float chain = 0;
     std::array<float, 8> slices{};
     for (size_t k = 0; k < 77; ++k) {
-      const auto a = static_cast<float>(operands.a.row(e / 3)[k]);
-      const auto b = static_cast<float>(operands.b.row(e % 3)[k]);
+      const auto a = static_cast<float>(operands.a.row(e / n)[k]);
+      const auto b = static_cast<float>(operands.b.row(e % n)[k]);
       chain = std::fma(a, b, chain);
       slices[k / 10] = std::fma(a, b, slices[k / 10]);
     }
