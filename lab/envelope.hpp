@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "ulplab/detail/portable.hpp"
@@ -48,35 +49,54 @@ class Envelope {
   explicit Envelope(std::optional<Tolerance> given) : given_(given) {}
 
   // For errors that were held to the tolerance as they came.
-  Envelope(const Envelope& errors, std::optional<Tolerance> given, u64 outside)
-      : given_(given), bins_(errors.bins_), outside_(outside) {}
+  Envelope(const Envelope& errors, std::optional<Tolerance> given, u64 outside) : Envelope(errors) {
+    given_ = given;
+    outside_ = outside;
+  }
 
   // An infinite error is a special mismatch.
   void add(double size, double error, u64 count = 1) {
     if (given_ && !given_->admits(size, error)) ++outside_;
-    if (bins_.empty()) [[unlikely]]
-      bins_.resize(bin_count);
-    bins_[bin_of(size)].merge({placed(size), error, count});
+    at(bin_of(size)).merge({placed(size), error, count});
   }
 
   void merge(const Envelope& other) {
     outside_ += other.outside_;
-    bins_.resize(std::max(bins_.size(), other.bins_.size()));
-    for (size_t bin = 0; bin < other.bins_.size(); ++bin) bins_[bin].merge(other.bins_[bin]);
+    zeros_.merge(other.zeros_);
+    for (size_t i = 0; i < other.bins_.size(); ++i) at(other.first_ + i).merge(other.bins_[i]);
   }
 
   // How many elements the given tolerance rejects.
   [[nodiscard]] u64 outside() const { return outside_; }
 
   [[nodiscard]] std::vector<Point> points() const {
-    std::vector<Point> points;
+    std::vector<Point> points(zeros_.count > 0 ? 1 : 0, zeros_);
     std::ranges::copy_if(bins_, std::back_inserter(points),
                          [](const Point& point) { return point.count > 0; });
     return points;
   }
 
  private:
+  // Data fills few of the bins, and a small problem would spend most of its time on the others.
+  Point& at(size_t bin) {
+    if (bin - first_ < bins_.size()) [[likely]]
+      return bins_[bin - first_];
+    if (bin == 0) return zeros_;
+    widen(bin);
+    return bins_[bin - first_];
+  }
+
+  [[gnu::noinline]] void widen(size_t bin) {
+    constexpr size_t spare = 32;
+    const size_t first = std::max(bin, spare + 1) - spare;
+    if (bins_.empty()) first_ = first;
+    if (bin < first_) bins_.insert(bins_.begin(), std::exchange(first_, first) - first, Point{});
+    bins_.resize(std::max(bins_.size(), bin + spare - first_));
+  }
+
   std::optional<Tolerance> given_;
+  Point zeros_;       // Bin 0.
+  size_t first_ = 1;  // The bin with which the others start.
   std::vector<Point> bins_;
   u64 outside_ = 0;
 };

@@ -64,6 +64,10 @@ class HostBackend {
     const auto bucket = [&](T value) { return static_cast<size_t>(key(value) >> ((8 * sizeof(T)) - 16)); };
     if (!sorted_) sorted_.emplace(format_of<T>(), n);
     T* const out = sorted_->values<T>().data();
+    if (n < 1 << 12) {  // Far fewer than there are buckets.
+      std::ranges::stable_sort(out, std::copy_n(x, n, out), {}, key);
+      return out;
+    }
     std::vector<size_t> ends(1 << 15);
     for (size_t i = 0; i < n; ++i) ++ends[bucket(x[i])];
     std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), size_t{0});
