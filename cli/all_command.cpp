@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/output_file.hpp"
+#include "cli/run.hpp"
 #include "cli/tour.hpp"
 #include "kernels/device/device.hpp"
 #include "lab/names.hpp"
@@ -20,10 +21,10 @@ using VerdictCounts = std::map<std::string, u64>;
 // Each experiment has its own process, since a CUDA fault or a want of memory would end the others too.
 VerdictCounts visit_stop(const std::vector<std::string>& arguments, const std::string& stem) {
   const std::string path = stem + ".json";
-  std::vector<std::string> words{"ulplab"};
+  std::vector<std::string> words = own_command();
   words.insert(words.end(), arguments.begin(), arguments.end());
   words.insert(words.end(), {"--json", path});
-  const int status = run_process("/proc/self/exe", words, stem + ".txt").status;
+  const int status = run_process(words[0], words, stem + ".txt").status;
   if (status != 0 && status != 1 && status != 4)
     throw MachineError("it ended with {} {}", status > 128 ? "signal" : "status", status % 128);
   Json record = read_record(path).record;

@@ -60,13 +60,4 @@ std::unique_ptr<Command> diff_command();
 
 double parse_limit(std::string_view option, const std::string& text);
 
-// The items of comma-separated lists.
-inline std::vector<std::string> items_of(const std::vector<std::string>& lists) {
-  std::vector<std::string> items;
-  for (const std::string& list : lists) {
-    for (const std::string_view item : split(list, ',')) items.emplace_back(trimmed(item));
-  }
-  return items;
-}
-
 }  // namespace ulplab::cli

@@ -1,6 +1,7 @@
 #include "cli/data_options.hpp"
 
 #include <cmath>
+#include <sstream>
 
 #include "experiments/settings.hpp"
 #include "lab/failure.hpp"
@@ -8,11 +9,6 @@
 
 namespace ulplab::cli {
 namespace {
-
-double parse_condition(std::string_view text) {
-  const auto parsed = parse_number(text, f64);
-  return parsed ? parsed->value : static_cast<double>(parse_count("--cond", text));
-}
 
 std::vector<double> parse_series(const char* option, const std::vector<std::string>& lists,
                                  const std::function<double(std::string_view)>& parse, double usual_factor) {
@@ -51,8 +47,28 @@ std::vector<u64> parse_sizes(const std::vector<std::string>& lists, double facto
   return sizes;
 }
 
-std::vector<double> parse_conditions(const std::vector<std::string>& lists) {
-  return parse_series("--cond", lists, parse_condition, 10);
+std::vector<double> parse_conditions(const std::vector<std::string>& lists, const char* option) {
+  const auto parse_condition = [&](std::string_view text) {
+    const auto parsed = parse_number(text, f64);
+    return parsed ? parsed->value : static_cast<double>(parse_count(option, text));
+  };
+  return parse_series(option, lists, parse_condition, 10);
+}
+
+void add_math_words(const MathWords& words, math::Options& options) {
+  for (const std::string& list : words.flags) {
+    std::istringstream stream(list);
+    for (std::string flag; stream >> flag;) options.flags.push_back(flag);
+  }
+  for (const auto& [option, values] : {std::pair("-I", &words.includes), {"-D", &words.macros}}) {
+    for (const std::string& value : *values) {
+      if (value.empty()) throw InputError("{} is empty", option);
+      options.preprocessor.push_back(option + value);
+    }
+  }
+  if (words.arguments)
+    options.arguments =
+        1 + choose("number of arguments", *words.arguments, std::array<std::string, 2>{"1", "2"});
 }
 
 }  // namespace ulplab::cli

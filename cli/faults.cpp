@@ -23,7 +23,7 @@ thread_local volatile std::sig_atomic_t in_subject = 0;
 }
 
 void on_fault(int signal) {
-  if (in_subject != 0) end_the_run(sigdescr_np(signal));
+  if (in_subject != 0) end_the_run(strsignal(signal));
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }

@@ -1,7 +1,5 @@
 #include "cli/experiment.hpp"
-#include "experiments/ieee/explain.hpp"
 #include "experiments/ieee/ieee.hpp"
-#include "lab/failure.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -19,33 +17,17 @@ class IeeeCommand final : public Experiment {
 
   std::vector<Option> own_options() override {
     return {{"what", "WORD", "formats; show VALUE; or some of the checks " + listed(ieee::group_names()),
-             &words_},
-            {"--bits", "", "With show: VALUE is a bit pattern", &bits_},
-            {"--saturate", "", "With show: overflow gives the largest finite value", &saturate_}};
+             &options_.words},
+            {"--bits", "", "With show: VALUE is a bit pattern", &options_.bits},
+            {"--saturate", "", "With show: overflow gives the largest finite value", &options_.saturate}};
   }
 
   [[nodiscard]] std::span<const NamedFormat> accepted_formats() const override { return all_formats; }
 
-  [[nodiscard]] Record run(const Settings& settings) const override {
-    if (!words_.empty() && words_[0] == "show") {
-      if (words_.size() != 2) throw InputError("show takes one value, as in 'ieee show 0.1'");
-      if (bits_ && saturate_)
-        throw InputError("a bit pattern is not rounded, so --saturate cannot go with --bits");
-      return bits_ ? ieee::show_bits(words_[1], settings)
-                   : ieee::show_value(std::string(trimmed(words_[1])), saturate_, settings);
-    }
-    if (bits_ || saturate_) throw InputError("--bits and --saturate go with 'ieee show VALUE'");
-    if (words_ == std::vector<std::string>{"formats"}) return ieee::describe_formats(settings);
-    std::vector<std::string> choices = ieee::group_names();
-    choices.insert(choices.end(), {"formats", "show"});
-    for (const std::string& word : items_of(words_)) choose("check", word, choices);
-    return ieee::run(items_of(words_), settings);
-  }
+  [[nodiscard]] Record run(const Settings& settings) const override { return ieee::run(options_, settings); }
 
  private:
-  std::vector<std::string> words_;
-  bool bits_ = false;
-  bool saturate_ = false;
+  ieee::Options options_;
 };
 
 }  // namespace

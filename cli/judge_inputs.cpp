@@ -12,10 +12,7 @@ Input load_output(const std::string& text, Format stored, read::Options reading)
   reading.untyped_is_named = asked.has_value();
   if (!asked && argument.pasted) asked = stored;
   Input got = load_input(text, reading);
-  if (asked && (got.reading.raw || !argument.stored) && asked->precision() < got.tensor.format.precision()) {
-    if (const Array values = got.tensor.values(); values.holds_only(*asked))
-      got.tensor = Tensor::of(values.in(*asked), got.tensor.shape);
-  }
+  if (asked && (got.reading.raw || !argument.stored)) narrow_if_exact(got, *asked);
   return got;
 }
 

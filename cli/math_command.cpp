@@ -1,9 +1,7 @@
-#include <sstream>
-
 #include <fmt/ranges.h>
 
 #include "cli/array_experiment.hpp"
-#include "experiments/math/math.hpp"
+#include "cli/data_options.hpp"
 #include "kernels/math/host_subjects.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
@@ -42,7 +40,8 @@ class MathCommand final : public Experiment {
         {"name", "NAME", "Functions of the catalogue", Items{&options_.functions}},
         {"--list", "", "Show the catalogue and its documented bounds", &list_},
         {"--all", "", "Run the whole catalogue, or all of one --format", &options_.all},
-        {"--arguments", "1|2", "With --all or --list: only functions of this many arguments", &arguments_},
+        {"--arguments", "1|2", "With --all or --list: only functions of this many arguments",
+         &words_.arguments},
         {"--expr", "TEXT", "Your own CUDA expression in x, or x and y; it is run with your rights",
          &options_.expressions},
         {"--ref", "TEXT", "The function that it should compute (default: its own meaning)",
@@ -50,8 +49,8 @@ class MathCommand final : public Experiment {
         {"--native", "", "In f16 and bf16, x has that type, and is not a float", &options_.native},
         {"--source", "FILE", "A CUDA file, for --function or --expr to call into", &options_.source},
         {"--function", "NAME", "A function of --source or --library", &options_.symbols},
-        {"-I", "DIR", "A folder of headers for --source", &includes_},
-        {"-D", "NAME[=VALUE]", "A macro for --source", &macros_},
+        {"-I", "DIR", "A folder of headers for --source", &words_.includes},
+        {"-D", "NAME[=VALUE]", "A macro for --source", &words_.macros},
         {"--library", "FILE.so", "Take the functions from this host library", &options_.library},
         {"--compare-flags", "", "Also build each subject under each flag that changes arithmetic",
          &options_.compare_flags},
@@ -59,7 +58,7 @@ class MathCommand final : public Experiment {
         {"--at", "X[,Y]", "Only this input", &options_.at},
         {"--samples", "N", "Try N inputs, such as 1e6 or 2^20", &options_.samples},
         {"--exhaustive", "", "Try every input, on the CPU too", &options_.exhaustive},
-        {"--flags", "OPTIONS", "Compiler options for the subject, such as --use_fast_math", &flags_},
+        {"--flags", "OPTIONS", "Compiler options for the subject, such as --use_fast_math", &words_.flags},
         {"--confirm-limit", "N", "The most open inputs that MPFR decides in a row (default 2^25)",
          &options_.confirm_limit},
         {"--details", "", "Also show the histogram and the error by input range", &details_},
@@ -93,28 +92,13 @@ class MathCommand final : public Experiment {
  private:
   [[nodiscard]] math::Options parsed() const {
     math::Options options = options_;
-
-    for (const std::string& list : flags_) {
-      std::istringstream words(list);
-      for (std::string flag; words >> flag;) options.flags.push_back(flag);
-    }
-    for (const auto& [option, values] : {std::pair("-I", &includes_), {"-D", &macros_}}) {
-      for (const std::string& value : *values) {
-        if (value.empty()) throw InputError("{} is empty", option);
-        options.preprocessor.push_back(option + value);
-      }
-    }
-    if (arguments_)
-      options.arguments =
-          1 + choose("number of arguments", *arguments_, std::array<std::string, 2>{"1", "2"});
-
+    add_math_words(words_, options);
     options.binades = !no_binades_;
     return options;
   }
 
   math::Options options_;
-  std::vector<std::string> flags_, includes_, macros_;
-  std::optional<std::string> arguments_;
+  MathWords words_;
   bool list_ = false;
   bool details_ = false;
   bool no_binades_ = false;

@@ -1,9 +1,6 @@
-
 #include "cli/array_experiment.hpp"
 #include "cli/data_options.hpp"
-#include "cli/output_file.hpp"
-#include "experiments/matmul/matmul.hpp"
-#include "lab/npy_bytes.hpp"
+#include "cli/products.hpp"
 
 namespace ulplab::cli {
 namespace {
@@ -47,15 +44,7 @@ class MatmulCommand final : public ArrayExperiment {
     options.n = parse_sizes(n_, 2);
     options.k = parse_sizes(k_, 2, "--k");
     matmul::check(options, settings);
-    std::map<std::string_view, OutputFile> files;
-    if (save_) {
-      make_folder(*save_);
-      for (const matmul::Mode& mode : matmul::chosen_modes(options))
-        files.try_emplace(mode.name, fmt::format("{}/{}.npy", *save_, mode.name), input_files());
-      options.save = [&](std::string_view mode, const Array& result, matmul::Sizes sizes) {
-        files.at(mode).write(npy_bytes(result, sizes.m, sizes.n));
-      };
-    }
+    if (save_) save_products(options, *save_, input_files());
     reading.whole_table = true;
     reading.check_shape = [](const Extents& shape) { matmul::check_sizes({shape[0], 1, shape[1]}); };
     options.arrays = load_together(given({a_, b_}), reading);

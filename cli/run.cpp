@@ -29,6 +29,11 @@ int complain(const char* message, int status) {
 
 }  // namespace
 
+std::vector<std::string>& own_command() {
+  static std::vector<std::string> words{"/proc/self/exe"};
+  return words;
+}
+
 int run(const std::vector<std::string>& arguments) {
   try {
     return execute(arguments);

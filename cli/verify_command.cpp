@@ -48,7 +48,7 @@ class VerifyCommand final : public Command {
     size_t altered = 0;
     size_t unchecked = 0;
     for (const RecordFile& file : files.records) {
-      Verifier verifier = reading(file.name, [&] { return Verifier(file.record); });
+      Verifier verifier = reading(file.name, [&] { return Verifier(file); });
       verifier.limit = limit_;
       {
         ProgressLine line;

@@ -1,6 +1,18 @@
 #include "experiments/input.hpp"
 
 namespace ulplab {
+namespace {
+
+Array rounded(const Array& given, Format format, Reading& reading) {
+  Array values = given.in(format);
+  for (size_t i = 0; i < given.size(); ++i) {
+    reading.changed += static_cast<u64>(given[i] != values[i] && !is_nan(given[i]));
+    reading.overflowed += static_cast<u64>(is_finite(given[i]) && !is_finite(values[i]));
+  }
+  return values;
+}
+
+}  // namespace
 
 Json Input::json(std::string_view label) const {
   Json json{{"shape", tensor.shape},
@@ -20,14 +32,22 @@ void reshape(Input& input, const Extents& shape, std::string_view label) {
   input.tensor.shape = shape;
 }
 
+void round_input(Input& input, Format format) {
+  if (format == input.tensor.format) return;
+  input.tensor =
+      Tensor::of(rounded(on_host(input.tensor).values(), format, input.reading), input.tensor.shape);
+}
+
+void narrow_if_exact(Input& input, Format format) {
+  if (format.precision() >= input.tensor.format.precision()) return;
+  if (const Array values = on_host(input.tensor).values(); values.holds_only(format))
+    input.tensor = Tensor::of(values.in(format), input.tensor.shape);
+}
+
 Array Provenance::take(Input input, std::optional<Format> format, Keys keys, std::string_view label) {
   Array values = on_host(input.tensor).values();
   if (format && format != values.format()) {
-    const Array given = std::exchange(values, values.in(*format));
-    for (size_t i = 0; i < given.size(); ++i) {
-      input.reading.changed += static_cast<u64>(given[i] != values[i] && !is_nan(given[i]));
-      input.reading.overflowed += static_cast<u64>(is_finite(given[i]) && !is_finite(values[i]));
-    }
+    values = rounded(values, *format, input.reading);
     input.tensor.format = *format;
   }
   params[keys.name] = input.name;

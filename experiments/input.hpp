@@ -33,6 +33,12 @@ struct Input {
 // Gives raw bytes a shape.
 void reshape(Input& input, const Extents& shape, std::string_view label);
 
+// Rounds its values, and notes how many that changed.
+void round_input(Input& input, Format format);
+
+// Takes the input to be in a narrower format, if that holds all its values.
+void narrow_if_exact(Input& input, Format format);
+
 // The keys of an input's name and hash in a row's params.
 struct Keys {
   const char* name;

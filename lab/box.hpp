@@ -53,6 +53,12 @@ struct Tile {
   u64 begin = 0;
   u32 count = 1;
   u32 audit = 0;  // The offset at which the screen is checked against MPFR.
+  u64 slot = 0;   // How many inputs of the sweep came before its first.
+
+  [[nodiscard]] ULPLAB_HD Tile part(u64 offset, u32 size = 1) const {
+    return {box, begin + offset, size, 0, slot + offset};
+  }
+  [[nodiscard]] ULPLAB_HD Point front() const { return box[begin]; }
 };
 
 // The tile that each block of a launch takes.

@@ -11,6 +11,8 @@
 
 #include <omp.h>
 
+#include "lab/interruption.hpp"
+
 namespace ulplab {
 
 // While it lives, the thread rounds to nearest, keeps subnormals and traps nothing. A library built with
@@ -42,9 +44,11 @@ void parallel_for(size_t count, size_t batch, const Body& body, int threads = om
     // The first thread is the caller, whose mode is already sound.
     std::optional<SoundMode> mode;
     if (omp_get_thread_num() > 0) mode.emplace();
+    const Interruption* const stop = interruption;
 #pragma omp for schedule(monotonic : dynamic, batch) nowait
     for (size_t i = 0; i < count; ++i) {
       try {
+        if (stop != nullptr && i % batch == 0 && !failed) (*stop)();
         if (!failed.load(std::memory_order_relaxed)) body(i);
       } catch (...) {
         if (!failed.exchange(true)) failure = std::current_exception();

@@ -91,7 +91,7 @@ RecordFile checked(const std::string& path, Json record) {
     require(record, {"schema"}, [](const Json& value) { return is_count(value) && value > 0; }, "it");
     check_fields(record);
   });
-  return {name, std::move(record)};
+  return {name, std::move(record), std::filesystem::path(path).parent_path()};
 }
 
 }  // namespace

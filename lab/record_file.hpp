@@ -1,6 +1,7 @@
 // Records, read back. A record is data: nothing in it is ever compiled or run.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace ulplab {
 struct RecordFile {
   std::string name;  // Printable.
   Json record;       // It has the contract's fields, with their types.
+  std::filesystem::path folder;
 };
 
 struct RecordFiles {

@@ -79,4 +79,12 @@ std::string counted(u64 count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
 
+std::vector<std::string> items_of(const std::vector<std::string>& lists) {
+  std::vector<std::string> items;
+  for (const std::string& list : lists) {
+    for (const std::string_view item : split(list, ',')) items.emplace_back(trimmed(item));
+  }
+  return items;
+}
+
 }  // namespace ulplab

@@ -32,4 +32,7 @@ std::string grouped(u64 count);
 // "1 value", "2,000 values".
 std::string counted(u64 count, std::string_view noun);
 
+// The items of comma-separated lists.
+std::vector<std::string> items_of(const std::vector<std::string>& lists);
+
 }  // namespace ulplab

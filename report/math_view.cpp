@@ -36,7 +36,7 @@ std::string inputs_text(const Json& row) {
 }
 
 std::vector<std::string> figure_cells(const Json& figures, const Json& details, bool lower_bound) {
-  const Json& speed = details["calls_per_second"];
+  const Json speed = details.value("calls_per_second", Json());
   return {(lower_bound && !figures["max_ulp"].is_null() ? ">=" : "") + figure_text(figures["max_ulp"]),
           figure_text(figures["max_steps"]),
           figure_text(figures["max_abs"], 3),
@@ -106,15 +106,17 @@ std::string witness_text(const Json& witness, const Json& row, const Json& envir
   if (witness.is_null()) return "it gives NaN, and the truth is a number, which MPFR cannot narrow down\n";
   std::vector<std::string> decimals;
   for (const Json& input : witness["input"]) decimals.push_back(value_text(input, row));
-  const std::string replay = replay_command(row, environment);
+  const std::string at = fmt::to_string(fmt::join(witness["input"].get<std::vector<std::string>>(), ","));
+  const std::string replay = row["params"].contains("callable")
+                                 ? fmt::format("ulplab.sweep(..., at=\"{}\")", at)
+                                 : fmt::format("{} --at={}", replay_command(row, environment), at);
   std::string truth = "the correct result is " + value_text(witness["rounded"], row);
   // A truth that looks like its rounding, as erf(10) does to 40 digits, would only mislead.
   const std::string exact = exact_text(witness["exact"], row["format"] == "f64" ? 21 : 12);
   if (witness["ulp"] != 0 && exact != "-" && exact != value_text(witness["rounded"], row))
     truth += fmt::format(" (from {})", exact);
-  return fmt::format("at {} it gives {}; {}\n      {} --at={}\n", fmt::join(decimals, ", "),
-                     value_text(witness["got"], row), truth, replay,
-                     fmt::join(witness["input"].get<std::vector<std::string>>(), ","));
+  return fmt::format("at {} it gives {}; {}\n      {}\n", fmt::join(decimals, ", "),
+                     value_text(witness["got"], row), truth, replay);
 }
 
 std::string range_text(const Json& ends, const Json& row) {
@@ -141,6 +143,9 @@ std::string ranges_text(const Json& row, const char* kind) {
 }
 
 const char* advice(const Json& row) {
+  if (row["params"].contains("callable"))
+    return "give a better-conditioned reference, without cancellation or overflow there, or raise "
+           "confirm_limit=";
   if (row["count"] == 1 && row["subject"] == row["params"].value("expr", ""))
     return "give a better-conditioned --ref, without cancellation or overflow there";
   return row["params"].contains("expr") || row["params"].contains("ref")

@@ -42,8 +42,10 @@ std::string Table::text(std::string_view indent) const {
 
 std::string heading(const Json& record) {
   const Json& environment = record["environment"];
-  const std::string library =
+  std::string library =
       environment["cuda"].is_null() ? environment.value("libm", "") : "CUDA " + environment.value("cuda", "");
+  if (const Json nvrtc = environment.value("nvrtc", Json()); !nvrtc.is_null() && nvrtc != environment["cuda"])
+    library += ", NVRTC " + nvrtc.get<std::string>();
   return fmt::format("ulplab {} on {} ({}, MPFR {})\n{}\n", record.value("experiment", ""),
                      environment.value("device", ""), library, environment.value("mpfr", ""),
                      unused_gpu_text(environment.value("gpu_unused", "")));

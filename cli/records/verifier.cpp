@@ -19,9 +19,15 @@ std::string shown(const Json& value) { return printable(value.dump().substr(0, 8
 
 }  // namespace
 
-Verifier::Verifier(const Json& record)
-    : settings_{.seed = record["environment"]["seed"]},
-      on_gpu_(!record["environment"].value("cuda", Json()).is_null()) {
+Verifier::Verifier(const RecordFile& file)
+    : settings_{.seed = file.record["environment"]["seed"]},
+      on_gpu_(!file.record["environment"].value("cuda", Json()).is_null()) {
+  const Json& record = file.record;
+  if (record.contains("tensors")) {
+    const Json& saved = record["tensors"];
+    tensors_ =
+        saved.is_null() ? "" : file.folder / std::filesystem::path(saved.get<std::string>()).filename();
+  }
   const Json options = options_of(record);
   if (!options.value("max_ulp", Json()).is_null()) settings_.max_ulp = recorded_figure(options["max_ulp"]);
   if (!options.value("max_abs", Json()).is_null()) settings_.max_abs = recorded_figure(options["max_abs"]);
@@ -36,13 +42,19 @@ Settings Verifier::settings_of(const Json& row) const {
   return settings;
 }
 
-std::vector<Input> Verifier::load(const Json& row, const std::vector<std::string>& arguments,
-                                  read::Options reading) {
+std::optional<std::string> Verifier::argument_for(const std::string& name) const {
+  if (!tensors_) return name;
+  return tensors_->empty() ? std::nullopt : std::optional(*tensors_ + ":" + name);
+}
+
+std::vector<Input> Verifier::load(const Json& row, const std::vector<std::string>& names,
+                                  read::Options reading) const {
   std::vector<Input> inputs;
-  for (const std::string& argument : arguments) {
+  for (const std::string& name : names) {
     const Json& was = row["details"].at("inputs").at(inputs.size());
     reading.format = format_of_row(was.contains("format") ? was : row);
-    Input& input = inputs.emplace_back(cli::load_input(argument, reading));
+    Input& input = inputs.emplace_back(cli::load_input(argument_for(name).value(), reading));
+    input.name = name;
     if (const Extents shape = was.at("shape"); !input.reading.raw && same_places(shape, input.tensor.shape))
       input.tensor.shape = shape;
   }

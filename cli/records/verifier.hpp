@@ -21,7 +21,7 @@ class Verifier {
   std::vector<std::string> problems;
   std::map<std::string, u64> unchecked;  // Each reason, with its number of rows.
 
-  explicit Verifier(const Json& record);
+  explicit Verifier(const RecordFile& file);
 
   // The user's bounds and the seed with which the row was made, in its format, on the host.
   [[nodiscard]] Settings settings_of(const Json& row) const;
@@ -31,10 +31,16 @@ class Verifier {
   // How the record's text files were read.
   [[nodiscard]] const read::Options& reading() const { return reading_; }
 
-  // The row's arrays, in the formats and shapes that they had. `arguments` are in the order of its
+  // Whether the record's inputs were tensors in a program, and no files.
+  [[nodiscard]] bool of_tensors() const { return tensors_.has_value(); }
+
+  // Where to read the input of this name. Nothing if it was a tensor that was not saved.
+  [[nodiscard]] std::optional<std::string> argument_for(const std::string& name) const;
+
+  // The row's arrays, in the formats and shapes that they had. `names` are in the order of its
   // details.inputs.
-  [[nodiscard]] static std::vector<Input> load(const Json& row, const std::vector<std::string>& arguments,
-                                               read::Options reading);
+  [[nodiscard]] std::vector<Input> load(const Json& row, const std::vector<std::string>& names,
+                                        read::Options reading) const;
 
   // Problems from now on belong to this row.
   void enter(const Json& row) { row_ = row_name(row); }
@@ -57,6 +63,7 @@ class Verifier {
   Settings settings_;
   bool on_gpu_;
   read::Options reading_;
+  std::optional<std::string> tensors_;  // The file that has them, or empty.
   std::string row_;
 };
 

@@ -22,7 +22,9 @@ const char* remake_input(const Json& row, const Remaker& remaker, Remade& remade
   if (remaker.output) arguments.push_back(remaker.output(row));
   bool files = false;  // They may have changed since.
   for (const std::string& text : arguments) {
-    const read::Argument argument(text);
+    const std::optional<std::string> place = verifier.argument_for(text);
+    if (!place) return "the truth, since its tensors were not kept; save(path, tensors=True) keeps them";
+    const read::Argument argument(*place);
     // A record must not make us wait on standard input, a pipe or a device.
     if (std::error_code ignored;
         !argument.pasted &&

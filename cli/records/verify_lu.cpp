@@ -63,9 +63,9 @@ void ulplab::verify_lu(const RecordedRows& rows, Verifier& verifier) {
     read::Options reading = verifier.reading();
     reading.check_shape = [](const Extents& shape) { check_order(std::ranges::max(shape), f32); };
     const std::vector<std::string> arguments = arguments_in(asked);
-    if (asked.contains("rhs")) options.rhs = Verifier::load(first, {arguments.back()}, reading)[0];
+    if (asked.contains("rhs")) options.rhs = verifier.load(first, {arguments.back()}, reading)[0];
     reading.whole_table = true;
-    if (asked.contains("input")) options.matrix = Verifier::load(first, {arguments[0]}, reading)[0];
+    if (asked.contains("input")) options.matrix = verifier.load(first, {arguments[0]}, reading)[0];
     const auto system = std::make_shared<System>(last_system(options, settings));
     Json params = system->provenance.params;
     params["n"] = system->n();

@@ -93,7 +93,7 @@ void ulplab::verify_matmul(const RecordedRows& rows, Verifier& verifier) {
     settings.format = format_named(first["params"].at("stored").get<std::string>());
     Options options = matmul::options_of(first);
     options.arrays =
-        Verifier::load(first, arguments_in(first["params"]), cli::as_table(verifier.reading(), 24));
+        verifier.load(first, arguments_in(first["params"]), cli::as_table(verifier.reading(), 24));
     if (first["params"].contains("c")) {
       options.start = options.arrays.back();
       options.arrays.pop_back();

@@ -46,7 +46,7 @@ void verify_judge(const RecordedRows& rows, Verifier& verifier) {
       options.choices[key] = params.value(key, value);
     std::vector<std::string> arguments = arguments_in(params);
     arguments.push_back(row["subject"]);
-    options.inputs = Verifier::load(row, arguments, cli::as_table(verifier.reading(), 64));
+    options.inputs = verifier.load(row, arguments, cli::as_table(verifier.reading(), 64));
     options.outputs = {options.inputs.back()};
     options.inputs.pop_back();
     Settings settings = verifier.settings_of(row);
@@ -67,6 +67,10 @@ void verify_compare(const RecordedRows& rows, Verifier& verifier) {
     reading.untyped_is_named = true;
     compare::Options options{.tolerance = tolerance_in(params)};
     if (params.contains("shape")) options.shape = params["shape"].get<Extents>();
+    if (verifier.of_tensors()) {
+      const std::vector<Input> sides = verifier.load(row, {row["subject"], params.at("input")}, reading);
+      return compare::run({sides[0]}, {sides[1]}, options, verifier.settings_of(row)).rows.at(0);
+    }
     const bool archives = params.contains("got");
     if (!archives || params != opened)
       files.emplace(params.value("got", row["subject"]), params.at("input"), reading, options);

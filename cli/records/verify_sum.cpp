@@ -88,7 +88,7 @@ void ulplab::verify_sum(const RecordedRows& rows, Verifier& verifier) {
   using namespace sum;
   const auto remake = [&](const Json& first) -> Remade {
     Options options = sum::options_of(first);
-    options.arrays = Verifier::load(first, arguments_in(first["params"]), verifier.reading());
+    options.arrays = verifier.load(first, arguments_in(first["params"]), verifier.reading());
     const auto problem = std::make_shared<Problem>(first_problem(options, verifier.settings_of(first)));
     Json params = problem->provenance.params;
     params["n"] = problem->x.size();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "experiments/ieee/explain.hpp"
 #include "experiments/ieee/groups.hpp"
 #include "experiments/math/math.hpp"
 #include "lab/failure.hpp"
@@ -58,7 +59,7 @@ void precompile(std::span<const Check> checks, const Device& device) {
   precompile(probes, device.gpu->architecture);
 }
 
-Record run(const std::vector<std::string>& groups, const Settings& settings) {
+Record run_checks(const std::vector<std::string>& groups, const Settings& settings) {
   const ContextGuard guard(settings);
   const std::vector<Check> checks = chosen_checks(groups, settings.format);
   Record record =
@@ -74,6 +75,24 @@ Record run(const std::vector<std::string>& groups, const Settings& settings) {
   const bool idle = std::ranges::all_of(record.rows, [](const Row& row) { return row.skipped.has_value(); });
   for (Row& row : record.rows) row.named = idle;
   return record;
+}
+
+Record run(const Options& options, const Settings& settings) {
+  const auto& [words, bits, saturate] = options;
+  if (!words.empty() && words[0] == "show") {
+    if (words.size() != 2) throw InputError("show takes one value, as in 'ieee show 0.1'");
+    if (bits && saturate)
+      throw InputError("a bit pattern is not rounded, so `saturate` cannot go with `bits`");
+    return bits ? show_bits(words[1], settings)
+                : show_value(std::string(trimmed(words[1])), saturate, settings);
+  }
+  if (bits || saturate) throw InputError("`bits` and `saturate` go with 'ieee show VALUE'");
+  if (words == std::vector<std::string>{"formats"}) return describe_formats(settings);
+  std::vector<std::string> choices = group_names();
+  choices.insert(choices.end(), {"formats", "show"});
+  const std::vector<std::string> groups = items_of(words);
+  for (const std::string& group : groups) choose("check", group, choices);
+  return run_checks(groups, settings);
 }
 
 }  // namespace ulplab::ieee

@@ -13,6 +13,14 @@ std::vector<Check> chosen_checks(const std::vector<std::string>& groups, std::op
 // Compiles what the checks will run on such a GPU.
 void precompile(std::span<const Check> checks, const Device& device);
 
-Record run(const std::vector<std::string>& groups, const Settings& settings);
+Record run_checks(const std::vector<std::string>& groups, const Settings& settings);
+
+struct Options {
+  std::vector<std::string> words;  // "formats"; "show" and a value; or groups of checks.
+  bool bits = false;
+  bool saturate = false;
+};
+
+Record run(const Options& options, const Settings& settings);
 
 }  // namespace ulplab::ieee

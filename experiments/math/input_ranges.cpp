@@ -28,7 +28,7 @@ void close_in(const Sweep& sweep, std::vector<End>& ends, const Shows& shows) {
     for (const auto& [tile, far] : ends) {
       const u32 size = (tile.count + 63) / 64;
       for (u32 offset = 0; offset < tile.count; offset += size)
-        pieces.push_back({tile.box, tile.begin + offset, std::min(size, tile.count - offset)});
+        pieces.push_back(tile.part(offset, std::min(size, tile.count - offset)));
       if (far) std::reverse(pieces.begin() + static_cast<i64>(starts.back()), pieces.end());
       starts.push_back(pieces.size());
     }

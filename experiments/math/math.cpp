@@ -70,28 +70,32 @@ Row row_for(Engine& engine, const Function& function, const Options& options, co
   return row;
 }
 
+Record empty_record(const Options& options, const Settings& settings) {
+  check(options);
+  return new_record("math", settings,
+                    {{"functions", options.functions},
+                     {"all", options.all},
+                     {"arguments", or_null(options.arguments)},
+                     {"expr", options.expressions},
+                     {"ref", or_null(options.reference)},
+                     {"native", options.native},
+                     {"source", or_null(options.source)},
+                     {"preprocessor", options.preprocessor},
+                     {"library", or_null(options.library)},
+                     {"function", options.symbols},
+                     {"flags", options.flags},
+                     {"compare_flags", options.compare_flags},
+                     {"range", or_null(options.range)},
+                     {"at", or_null(options.at)},
+                     {"samples", or_null(options.samples)},
+                     {"exhaustive", options.exhaustive},
+                     {"confirm_limit", options.confirm_limit},
+                     {"binades", options.binades}});
+}
+
 Record run(const Options& options, const Settings& settings) {
   const ContextGuard guard(settings);
-  check(options);
-  Record record = new_record("math", settings,
-                             {{"functions", options.functions},
-                              {"all", options.all},
-                              {"arguments", or_null(options.arguments)},
-                              {"expr", options.expressions},
-                              {"ref", or_null(options.reference)},
-                              {"native", options.native},
-                              {"source", or_null(options.source)},
-                              {"preprocessor", options.preprocessor},
-                              {"library", or_null(options.library)},
-                              {"function", options.symbols},
-                              {"flags", options.flags},
-                              {"compare_flags", options.compare_flags},
-                              {"range", or_null(options.range)},
-                              {"at", or_null(options.at)},
-                              {"samples", or_null(options.samples)},
-                              {"exhaustive", options.exhaustive},
-                              {"confirm_limit", options.confirm_limit},
-                              {"binades", options.binades}});
+  Record record = empty_record(options, settings);
   std::vector<Subject> subjects = chosen_subjects(options, settings);
   std::vector<Options> own_options(subjects.size(), options);
   for (size_t i = 0; i < subjects.size(); ++i) {
@@ -125,7 +129,8 @@ Record run(const Options& options, const Settings& settings) {
     const auto& code = subjects[i].code;
     if (const auto at = Plan(function, options, settings).at; at && code && !code->parts.empty()) {
       const auto value = [&](u64 bits) { return decode(function.format, bits); };
-      const double got = value(prepared[i].engine(criteria_of(function))->evaluate(std::array{*at})[0]);
+      const double got =
+          value(prepared[i].engine(criteria_of(function))->evaluate(std::array{Tile{single(*at)}})[0]);
       row.details.update(trace_details(subjects[i], value(at->x), value(at->y), got, prepared[i].trace(*at)));
     }
   }

@@ -40,6 +40,9 @@ struct Options {
 
 Record run(const Options& options, const Settings& settings);
 
+// It refuses options that contradict each other.
+Record empty_record(const Options& options, const Settings& settings);
+
 // The catalogue entries that the options name.
 std::vector<Function> chosen_functions(const Options& options, std::optional<Format> format);
 

@@ -15,20 +15,20 @@ constexpr size_t probe_limit = 1 << 12;
 
 // Where errors are too small for the screen to rank, as for sin at a tiny x, they are smooth, and so are
 // largest at an end of a binade or of the range.
-std::vector<Point> box_ends(const Sweep& sweep, std::span<const size_t> tiles) {
-  std::vector<Point> points;
+std::vector<Tile> box_ends(const Sweep& sweep, std::span<const size_t> tiles) {
+  std::vector<Tile> inputs;
   for (const size_t index : tiles) {
     const Tile& tile = sweep.tiles()[index];
-    if (tile.begin == 0) points.push_back(sweep.point(index, 0));
-    if (tile.begin + tile.count == tile.box.count) points.push_back(sweep.point(index, tile.count - 1));
-    if (points.size() >= probe_limit) break;
+    if (tile.begin == 0) inputs.push_back(sweep.input(index, 0));
+    if (tile.begin + tile.count == tile.box.count) inputs.push_back(sweep.input(index, tile.count - 1));
+    if (inputs.size() >= probe_limit) break;
   }
-  return points;
+  return inputs;
 }
 
 // Returns whether MPFR could decide them all.
-bool consider(const Sweep& sweep, std::span<const Point> points, Measure measure, Maximum& result) {
-  const std::vector<Finding> findings = sweep.examine(points);
+bool consider(const Sweep& sweep, std::span<const Tile> inputs, Measure measure, Maximum& result) {
+  const std::vector<Finding> findings = sweep.examine(inputs);
   for (const Finding& finding : findings) keep_worse(result.worst, finding, measure, sweep.criteria());
   return std::ranges::all_of(findings, &Finding::decided);
 }
@@ -69,7 +69,7 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
 
   const auto peak = [&](size_t tile) { return sweep.scan(tile).tally.peaks[measure]; };
   const auto consider_peak = [&](size_t tile) {
-    consider(sweep, std::array{sweep.point(tile, peak(tile).index)}, measure, result);
+    consider(sweep, std::array{sweep.input(tile, peak(tile).index)}, measure, result);
   };
   const auto best = [&] { return result.value(measure).value_or(infinity()); };
   consider_peak(order[0]);
@@ -84,11 +84,11 @@ Maximum maximum(const Sweep& sweep, const Selection& tiles, Measure measure) {
   for (size_t group_size = 16, budget = contender_limit; contends(next); group_size *= 8) {
     Selection group;
     for (auto tile = next; contends(tile) && group.size() < group_size; ++tile) group.push_back(*tile);
-    const auto points = sweep.contenders(group, measure, best(), budget);
+    const auto inputs = sweep.contenders(group, measure, best(), budget);
     const bool decided =
-        consider(sweep, points ? *points : box_ends(sweep, {next, order.end()}), measure, result);
-    if (!points || !decided) break;
-    budget -= points->size();
+        consider(sweep, inputs ? *inputs : box_ends(sweep, {next, order.end()}), measure, result);
+    if (!inputs || !decided) break;
+    budget -= inputs->size();
     next += std::ssize(group);
   }
   // A peak that is exact can tie with the worst from a lower bit pattern.
@@ -104,10 +104,10 @@ Maximum maximum_against(const Sweep& sweep, const Selection& tiles, Measure meas
   for (const size_t tile : ranked(sweep, tiles, measure, tiles.size())) {
     if (result.value(measure) > limit) return result;
     if (sweep.scan(tile).tally.peaks[measure].value <= limit) break;
-    const auto points = sweep.contenders({tile}, measure, limit, budget);
-    if (!points) return result;
-    if (!consider(sweep, *points, measure, result)) return result;
-    budget -= points->size();
+    const auto inputs = sweep.contenders({tile}, measure, limit, budget);
+    if (!inputs) return result;
+    if (!consider(sweep, *inputs, measure, result)) return result;
+    budget -= inputs->size();
   }
   result.ceiling = std::max(limit, result.value(measure).value_or(limit));
   return result;
@@ -121,11 +121,11 @@ Scan total(const Sweep& sweep, const Selection& tiles) {
 
 std::optional<Finding> first_occurrence(const Sweep& sweep, const Selection& tiles,
                                         Occurrences Tally::* kind) {
-  std::optional<Point> first;
+  std::optional<Tile> first;
   for (const size_t tile : tiles) {
     const Occurrences& seen = sweep.scan(tile).tally.*kind;
-    if (seen.count > 0 && (!first || sweep.point(tile, seen.first) < *first))
-      first = sweep.point(tile, seen.first);
+    if (seen.count > 0 && (!first || sweep.point(tile, seen.first) < first->front()))
+      first = sweep.input(tile, seen.first);
   }
   if (!first) return std::nullopt;
   const Finding found = sweep.examine(std::array{*first})[0];

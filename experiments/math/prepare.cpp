@@ -22,9 +22,10 @@ std::vector<Prepared> prepare_for_gpu(std::span<const Subject> subjects, const G
     }
     const GpuSubject& subject = compiled.emplace_back(
         GpuSubject{criteria_of(function), function.expression, flags, code, function.truth});
-    prepared.push_back({.implementation = "CUDA " + gpu.runtime + (code && code->file ? ", nvcc" : ""),
-                        .engine = [=](const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
-                        .trace = [=](Point point) { return gpu_trace(subject, gpu, point); }});
+    prepared.push_back(
+        {.implementation = "CUDA " + gpu.nvrtc + (code && code->file && gpu.has_nvcc ? ", nvcc" : ""),
+         .engine = [=](const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
+         .trace = [=](Point point) { return gpu_trace(subject, gpu, point); }});
   }
   auto started = std::async(std::launch::async, [&] { start_gpu(gpu); });
   precompile(compiled, gpu.architecture);

@@ -10,12 +10,6 @@ namespace {
 constexpr u64 search_rounds = 6;
 constexpr u64 leads_per_target = 4;
 
-u64 evaluations(const Sweep& sweep) {
-  u64 count = 0;
-  for (const Tile& tile : sweep.tiles()) count += tile.count;
-  return count;
-}
-
 // The worst distinct inputs so far.
 std::vector<Point> leads(const Sweep& sweep, const Bound& target) {
   std::vector<Point> points;
@@ -57,7 +51,7 @@ void sample(Sweep& sweep, const InputSpace& space, std::span<const Bound> bounds
     sweep.add(boxes, key());
   }
   // What the windows could not use.
-  boxes = space.samples(count - evaluations(sweep), key());
+  boxes = space.samples(count - sweep.size(), key());
   sweep.add(boxes, key());
 }
 

@@ -95,7 +95,7 @@ void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row) {
   row.max_abs = absolute.value(Measure::absolute);
   if (ulp.worst) row.worst = ulp.worst->witness;
   if (row.count == 1) {
-    const Finding only = sweep.examine(std::array{sweep.point(0, 0)})[0];
+    const Finding only = sweep.examine(std::array{sweep.input(0, 0)})[0];
     if (only.decided) row.worst = only.witness;
   }
 
@@ -122,27 +122,27 @@ Json worst_by_binade(const Sweep& sweep) {
       members[binade(sweep.tiles()[tile].box.x.first).first].push_back(tile);
   }
   // Two inputs stand for each binade: those of its peaks or, below what the screen can rank, its ends.
-  std::vector<Point> points;
+  std::vector<Tile> inputs;
   std::vector<Run> spans;
   for (const auto& [first, tiles] : members) {
     const auto peak = [&](Measure measure) {
       const size_t tile = ranked(sweep, tiles, measure, 1).front();
       const Peak top = sweep.scan(tile).tally.peaks[measure];
-      return std::pair(top.value, sweep.point(tile, top.index));
+      return std::pair(top.value, sweep.input(tile, top.index));
     };
     const size_t lowest = std::ranges::min(tiles, {}, [&](size_t tile) { return sweep.point(tile, 0).x; });
-    const auto last_of = [&](size_t tile) { return sweep.point(tile, sweep.tiles()[tile].count - 1); };
-    const size_t highest = std::ranges::max(tiles, {}, [&](size_t tile) { return last_of(tile).x; });
+    const auto last_of = [&](size_t tile) { return sweep.input(tile, sweep.tiles()[tile].count - 1); };
+    const size_t highest = std::ranges::max(tiles, {}, [&](size_t tile) { return last_of(tile).front().x; });
     const auto [ulp, at] = peak(Measure::ulp);
     constexpr double least_ranked = 0x1p-20;  // 8 times the screen's radius, in ULP of f32.
     const bool unranked = ulp < least_ranked && format != f64 &&
                           total(sweep, tiles).tally.measured == count_inputs(sweep, tiles);
-    points.push_back(unranked ? sweep.point(lowest, 0) : at);
-    points.push_back(unranked ? last_of(highest) : peak(Measure::absolute).second);
+    inputs.push_back(unranked ? sweep.input(lowest, 0) : at);
+    inputs.push_back(unranked ? last_of(highest) : peak(Measure::absolute).second);
     const u64 from = sweep.tiles()[lowest].box.x.first;
     spans.push_back({from, sweep.tiles()[highest].box.x.last() - from + 1});
   }
-  const std::vector<Finding> findings = sweep.examine(points);
+  const std::vector<Finding> findings = sweep.examine(inputs);
   Json binades = Json::array();
   for (size_t i = 0; i < spans.size(); ++i) {
     const auto worse = [&](Measure measure) -> const Finding& {

@@ -41,7 +41,11 @@ std::array<double, 2> Sweep::arguments(Point point) const {
   return {decode(criteria().argument, point.x), decode(criteria().argument, point.y)};
 }
 
-void Sweep::add(std::span<const Box> boxes, u64 key) { screen(cut_into_tiles(boxes, key), true); }
+void Sweep::add(std::span<const Box> boxes, u64 key) {
+  std::vector<Tile> tiles = cut_into_tiles(boxes, key);
+  for (u64 slot = size(); Tile& tile : tiles) tile.slot = std::exchange(slot, slot + tile.count);
+  screen(tiles, true);
+}
 
 Sweep Sweep::again(std::span<const Tile> tiles) const {
   Sweep other(*engine_, truth_, std::min<u64>(confirm_limit_, 1 << 17), [](double /*fraction*/) {});
@@ -174,26 +178,26 @@ std::optional<std::vector<Case>> Sweep::rescreen(const Selection& tiles, Focus f
   return cases;
 }
 
-std::optional<std::vector<Point>> Sweep::contenders(const Selection& tiles, Measure measure, double threshold,
-                                                    size_t most) const {
+std::optional<std::vector<Tile>> Sweep::contenders(const Selection& tiles, Measure measure, double threshold,
+                                                   size_t most) const {
   const auto cases = rescreen(tiles, {true, measure, threshold});
   if (!cases || cases->size() > most) return std::nullopt;
-  std::vector<Point> points;
-  for (const Case& found : *cases) points.push_back(point(found.tile, found.offset));
-  return points;
+  std::vector<Tile> inputs;
+  for (const Case& found : *cases) inputs.push_back(input(found.tile, found.offset));
+  return inputs;
 }
 
-std::vector<Finding> Sweep::examine(std::span<const Point> points) const {
-  const std::vector<u64> results = engine_->evaluate(points);
-  std::vector<Finding> findings(points.size());
-  on_mpfr(points.size(), [&](size_t i) {
-    const auto [x, y] = arguments(points[i]);
+std::vector<Finding> Sweep::examine(std::span<const Tile> inputs) const {
+  const std::vector<u64> results = engine_->evaluate(inputs);
+  std::vector<Finding> findings(inputs.size());
+  on_mpfr(inputs.size(), [&](size_t i) {
+    const auto [x, y] = arguments(inputs[i].front());
     const double got = decode(criteria().format, results[i]);
     const auto decision = truth_.decide(x, y, got, reference::Depth::figures);
     if (!decision) return;
-    std::vector<double> input{x, y};
-    input.resize(arity(criteria().meaning));
-    findings[i] = {points[i], witness_of(*decision, got, {}, input),
+    std::vector<double> values{x, y};
+    values.resize(arity(criteria().meaning));
+    findings[i] = {inputs[i].front(), witness_of(*decision, got, {}, values),
                    figures(decision->outcome, criteria().allowance(x)), true};
   });
   for (const Finding& finding : findings) {

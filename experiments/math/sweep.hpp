@@ -36,11 +36,12 @@ class Sweep {
   // A small sweep of the same subject, over parts of this one's tiles.
   [[nodiscard]] Sweep again(std::span<const Tile> tiles) const;
 
-  [[nodiscard]] std::vector<Finding> examine(std::span<const Point> points) const;
+  // Of inputs that input() or contenders() gave.
+  [[nodiscard]] std::vector<Finding> examine(std::span<const Tile> inputs) const;
 
   // The inputs of these tiles whose error may exceed the threshold; nothing if there are more than `most`.
-  [[nodiscard]] std::optional<std::vector<Point>> contenders(const Selection& tiles, Measure measure,
-                                                             double threshold, size_t most) const;
+  [[nodiscard]] std::optional<std::vector<Tile>> contenders(const Selection& tiles, Measure measure,
+                                                            double threshold, size_t most) const;
 
   // The tiles whose first input has the property.
   [[nodiscard]] Selection select(const std::function<bool(double x, double y)>& wanted) const;
@@ -49,9 +50,10 @@ class Sweep {
     return select([](double /*x*/, double /*y*/) { return true; });
   }
 
-  [[nodiscard]] Point point(size_t tile, u64 offset) const {
-    return tiles_[tile].box[tiles_[tile].begin + offset];
-  }
+  // As a tile of its own, which knows its place in the sweep.
+  [[nodiscard]] Tile input(size_t tile, u64 offset) const { return tiles_[tile].part(offset); }
+  [[nodiscard]] Point point(size_t tile, u64 offset) const { return input(tile, offset).front(); }
+  [[nodiscard]] u64 size() const { return tiles_.empty() ? 0 : tiles_.back().slot + tiles_.back().count; }
   [[nodiscard]] const Scan& scan(size_t tile) const { return reports_[tile].scan; }
   [[nodiscard]] const std::vector<Tile>& tiles() const { return tiles_; }
   [[nodiscard]] const std::vector<TileReport>& reports() const { return reports_; }

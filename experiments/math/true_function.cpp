@@ -6,18 +6,18 @@
 namespace ulplab::math {
 namespace {
 
-std::optional<Real> meaning_of(std::string_view name) {
-  const auto found = std::ranges::find(catalogue(), name, &Function::name);
-  return found == catalogue().end() ? std::nullopt : std::optional(found->meaning);
-}
-
 Parsed read_formula(std::string_view text, const char* option, bool exact, bool as_written = false) {
-  Parsed parsed = parse_formula(text, {option, exact, meaning_of, as_written});
+  Parsed parsed = parse_formula(text, {option, exact, meaning_named, as_written});
   reference::find_constants(parsed.formula);
   return parsed;
 }
 
 }  // namespace
+
+std::optional<Real> meaning_named(std::string_view name) {
+  const auto found = std::ranges::find(catalogue(), name, &Function::name);
+  return found == catalogue().end() ? std::nullopt : std::optional(found->meaning);
+}
 
 Parsed read_code(std::string_view text) { return read_formula(text, "`expr`", false); }
 Parsed read_reference(std::string_view text, bool as_written) {

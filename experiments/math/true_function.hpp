@@ -8,7 +8,10 @@
 
 namespace ulplab::math {
 
-// With its constants found. The catalogue says what each function's name means.
+// What the catalogue's function of this name means.
+std::optional<Real> meaning_named(std::string_view name);
+
+// With its constants found.
 Parsed read_code(std::string_view text);
 Parsed read_reference(std::string_view text, bool as_written = false);
 

@@ -20,10 +20,12 @@ ContextGuard::ContextGuard(const Context& context) {
   if (void* current = nullptr; call_driver("cuCtxGetCurrent", &current)) driver_context_ = current;
   if (context.stream != nullptr) wait_for_stream(context.stream);
   if (context.threads > 0) omp_set_num_threads(context.threads);
+  if (context.interruption) interruption = &context.interruption;
 }
 
 ContextGuard::~ContextGuard() {
   omp_set_num_threads(threads_);
+  interruption = interruption_;
   if (driver_context_) call_driver("cuCtxSetCurrent", *driver_context_);
 }
 

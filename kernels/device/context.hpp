@@ -12,10 +12,11 @@ struct Context {
   void* stream = nullptr;  // A cudaStream_t on which the tensors may still be being written.
   int threads = 0;         // 0: OpenMP's own number.
   Progress progress = no_progress;
+  Interruption interruption;
 };
 
-// It waits for the stream. While it lives, the thread has the context's threads and a sound floating-point
-// mode. Then the thread has its own again, and the GPU that was current before.
+// It waits for the stream. While it lives, the thread has the context's threads and interruption, and a
+// sound floating-point mode. Then the thread has its own again, and the GPU that was current before.
 class ContextGuard {
  public:
   explicit ContextGuard(const Context& context);
@@ -26,6 +27,7 @@ class ContextGuard {
  private:
   SoundMode mode_;
   int threads_ = omp_get_max_threads();
+  const Interruption* interruption_ = interruption;
   std::optional<void*> driver_context_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
+#include <mutex>
 
 #include "lab/failure.hpp"
 #include "lab/files.hpp"
@@ -9,14 +11,34 @@
 #include "lab/text.hpp"
 
 namespace ulplab {
+namespace {
+
+// Asking CUDA takes longer than a small problem does.
+Gpu described(int index) {
+  static std::mutex guard;
+  static std::map<int, Gpu> known;
+  const std::scoped_lock lock(guard);
+  if (!known.contains(index)) known.emplace(index, describe_gpu(index));
+  return known[index];
+}
+
+}  // namespace
 
 std::string Device::name() const {
   if (gpu) return gpu->name;
-  std::ifstream processors("/proc/cpuinfo");
-  for (std::string line; std::getline(processors, line);) {
-    if (line.starts_with("model name")) return fmt::format("CPU: {}", trimmed(split(line, ':').back()));
-  }
-  return "CPU";
+  static const std::string host = []() -> std::string {
+    std::ifstream processors("/proc/cpuinfo");
+    for (std::string line; std::getline(processors, line);) {
+      if (line.starts_with("model name")) return fmt::format("CPU: {}", trimmed(split(line, ':').back()));
+    }
+    return "CPU";
+  }();
+  return host;
+}
+
+LibraryFinder& library_finder() {
+  static LibraryFinder finder = [](const char* /*name*/) { return std::optional<std::string>(); };
+  return finder;
 }
 
 std::optional<std::string> lacks_architecture(const Gpu& gpu, int needed) {
@@ -48,7 +70,7 @@ Device select_device(std::string_view request) {
   if (index >= static_cast<u64>(census.count)) {
     throw MachineError("there is no gpu:{}; the last is gpu:{}", index, census.count - 1);
   }
-  const Gpu gpu = describe_gpu(static_cast<int>(index));
+  const Gpu gpu = described(static_cast<int>(index));
   if (gpu.unusable.empty()) return {gpu};
   if (request == "auto") return {.gpu_unused = gpu.unusable};
   throw MachineError("the GPU cannot be used: {}", gpu.unusable);

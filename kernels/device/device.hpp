@@ -17,6 +17,7 @@ struct Gpu {
   std::string runtime;  // CUDA versions, such as "13.0".
   std::string driver;
   std::string nvrtc;
+  bool has_nvcc = false;
   int multiprocessors = 0;
   double f64_rate = 0;   // The peak, in FMAs a second, without tensor cores.
   size_t memory = 0;     // In bytes.
@@ -38,6 +39,11 @@ struct Device {
 
 // "auto", "cpu", "gpu" or "gpu:N".
 Device select_device(std::string_view request);
+
+// Gives the path of one of NVIDIA's libraries, such as "nvrtc", or nothing. A program that knows of more
+// places than the loader does, as Python knows of its packages, may set one. Any thread may call it.
+using LibraryFinder = std::optional<std::string> (*)(const char* name);
+LibraryFinder& library_finder();
 
 struct GpuCensus {
   int count = 0;

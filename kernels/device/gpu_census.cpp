@@ -26,7 +26,10 @@ int attribute_of(int index, cudaDeviceAttr attribute) {
 
 std::string why_unusable(const Gpu& gpu) {
   if (const auto missing = gpu::compiler_missing())
-    return fmt::format("NVRTC cannot be loaded ({}); put its folder in LD_LIBRARY_PATH", *missing);
+    return fmt::format(
+        "NVRTC cannot be loaded ({}); put its folder in LD_LIBRARY_PATH or, for Python, install ulplab[cu12] "
+        "or ulplab[cu13]",
+        *missing);
   if (!gpu::compiles_for(gpu.architecture))
     return fmt::format("CUDA {} cannot compile for the {}, which is sm_{}; build with a toolkit that can",
                        gpu.runtime, gpu.name, gpu.architecture);
@@ -66,6 +69,7 @@ Gpu describe_gpu(int index) {
           version_text(CUDART_VERSION),
           version_text(driver_version()),
           gpu::compiler_missing() ? "" : gpu::compiler_version(),
+          !gpu::compiler_missing() && gpu::has_nvcc(),
           properties.multiProcessorCount};
   // The runtime gives only the ratio of the two rates. A multiprocessor has 64 lanes for f32 in sm_60, in
   // Volta and Turing, and in sm_80, and 128 in the others. The clock is in kHz.

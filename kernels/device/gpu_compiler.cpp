@@ -43,15 +43,23 @@ void destroy(nvrtcProgram* program) {
   nvrtc().attempt<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram", program);
 }
 
-// The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed.
-std::string toolkit_includes() { return nvrtc_library().parent_path().parent_path() / "include"; }
+// The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed. In
+// NVIDIA's wheels for CUDA 12, each part has a folder of its own.
+std::string toolkit_includes() {
+  const std::filesystem::path part = nvrtc_library().parent_path().parent_path();
+  return (part.filename() == "cuda_nvrtc" ? part.parent_path() / "cuda_runtime" : part) / "include";
+}
 
-std::string nvcc() {
+std::optional<std::string> nvcc() {
   for (auto folder = nvrtc_library(); folder.has_relative_path(); folder = folder.parent_path()) {
     // It finds its headers from where it was called, and conda's is a link.
     if (std::filesystem::exists(folder / "bin/nvcc")) return canonical(folder / "bin/nvcc");
   }
-  return "nvcc";
+  const char* const path = std::getenv("PATH");
+  for (const std::filesystem::path folder : split(path != nullptr ? path : "", ':')) {
+    if (std::error_code ignored; exists(folder / "nvcc", ignored)) return folder / "nvcc";
+  }
+  return std::nullopt;
 }
 
 std::string log_of(nvrtcProgram program) {
@@ -86,6 +94,8 @@ std::string by_nvrtc(const Source& source) {
                                                      static_cast<int>(options.size()),
                                                      options.data()) != NVRTC_SUCCESS) {
     if (source.origin == Origin::expression) user::refuse_code("NVRTC", log_of(program));
+    if (source.origin == Origin::file)
+      user::refuse_code("There is no nvcc, and NVRTC, which takes only device code,", log_of(program));
     if (!source.flags.empty())
       throw InputError("NVRTC cannot compile with these `flags`: {}", log_of(program));
     throw MachineError("NVRTC could not compile a kernel: {}", log_of(program));
@@ -100,8 +110,10 @@ std::string by_nvrtc(const Source& source) {
 
 std::string compile(const Source& source) {
   if (source.origin == Origin::file) {
+    const std::optional<std::string> compiler = nvcc();
+    if (!compiler) return by_nvrtc(source);
     user::Job job{
-        {nvcc()},
+        {*compiler},
         {"-std=c++20", fmt::format("-arch=sm_{}", source.architecture), "--expt-relaxed-constexpr", "-w"},
         "-cubin",
         "ulplab.cu",
@@ -126,6 +138,8 @@ std::string compile(const Source& source) {
 std::optional<std::string> compiler_missing() { return nvrtc().missing(); }
 
 std::string compiler_version() { return fmt::format("{}.{}", nvrtc_version().first, nvrtc_version().second); }
+
+bool has_nvcc() { return nvcc().has_value(); }
 
 bool compiles_for(int architecture) {
   int count = 0;

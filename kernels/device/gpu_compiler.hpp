@@ -29,6 +29,9 @@ struct Source {
 std::optional<std::string> compiler_missing();
 std::string compiler_version();
 
+// Without it, NVRTC is given a user's file too.
+bool has_nvcc();
+
 // Whether NVRTC knows this architecture.
 bool compiles_for(int architecture);
 

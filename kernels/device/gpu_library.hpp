@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 
+#include "kernels/device/device.hpp"
 #include "kernels/device/gpu_runtime.hpp"
 #include "lab/failure.hpp"
 
@@ -15,8 +16,10 @@ namespace ulplab::gpu {
 
 class DynamicLibrary {
  public:
+  // The functions that we call are the same in CUDA 12 and 13, so the finder's may be of either.
   DynamicLibrary(const char* name, int version)
-      : handle_(dlopen(fmt::format("lib{}.so.{}", name, version).c_str(), RTLD_LAZY)) {
+      : handle_(dlopen(library_finder()(name).value_or(fmt::format("lib{}.so.{}", name, version)).c_str(),
+                       RTLD_LAZY)) {
     if (handle_ == nullptr) missing_ = dlerror();
   }
 

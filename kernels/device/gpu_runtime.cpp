@@ -20,7 +20,9 @@ Event make_event() {
 }  // namespace
 
 void gpu::check(cudaError_t status, const char* step) {
-  if (status != cudaSuccess) throw MachineError("CUDA failed while {}: {}", step, cudaGetErrorString(status));
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Or the next launch would be blamed for it.
+  throw MachineError("CUDA failed while {}: {}", step, cudaGetErrorString(status));
 }
 
 void* gpu::allocate(size_t bytes) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "kernels/device/gpu_runtime.hpp"
+#include "lab/interruption.hpp"
 
 namespace ulplab::gpu {
 
@@ -13,7 +14,10 @@ namespace ulplab::gpu {
 template <class Launch>
 void in_slices(size_t count, size_t most, const Launch& launch) {
   most = std::max<size_t>(most, 1);
-  for (size_t first = 0; first < count; first += most) launch(first, std::min(most, count - first));
+  for (size_t first = 0; first < count; first += most) {
+    allow_interruption();
+    launch(first, std::min(most, count - first));
+  }
 }
 
 // For work whose cost is not known: how much to launch next, given that `size` took `seconds`. A short launch

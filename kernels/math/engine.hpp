@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/device/device.hpp"
+#include "kernels/math/outputs.hpp"
 #include "kernels/math/scan.hpp"
 #include "kernels/user/code.hpp"
 #include "lab/formula/formula.hpp"
@@ -30,10 +31,10 @@ class Engine {
   virtual Screened screen(std::span<const Tile> tiles, Focus focus,
                           const std::function<void(double)>& progress) = 0;
 
-  // The bit patterns of the subject's results.
-  virtual std::vector<u64> evaluate(std::span<const Point> points) = 0;
+  // The bit patterns of the subject's results, at tiles of one input each.
+  virtual std::vector<u64> evaluate(std::span<const Tile> inputs) = 0;
 
-  // Calls in a second, on the whole GPU or on one core.
+  // Calls in a second, on the whole GPU or on one core. A callable is not timed.
   virtual double throughput(std::span<const Point> points) = 0;
 };
 
@@ -51,6 +52,8 @@ struct HostCode {
 // A formula, if there is one, is the truth in place of the criteria's meaning.
 std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject,
                                     std::shared_ptr<const Formula> truth = {});
+std::unique_ptr<Engine> host_engine(const Criteria& criteria, const Callable& subject,
+                                    std::shared_ptr<const Formula> truth);
 
 struct GpuSubject {
   Criteria criteria;
@@ -58,6 +61,7 @@ struct GpuSubject {
   std::vector<std::string> flags;
   std::optional<user::Code> code;  // In place of the expression.
   std::shared_ptr<const Formula> truth;
+  std::optional<Callable> callable;  // In place of any text.
 };
 
 // Compiles subjects and screens on all cores, so that gpu_engine finds them ready.

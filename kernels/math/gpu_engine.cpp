@@ -15,13 +15,20 @@ template <class Word>
 class GpuEngine final : public Engine {
  public:
   GpuEngine(const GpuSubject& subject, const Gpu& gpu)
-      : run_(subject_source(subject, gpu.architecture), "run_subject"),
-        time_(subject_source(subject, gpu.architecture), "time_subject"),
-        screen_(screen_source(subject, gpu.architecture), "screen_outputs"),
-        wave_(2 * static_cast<size_t>(gpu.multiprocessors)) {}
+      : screen_(screen_source(subject, gpu.architecture), "screen_outputs"),
+        wave_(2 * static_cast<size_t>(gpu.multiprocessors)) {
+    if (subject.callable) {
+      kept_ = gpu_outputs<Word>(*subject.callable, gpu);
+    } else {
+      run_.emplace(subject_source(subject, gpu.architecture), "run_subject");
+      time_.emplace(subject_source(subject, gpu.architecture), "time_subject");
+    }
+  }
 
   Screened screen(std::span<const Tile> tiles, Focus focus,
                   const std::function<void(double)>& progress) override {
+    const double calling = kept_ ? 0.25 : 0;  // Its part of the progress.
+    if (kept_) kept_->produce(tiles, [&](double fraction) { progress(calling * fraction); });
     const size_t count = tiles.size();
     const size_t stride = std::ranges::max(tiles, {}, &Tile::count).count;
     const size_t most = std::min(count, batch_bytes / sizeof(Word) / stride);
@@ -31,7 +38,7 @@ class GpuEngine final : public Engine {
     reports_.clear();  // The kernel leaves their padding unwritten.
     case_count_.clear();
     const auto launch = [&](TileOrder order, size_t blocks) {
-      run_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data());
+      run(tiles, order, blocks, stride);
       screen_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data(), focus,
                      reports_.data(), cases_.data(), case_count_.data());
     };
@@ -45,7 +52,7 @@ class GpuEngine final : public Engine {
     }
     gpu::in_slices(count, batch, [&](size_t first, size_t blocks) {
       launch({.first = first}, blocks);
-      progress(static_cast<double>(first) / static_cast<double>(count));
+      progress(calling + ((1 - calling) * static_cast<double>(first) / static_cast<double>(count)));
     });
     Screened screened{reports_.first(count), std::nullopt};
     if (const u64 found = case_count_.first(1)[0]; found <= case_capacity)
@@ -53,15 +60,12 @@ class GpuEngine final : public Engine {
     return screened;
   }
 
-  std::vector<u64> evaluate(std::span<const Point> points) override {
-    if (points.empty()) return {};
-    std::vector<Tile> tiles;
-    tiles.reserve(points.size());
-    for (const Point point : points) tiles.push_back({single(point)});
-    tiles_.upload(tiles);
-    outputs_.reserve(points.size());
-    run_.launch(points.size(), 1, tiles_.data(), TileOrder{}, size_t{1}, outputs_.data());
-    const std::vector<Word> words = outputs_.first(points.size());
+  std::vector<u64> evaluate(std::span<const Tile> inputs) override {
+    if (inputs.empty()) return {};
+    tiles_.upload(inputs);
+    outputs_.reserve(inputs.size());
+    run(inputs, {}, inputs.size(), 1);
+    const std::vector<Word> words = outputs_.first(inputs.size());
     return {words.begin(), words.end()};
   }
 
@@ -70,21 +74,29 @@ class GpuEngine final : public Engine {
     const gpu::Buffer<Point> inputs(points);
     outputs_.reserve(1);
     unsigned rounds = 4;
-    const auto run = [&] {
+    const auto time = [&] {
       return gpu::device_seconds([&] {
-        time_.launch(blocks, tile_threads, inputs.data(), static_cast<u32>(points.size()), rounds, u64{0},
-                     outputs_.data());
+        time_.value().launch(blocks, tile_threads, inputs.data(), static_cast<u32>(points.size()), rounds,
+                             u64{0}, outputs_.data());
       });
     };
-    rounds = gpu::paced(rounds, run(), 4, 256) / 4 * 4;
+    rounds = gpu::paced(rounds, time(), 4, 256) / 4 * 4;
     std::vector<double> times(3);
-    std::ranges::generate(times, run);
+    std::ranges::generate(times, time);
     return double{blocks} * tile_threads * rounds / median(times);
   }
 
  private:
-  gpu::Kernel run_;
-  gpu::Kernel time_;
+  // The tiles are on the GPU too.
+  void run(std::span<const Tile> tiles, TileOrder order, size_t count, size_t stride) {
+    if (!run_) return kept_->read(tiles, order, count, stride, outputs_.data());
+    run_->launch(count, std::min<size_t>(stride, tile_threads), tiles_.data(), order, stride,
+                 outputs_.data());
+  }
+
+  std::unique_ptr<Outputs<Word>> kept_;  // In place of the next two.
+  std::optional<gpu::Kernel> run_;
+  std::optional<gpu::Kernel> time_;
   gpu::Kernel screen_;
   size_t wave_;  // The blocks of the screen that run at once.
   gpu::Buffer<Tile> tiles_;

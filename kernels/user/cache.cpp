@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include <fmt/format.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -39,7 +40,7 @@ std::string cached(std::string_view key, const std::function<std::string()>& bui
 
   bytes = build();
   // A rename is atomic, so another process never sees half an entry.
-  const std::filesystem::path draft = folder / fmt::format("{}.{}", name, gettid());
+  const std::filesystem::path draft = folder / fmt::format("{}.{}", name, syscall(SYS_gettid));
   std::error_code ignored;
   if (write_file(draft, seal(bytes) + bytes)) std::filesystem::rename(draft, folder / name, ignored);
   std::filesystem::remove(draft, ignored);

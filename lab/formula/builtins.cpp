@@ -26,9 +26,36 @@ int copy_sign(Formula& f, Operands v) {
   return f.make(Op::select, sign, f.make(Op::negate, size), size);
 }
 
+// 1 + e^-u has no cancellation.
+int over_logistic(Formula& f, int numerator, int u) {
+  return f.call(Real::divide, numerator,
+                f.call(Real::add, f.number(1), f.call(Real::exp, f.make(Op::negate, u))));
+}
+
+// x times a weight that falls faster than x grows, so that the limit at -inf is -0.
+int gated(Formula& f, int x, int product) {
+  return f.make(Op::select, f.make(Op::equal, x, f.number(-infinity())), f.number(-0.0), product);
+}
+
+std::optional<Builtin> activation_named(std::string_view name) {
+  if (name == "sigmoid")
+    return Builtin{1, [](Formula& f, Operands v) { return over_logistic(f, f.number(1), v[0]); }};
+  if (name == "silu")
+    return Builtin{1, [](Formula& f, Operands v) { return gated(f, v[0], over_logistic(f, v[0], v[0])); }};
+  // Formula writes these two as x/2 erfc(-x / sqrt 2) and max(x, 0) + log1p(e^-|x|).
+  if (name == "gelu") {
+    return Builtin{1, [](Formula& f, Operands v) {
+                     return gated(f, v[0], f.call(Real::multiply, v[0], f.call(Real::normcdf, v[0])));
+                   }};
+  }
+  if (name == "softplus")
+    return Builtin{1, [](Formula& f, Operands v) { return f.call(Real::log1p, f.call(Real::exp, v[0])); }};
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::optional<Builtin> builtin_named(std::string_view name, std::optional<Real> meaning) {
+std::optional<Builtin> builtin_named(std::string_view name, std::optional<Real> meaning, bool truth) {
   // modf and frexp write through a pointer.
   if (meaning)
     return meaning == Real::fraction || meaning == Real::significand ? std::nullopt
@@ -70,7 +97,7 @@ std::optional<Builtin> builtin_named(std::string_view name, std::optional<Real> 
   for (const auto& [names, builtin] : table) {
     if (std::ranges::count(split(names, ' '), name) > 0) return builtin;
   }
-  return std::nullopt;
+  return truth ? activation_named(name) : std::nullopt;
 }
 
 }  // namespace ulplab

@@ -12,7 +12,8 @@ struct Builtin {
   std::function<int(Formula&, std::array<int, 3> operands)> build;
 };
 
-// `meaning` is that of the catalogue's function of this name, if it has one.
-std::optional<Builtin> builtin_named(std::string_view name, std::optional<Real> meaning);
+// `meaning` is that of the catalogue's function of this name, if it has one. Only a `truth` knows the
+// activations: in code, `gelu` is the user's own function, and may mean another.
+std::optional<Builtin> builtin_named(std::string_view name, std::optional<Real> meaning, bool truth);
 
 }  // namespace ulplab

@@ -278,7 +278,8 @@ class FormulaParser {
   }
 
   Value function_call(std::string_view name, size_t begin) {
-    const std::optional<Builtin> builtin = builtin_named(name, dialect_->function_named(name));
+    const std::optional<Builtin> builtin =
+        builtin_named(name, dialect_->function_named(name), dialect_->exact);
     if (!builtin)
       refuse(begin,
              Failure("the meaning of {} is not known; {}", in_quotes(name),

@@ -96,13 +96,17 @@ ULPLAB_HD Ball absolute(Ball a) {
   return side_of(a) < 0 ? negate(a) : a;
 }
 
+ULPLAB_CALLED double order_by_difference(Ball a, Ball b) {
+  const Ball difference = add(a, negate(b));
+  return side_of(difference) != 0 || is_zero(difference) ? side_of(difference) : infinity();
+}
+
 // The sign of a - b as a double: -1, 0, 1, NaN if either is, and infinity if it is not known.
-ULPLAB_CALLED double order(Ball a, Ball b) {
+ULPLAB_HD double order(Ball a, Ball b) {
   if (is_nan(a.head) || is_nan(b.head)) return quiet_nan();
   if (is_exact(a) && is_exact(b))
     return static_cast<int>(a.head > b.head) - static_cast<int>(a.head < b.head);
-  const Ball difference = add(a, negate(b));
-  return side_of(difference) != 0 || is_zero(difference) ? side_of(difference) : infinity();
+  return order_by_difference(a, b);
 }
 
 ULPLAB_HD Ball compare(Ball a, Ball b, bool if_less, bool if_equal) {

@@ -13,7 +13,7 @@ Check check_named(const char* group, const char* subject, Format format) {
 
 void expect_group_to_pass(const std::string& group, const Settings& settings) {
   size_t ran = 0;
-  for (const Row& row : run({group}, settings).rows) {
+  for (const Row& row : run_checks({group}, settings).rows) {
     if (row.skipped) continue;
     // The one finding, whose size is pinned where it is marked as known.
     const bool loses_nans = row.params.value("rounding", "") == "nearest-away";
@@ -88,7 +88,7 @@ TEST(IeeePlanted, AZeroOfTheWrongSignAndAWrongOrderAreCaught) {
 
 TEST(Ieee, ApproximationsImproveUntilTheyReachTheRoundingFloor) {
   std::map<std::string, std::vector<double>> errors;
-  for (const Row& row : run({"approximations"}, {}).rows)
+  for (const Row& row : run_checks({"approximations"}, {}).rows)
     errors[row.subject].push_back(row.max_abs.value_or(0));
   for (const auto& [subject, floor_at] : {std::pair("reciprocal from a line", 3), {"sine polynomial", 6}}) {
     for (int i = 1; i < floor_at; ++i) EXPECT_LT(errors[subject][i], errors[subject][i - 1] / 5) << subject;

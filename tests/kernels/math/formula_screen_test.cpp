@@ -137,14 +137,14 @@ void expect_the_counts_of_mpfr(const Settings& settings) {
       const auto engine = prepared[i].engine(truth.criteria);
       const Row row = row_for(*engine, function, options, settings);
       const Span span = parse_range(range, f32, 1)[0];
-      std::vector<Point> points(row.count);
+      std::vector<Tile> points(row.count);
       for (u64 k = 0; k < row.count; ++k)
-        points[k].x = std::min(encode(f32, span.low), encode(f32, span.high)) + k;
+        points[k].box = single({std::min(encode(f32, span.low), encode(f32, span.high)) + k});
       const std::vector<u64> results = engine->evaluate(points);
       Tally tally;
       for (size_t k = 0; k < points.size(); ++k) {
-        const auto decision =
-            truth.decide(decode(f32, points[k].x), 0, decode(f32, results[k]), reference::Depth::rounding);
+        const auto decision = truth.decide(decode(f32, points[k].front().x), 0, decode(f32, results[k]),
+                                           reference::Depth::rounding);
         tally.add(decision.value_or(reference::Decision{{.special_mismatch = true}}).outcome, k);
       }
       SCOPED_TRACE(function.name + " on " + range);
