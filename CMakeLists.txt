@@ -23,6 +23,11 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+# The same objects make the programs and Python's module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+
 include(CTest)
 include(cmake/cuda.cmake)
 include(cmake/ccache.cmake)
@@ -120,6 +125,11 @@ if(ULPLAB_CUDA)
   cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH cuda_libraries)
   set(CMAKE_BUILD_RPATH "${cuda_libraries}")
   set(CMAKE_INSTALL_RPATH "${cuda_libraries}")
+endif()
+
+if(SKBUILD)
+  add_subdirectory(python)
+  return()
 endif()
 
 add_executable(ulplab cli/main.cpp)

@@ -14,8 +14,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "plots"))
 
-from ulplab_plots.main import FIGURES, rendered  # noqa: E402
-from ulplab_plots.records import Record, Row, load, number  # noqa: E402
+from ulplab_plots.callable_figures import column_of, error_text, function_of  # noqa: E402
+from ulplab_plots.figures import drawings  # noqa: E402
+from ulplab_plots.records import Record, Row, grouped, load, number  # noqa: E402
 
 RESULTS = ROOT / "results"
 SOURCES = ROOT / "docs/figures/sources.json"  # Each figure, with the hash of the record that it shows.
@@ -135,6 +136,28 @@ def diagnosis() -> str:
     command = shlex.join(["ulplab", *record("judge-dot").command[:-2]])
     _, *parts, _ = (RESULTS / "judge-dot.txt").read_text().split("\n\n")
     return f"```text\n$ {command}\n" + "\n\n".join(parts) + "\n```"
+
+
+def libraries() -> str:
+    source = record("math-libraries")
+
+    def cell(row: Row) -> str:
+        assert row["exhaustive"]
+        assert not row["undecided"]
+        return error_text(row).replace("*", f" ({row['special_mismatches']:,})")
+
+    columns = sorted(grouped(source.rows, column_of), reverse=True)
+    lines = (
+        [f"`{name}`", *(cell(row) for row in sorted(rows, key=column_of, reverse=True))]
+        for name, rows in grouped(source.rows, function_of).items()
+    )
+    versions = ", ".join(grouped(source.rows, lambda row: str(row["details"]["implementation"])))
+    return (
+        "The largest ULP error over all inputs. "
+        "In brackets are the [special mismatches](errors.md#special-values).\n\n"
+        + table(["function", *(f"{name} {kind}" for kind, name in columns)], lines, source)
+        + f" The versions are {versions}."
+    )
 
 
 def study() -> str:
@@ -341,11 +364,23 @@ BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
     for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
 }
-BLOCKS |= {"diagnosis": diagnosis, "study": study}
+BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries}
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
-    for name in ("math", "expr", "sum", "lu", "matmul", "judge", "compare", "ieee", "all", "launches")
+    for name in (
+        "math",
+        "expr",
+        "sum",
+        "lu",
+        "matmul",
+        "judge",
+        "compare",
+        "ieee",
+        "all",
+        "launches",
+        "python",
+    )
 }
 
 
@@ -378,11 +413,9 @@ def main(check: bool) -> int:
     for figure in hashes:
         source = load([record_shown_by(figure)])[0]
         drawing = next(
-            drawing
-            for drawing in FIGURES[source.experiment](source)
-            if figure == f"{source.path.stem}-{drawing.name}"
+            drawing for drawing in drawings(source) if figure == f"{source.path.stem}-{drawing.name}"
         )
-        SOURCES.with_name(f"{figure}.png").write_bytes(rendered(drawing, "png"))
+        SOURCES.with_name(f"{figure}.png").write_bytes(drawing.figure.rendered("png"))
     for path, text in wanted.items():
         path.write_text(text)
     return 0

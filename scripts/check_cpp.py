@@ -110,7 +110,7 @@ def tidy_jobs(paths: list[str]) -> Iterator[Job]:
     listed = ["git", "ls-files", "--cached", "--others", "--exclude-standard", "--"]
     chosen = set(map(Path, output_of(*listed, *paths).splitlines()))
     toolkit = cuda_toolkit()
-    flags = [*FLAGS, "-Wno-deprecated-declarations"]
+    flags = [*FLAGS, "-Wno-deprecated-declarations", "-isystem", sysconfig.get_path("include")]
     if toolkit:
         flags += ["-isystem", f"{toolkit}/include", "-isystem", f"{toolkit}/include/cccl"]
     else:

@@ -1,27 +1,15 @@
 """The command line of ulplab-plot."""
 
 import argparse
-import io
 import re
 import sys
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from ulplab_plots import ieee_figures, judge_figures, lu_figures, math_figures, matmul_figures, sum_figures
+from ulplab_plots.figures import drawings
 from ulplab_plots.records import BadInputError, Record, load, number, printable, reading
 from ulplab_plots.report import Image, Section, report_html
-from ulplab_plots.style import Drawing
 
-FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
-    "math": math_figures.draw,
-    "sum": sum_figures.draw,
-    "ieee": ieee_figures.draw,
-    "lu": lu_figures.draw,
-    "matmul": matmul_figures.draw,
-    "judge": judge_figures.draw_judged,
-    "compare": judge_figures.draw_compared,
-}
 VERSION = "0.1.0"  # A test holds it to the build's.
 MEDIA = {"png": "image/png", "svg": "image/svg+xml"}
 EXAMPLES = """examples:
@@ -65,16 +53,6 @@ def _fresh_name(text: str, taken: set[str]) -> str:
     return name
 
 
-def rendered(drawing: Drawing, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The report's tables have the name in full.
-        drawing.figure.savefig(
-            buffer, format=kind, dpi=104, metadata={"Date": None} if kind == "svg" else {"Software": None}
-        )
-    return buffer.getvalue()
-
-
 def _files(records: list[Record], kind: str) -> dict[str, bytes]:
     files = {}
     sections = []
@@ -83,8 +61,8 @@ def _files(records: list[Record], kind: str) -> dict[str, bytes]:
         name = _fresh_name("recorded-" * record.recorded + record.path.stem, taken)
         images = []
         with reading(record):
-            for drawing in FIGURES.get(record.experiment, lambda _: iter(()))(record):
-                images.append(Image(drawing.name, drawing.title, MEDIA[kind], rendered(drawing, kind)))
+            for drawing in drawings(record):
+                images.append(Image(drawing.name, drawing.title, MEDIA[kind], drawing.figure.rendered(kind)))
                 files[f"{_fresh_name(f'{name}-{drawing.name}', taken)}.{kind}"] = images[-1].data
         sections.append(Section(name, record, images))
     return files | {"report.html": report_html(sections).encode()}

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from ulplab_plots.callable_figures import by_library
 from ulplab_plots.records import Record, Row, grouped, number, printable
 from ulplab_plots.style import ALARM, COLOURS, GREY, Drawing, Scale, canvas, label, power, series, side_legend
 
@@ -285,7 +286,9 @@ def catalogue(record: Record, rows: list[Row]) -> Drawing:
 
 def draw(record: Record) -> Iterator[Drawing]:
     rows = record.measured
-    if len(rows) > FEW or (any(row["bounds"] for row in rows) and len(rows) > 2):
+    if len(rows) > FEW and all("callable" in row["params"] for row in rows):
+        yield by_library(record, rows)
+    elif len(rows) > FEW or (any(row["bounds"] for row in rows) and len(rows) > 2):
         yield catalogue(record, rows)
     by_binade = [row for row in rows if row["details"].get("binades")]
     families = grouped(by_binade, family_name)

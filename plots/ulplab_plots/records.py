@@ -137,7 +137,7 @@ def _parse(path: Path) -> dict[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
-def _record(path: Path, document: dict[str, Any], recorded: bool) -> Record:
+def record_of(document: dict[str, Any], path: Path = Path("record"), recorded: bool = False) -> Record:
     if "schema" not in document:
         raise BadInputError(f"{path}: it is not the record of an experiment: it has no 'schema'")
     schema = document["schema"]
@@ -163,14 +163,16 @@ def load(paths: list[Path], recorded: bool = False) -> list[Record]:
             if (
                 len(paths) == 1 or "benchmark" not in document
             ):  # A shell's *.json takes in the benchmarks too.
-                records.append(_record(path, document, recorded))
+                records.append(record_of(document, path, recorded))
             continue
         files = sorted(
             file for file in path.rglob("*.json") if file.is_file() and not file.name.startswith(".")
         )
         documents = ((file, _parse(file)) for file in files)
         found = [
-            _record(file, doc, recorded) for file, doc in documents if "schema" in doc or "experiment" in doc
+            record_of(doc, file, recorded)
+            for file, doc in documents
+            if "schema" in doc or "experiment" in doc
         ]
         if not found:
             raise BadInputError(f"{path}: the folder holds no records")

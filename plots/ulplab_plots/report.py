@@ -117,7 +117,7 @@ def _record_html(section: Section, gallery: Gallery, unfolded: bool) -> str:
     environment = record.environment
     facts = ", ".join(f"{key} {environment[key]}" for key in ("mpfr", "commit", "seed") if key in environment)
     with reading(record):
-        command = code(shlex.join(["ulplab", *record.command]), 500)
+        command = code(shlex.join(["ulplab", *record.command]) if record.command else "import ulplab", 500)
         table = table_html(record.rows)
     state = " open" * (unfolded or bool(record.alarming))
     kind = "fail" if record.alarming else "recorded" * record.recorded

@@ -1,7 +1,9 @@
 """What all figures share: colours, titles, and an axis with room for zero and infinity."""
 
+import io
 import math
 import textwrap
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -19,31 +21,47 @@ MARKERS = "osD^vP<>pXh"
 GREY = "#666666"
 ALARM = COLOURS[1]
 
-mpl.rcParams.update(
-    {
-        "text.parse_math": False,  # A user's $ is a dollar sign.
-        "text.usetex": False,
-        "axes.formatter.use_mathtext": False,
-        "font.size": 9,
-        "axes.titlesize": 10,
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.grid": True,
-        "axes.axisbelow": True,
-        "grid.color": "#e6e6e6",
-        "legend.fontsize": 8,
-        "legend.framealpha": 0.9,
-        "lines.markersize": 5,
-        "svg.hashsalt": "ulplab",
-    }
-)
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # A user's $ is a dollar sign.
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.fontsize": 8,
+    "legend.framealpha": 0.9,
+    "lines.markersize": 5,
+    "svg.hashsalt": "ulplab",
+}
+
+
+class Picture(Figure):
+    """A figure that shows in a notebook, though pyplot does not know of it."""
+
+    def rendered(self, kind: str) -> bytes:
+        buffer = io.BytesIO()
+        with warnings.catch_warnings(), mpl.rc_context(STYLE):
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing"
+            )  # The report's tables have the name in full.
+            self.savefig(
+                buffer, format=kind, dpi=104, metadata={"Date": None} if kind == "svg" else {"Software": None}
+            )
+        return buffer.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.rendered("png")
 
 
 @dataclass(frozen=True)
 class Drawing:
     name: str
     title: str
-    figure: Figure
+    figure: Picture
 
 
 def series(index: int) -> dict[str, Any]:
@@ -59,7 +77,7 @@ def canvas(
     record: Record, name: str, title: str, shape: tuple[int, int] = (1, 1), height: float = 4.6, **layout: Any
 ) -> tuple[Drawing, list[Axes]]:
     title = printable(title)
-    figure = Figure(figsize=(10, height), layout="constrained")
+    figure = Picture(figsize=(10, height), layout="constrained")
     figure.suptitle(
         f"{textwrap.fill(title, 110)}\n{record.origin}",
         color=ALARM if record.recorded else "black",

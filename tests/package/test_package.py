@@ -70,6 +70,17 @@ def test_each_package_works_away_from_the_checkout(root, build, tmp_path):
         check_works(prefix, [root.resolve(), build.resolve()], tmp_path / f"work{index}")
 
 
+@pytest.mark.slow
+def test_pip_installs_the_repository(root, tmp_path):
+    run(sys.executable, "-m", "venv", "--system-site-packages", tmp_path / "venv")
+    programs = tmp_path / "venv/bin"
+    run(programs / "pip", "install", "--quiet", "--no-deps", f"git+{root.resolve().as_uri()}")
+    test = "import ulplab; ulplab.sum([1e8, 1, -1e8], format='f32').save('sum.json', tensors=True)"
+    run(programs / "python", "-c", test, cwd=tmp_path)
+    assert "sum.json: ok" in run(programs / "ulplab", "verify", "sum.json", cwd=tmp_path)
+    assert "figures" in run(programs / "ulplab-plot", "sum.json", "--out", "report", cwd=tmp_path)
+
+
 def compilations(root, build):
     commands = json.loads((build / "compile_commands.json").read_text())
     return {entry["command"].replace(str(build), "").replace(str(root), "") for entry in commands}

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from matplotlib.text import Text
 
-from ulplab_plots.main import FIGURES, main
+from ulplab_plots.figures import drawings as drawings_of
+from ulplab_plots.main import main
 from ulplab_plots.records import load
 from ulplab_plots.style import Scale
 
@@ -31,10 +32,7 @@ class Page(HTMLParser):
 
 def drawings(path, **changes):
     (loaded,) = load([path])
-    return {
-        drawing.name: drawing
-        for drawing in FIGURES[loaded.experiment](dataclasses.replace(loaded, **changes))
-    }
+    return {drawing.name: drawing for drawing in drawings_of(dataclasses.replace(loaded, **changes))}
 
 
 def texts(drawing):

@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from ulplab_plots.main import FIGURES
+from ulplab_plots.figures import drawings
 from ulplab_plots.prose import apart, figure
 from ulplab_plots.records import BadInputError, load
 from ulplab_plots.report import Image, Section, report_html
@@ -107,7 +107,7 @@ def test_a_users_own_sum_leads_with_its_errors_and_its_figure(record, kept):
     (own,) = load([record("sum", "[16777216, 1, 1, 1, 1]", "--algo", "sequential,exact")])
     assert "runs from 0 ULP with exact to 2 ULP with sequential." in words(own)
     assert topics(own) == ["Reductions"]
-    assert 'alt="record-time"' in unfolded(page(own, figures=[next(FIGURES["sum"](own)).name]))
+    assert 'alt="record-time"' in unfolded(page(own, figures=[drawings(own)[0].name]))
     assert topics(kept("sum-repeat", recorded=True), kept("compare-bf16")) == ["Outputs", "Reductions"]
 
 

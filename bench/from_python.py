@@ -1,0 +1,96 @@
+"""Prints the benchmark of the installed package: from_python.py gpu, or cpu."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+
+import ulplab
+
+Row = dict[str, Any]
+
+
+def seconds(work: Callable[[], object], runs: int) -> float:
+    """The median, after a first run."""
+    times = []
+    for _ in range(runs + 1):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def row(name: str, value: float, target: float | None, peer: tuple[str, float] | None = None) -> Row:
+    made: Row = {"name": name, "value": value, "unit": "s"}
+    if peer:
+        made |= {"peer": peer[0], "peer_value": peer[1], "ratio": value / peer[1]}
+    if target:
+        made |= {"target": target, "met": made.get("ratio", value) <= target}
+    return made
+
+
+def plain_check() -> float:
+    """The largest ULP error of torch.sin, if its f64 version is taken as the truth."""
+    worst = torch.zeros((), dtype=torch.float64, device="cuda")
+    places = torch.arange(2**27, dtype=torch.int32, device="cuda")
+    for start in range(-(2**31), 2**31, 2**27):
+        x = (places + start).view(torch.float32)
+        want = torch.sin(x.double())
+        binade = (want.view(torch.int64) & (0x7FF << 52)).view(torch.float64).clamp_(min=2.0**-126)
+        worst = torch.maximum(worst, want.sub_(torch.sin(x)).abs_().div_(binade).nan_to_num_(0).max())
+    return float(worst) * 2**23
+
+
+def sweeps() -> Iterator[Row]:
+    peer = "a plain f64 check of torch.sin in PyTorch", seconds(plain_check, 5)
+    gelu = torch.nn.functional.gelu
+    for name, function, truth, target in (
+        ("torch.sin", torch.sin, "sin(x)", 1),
+        ("F.gelu", gelu, "gelu(x)", 2),
+        ("F.gelu against x/2*erfc(-x/sqrt(2))", gelu, "x/2*erfc(-x/sqrt(2))", 2),
+    ):
+        sweep = partial(ulplab.sweep, function, truth, torch.float32, device="cuda")
+        (found,) = sweep().rows
+        if found["count"] != 2**32 or found["undecided"]:
+            raise RuntimeError(f"the sweep of {name} is not whole")
+        yield row(f"{name}, all 2^32 inputs", seconds(sweep, 5), target, peer)
+    lean = partial(ulplab.sweep, torch.sin, "sin(x)", torch.float32, device="cuda", keep_bytes=0)
+    yield row("torch.sin, with no room to keep its outputs", seconds(lean, 2), None)
+    want = torch.randn(10**8, device="cuda")
+    yield row("compare, 10^8 f32 values", seconds(partial(ulplab.compare, want * 1.000001, want), 9), 0.02)
+
+
+def small_calls(device: str) -> Iterator[Row]:
+    x = torch.randn(10, 100, generator=torch.Generator().manual_seed(1)).to(device)
+    calls = {
+        "compare": partial(ulplab.compare, x.sin(), x.double().sin()),
+        "judge of a softmax": partial(ulplab.judge, x.softmax(-1), "softmax", (x,)),
+        "judge of a sum": partial(ulplab.judge, x.sum(), "sum", (x,)),
+        "sum, by every algorithm": partial(ulplab.sum, x),
+    }
+    for name, call in calls.items():
+        yield row(f"{name}, 1,000 elements", seconds(call, 51), 0.005)
+
+
+def import_time() -> Row:
+    timed = "import time; t = time.perf_counter(); import ulplab; print(time.perf_counter() - t)"
+    times = [float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(7)]
+    return row("import ulplab", statistics.median(times), 0.2)
+
+
+def main(device: str) -> None:
+    rows = [*sweeps(), *small_calls("cuda")] if device == "gpu" else [import_time(), *small_calls("cpu")]
+    environment = ulplab.sum([1], device=device).record["environment"] | {"torch": torch.__version__}
+    json.dump(
+        {"benchmark": f"python-{device}", "environment": environment, "rows": rows}, sys.stdout, indent=1
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,89 @@
+#include "python/native/interpreter.hpp"
+
+#include <new>
+
+#include "lab/failure.hpp"
+#include "lab/text.hpp"
+
+namespace ulplab::python {
+namespace {
+
+Object holding(PyObject* reference) {
+  return {reference, [](PyObject* object) {
+            const Locked lock;
+            Py_DecRef(object);
+          }};
+}
+
+void raise_ours(const char* kind, std::string_view message) {
+  const Object errors = owned(PyImport_ImportModule("ulplab._errors"));
+  PyErr_SetObject(owned(PyObject_GetAttrString(errors.get(), kind)).get(),
+                  str_of(printable(message, "\t\n")).get());
+}
+
+}  // namespace
+
+Object owned(PyObject* fresh) {
+  if (fresh == nullptr) throw Raised();
+  return holding(fresh);
+}
+
+Raised::Raised() {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &value, &traceback);
+  type_ = holding(type);
+  value_ = holding(value);
+  traceback_ = holding(traceback);
+}
+
+void Raised::restore() const {
+  PyErr_Restore(Py_XNewRef(type_.get()), Py_XNewRef(value_.get()), Py_XNewRef(traceback_.get()));
+}
+
+void unlocked(const std::function<void()>& work) {
+  std::exception_ptr failure;
+  PyThreadState* const state = PyEval_SaveThread();
+  try {
+    work();
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  // Not in a destructor: this ends a daemon thread, by unwinding it, if the interpreter is shutting down.
+  PyEval_RestoreThread(state);
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::string string_of(PyObject* text) {
+  const Object bytes =
+      owned(PyUnicode_Check(text) ? PyUnicode_EncodeFSDefault(text) : PyBytes_FromObject(text));
+  return {PyBytes_AsString(bytes.get()), static_cast<size_t>(PyBytes_Size(bytes.get()))};
+}
+
+Object str_of(std::string_view text) {
+  return owned(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+PyObject* guarded(const std::function<Object()>& body) {
+  try {
+    try {
+      return Py_NewRef(body().get());
+    } catch (const Raised&) {
+      throw;
+    } catch (const InputError& error) {
+      raise_ours("InputError", error.worded().as_keywords);
+    } catch (const Failure& error) {
+      raise_ours("MachineError", error.worded().as_keywords);
+    } catch (const std::bad_alloc&) {
+      raise_ours("MachineError", "out of memory");
+    } catch (const std::exception& error) {
+      raise_ours("MachineError", error.what());
+    }
+  } catch (const Raised& error) {
+    error.restore();
+  }
+  return nullptr;
+}
+
+}  // namespace ulplab::python

@@ -1,0 +1,213 @@
+#include "python/native/request.hpp"
+
+#include <map>
+
+#include "cli/data_options.hpp"
+#include "cli/products.hpp"
+#include "experiments/compare/compare.hpp"
+#include "experiments/ieee/ieee.hpp"
+#include "experiments/judge/judge.hpp"
+#include "experiments/lu/lu.hpp"
+#include "experiments/math/callable.hpp"
+#include "experiments/sum/sum.hpp"
+#include "python/native/keywords.hpp"
+
+namespace ulplab::python {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+// Each reader takes its keywords and gives the work, so that a misspelt one is refused before any is done.
+using Work = std::function<Record(const Settings&)>;
+
+std::optional<Format> format_of_typed(std::span<const Given> tensors) {
+  std::optional<Format> common;
+  for (const auto& [input, typed] : tensors) {
+    if (typed) common = common_format(common.value_or(input.tensor.format), input.tensor.format);
+  }
+  return common;
+}
+
+// As a Python number does in NumPy and PyTorch, an untyped input takes the format of the tensors beside it.
+std::vector<Input> in_one_format(std::span<const Given> tensors, const Settings& settings,
+                                 std::optional<Format> otherwise = std::nullopt) {
+  const Format format = settings.format.value_or(format_of_typed(tensors).value_or(otherwise.value_or(f64)));
+  std::vector<Input> inputs;
+  for (const auto& [input, typed] : tensors) {
+    inputs.push_back(input);
+    if (!typed && !settings.format) round_input(inputs.back(), format);
+  }
+  return inputs;
+}
+
+std::optional<Input> take_named(std::vector<Given>& tensors, std::string_view name) {
+  if (tensors.empty() || tensors.back().input.name != name) return std::nullopt;
+  Input input = tensors.back().input;
+  tensors.pop_back();
+  return input;
+}
+
+std::optional<Tolerance> tolerance_in(Keywords& keywords) {
+  const auto rtol = keywords.value<std::optional<double>>("rtol");
+  const auto atol = keywords.value<std::optional<double>>("atol");
+  if (!rtol && !atol) return std::nullopt;
+  return Tolerance{rtol.value_or(0), atol.value_or(0)};
+}
+
+// Rounding an output would erase its errors, so it is done only to a format that the user names.
+Input output_of(const Given& given, const Settings& settings) {
+  Input output = given.input;
+  if (settings.format && !given.typed) round_input(output, *settings.format);
+  return output;
+}
+
+Work compare_work(Request& request, Keywords& keywords) {
+  return [&request, tolerance = tolerance_in(keywords)](const Settings& settings) {
+    return compare::run({output_of(request.outputs.at(0), settings)}, {request.inputs.at(0).input},
+                        {.tolerance = tolerance}, settings);
+  };
+}
+
+Work judge_work(Request& request, Keywords& keywords) {
+  judge::Options options{.operation = request.words.at(0), .tolerance = tolerance_in(keywords)};
+  const auto choice = [&]<class T>(const char* name, std::optional<T> value) {
+    keywords.take(name, value);
+    if (value) options.choices[name] = *value;
+  };
+  choice("axis", std::optional<std::vector<i64>>());
+  choice("ddof", std::optional<u64>());
+  choice("ref", std::optional<std::string>());
+  for (const char* name : {"eps", "scale"}) choice(name, std::optional<double>());
+  for (const char* name : {"causal", "transpose_b"}) choice(name, std::optional<bool>());
+  return [&request, options](const Settings& settings) mutable {
+    options.inputs = in_one_format(request.inputs, settings, format_of_typed(request.outputs));
+    judge::check(options);
+    Format stored = options.inputs[0].tensor.format;
+    for (const Input& input : options.inputs) stored = common_format(stored, input.tensor.format);
+    for (const Given& given : request.outputs) {
+      Input& output = options.outputs.emplace_back(output_of(given, settings));
+      if (settings.format || !given.typed) narrow_if_exact(output, settings.format.value_or(stored));
+      if (!given.typed && stored != f64) narrow_if_exact(output, f32);  // That of a wide accumulator.
+    }
+    return judge::run(options, settings);
+  };
+}
+
+Work sum_work(Request& request, Keywords& keywords) {
+  sum::Options options{.algorithms = keywords.items("algo"),
+                       .generators = keywords.items("gen"),
+                       .sizes = cli::parse_sizes(keywords.value<Texts>("n"), 10, "n="),
+                       .conditions = cli::parse_conditions(keywords.value<Texts>("cond"), "cond=")};
+  keywords.take("op", options.operation);
+  if (const auto name = keywords.value<std::optional<std::string>>("accumulate"))
+    options.accumulate = format_named(*name);
+  keywords.take("repeat", options.repeat);
+  keywords.take("shuffle", options.shuffle);
+  return [&request, options](const Settings& settings) mutable {
+    options.arrays = in_one_format(request.inputs, settings);
+    return sum::run(options, settings);
+  };
+}
+
+Work lu_work(Request& request, Keywords& keywords) {
+  lu::Options options{.rhs = take_named(request.inputs, "b"),
+                      .strategies = keywords.items("pivot"),
+                      .generators = keywords.items("gen"),
+                      .sizes = cli::parse_sizes(keywords.value<Texts>("n"), 2, "n="),
+                      .conditions = cli::parse_conditions(keywords.value<Texts>("cond"), "cond=")};
+  options.matrix = take_named(request.inputs, "a");
+  keywords.take("trials", options.trials);
+  keywords.take("refine", options.refine);
+  keywords.take("trace", options.trace);
+  return [options](const Settings& settings) { return lu::run(options, settings); };
+}
+
+Work matmul_work(Request& request, Keywords& keywords) {
+  matmul::Options options{.start = take_named(request.inputs, "c"),
+                          .modes = keywords.items("mode"),
+                          .generators = keywords.items("gen"),
+                          .m = cli::parse_sizes(keywords.value<Texts>("m"), 2, "m="),
+                          .n = cli::parse_sizes(keywords.value<Texts>("n"), 2, "n="),
+                          .k = cli::parse_sizes(keywords.value<Texts>("k"), 2, "k=")};
+  keywords.take("transpose_a", options.transpose_a);
+  keywords.take("transpose_b", options.transpose_b);
+  keywords.take("probe", options.probe);
+  return [&request, options,
+          folder = keywords.value<std::optional<std::string>>("save")](const Settings& settings) mutable {
+    options.arrays = in_one_format(request.inputs, settings);
+    matmul::check(options, settings);
+    if (folder) cli::save_products(options, *folder, {});
+    return matmul::run(options, settings);
+  };
+}
+
+Work ieee_work(Request& request, Keywords& keywords) {
+  const ieee::Options options{Keywords({{"word", request.words}}).value<Texts>("word"),
+                              keywords.value<bool>("bits"), keywords.value<bool>("saturate")};
+  return [options](const Settings& settings) { return ieee::run(options, settings); };
+}
+
+// What math and a sweep share.
+math::Options sweep_options(Keywords& keywords) {
+  math::Options options{.binades = !keywords.value<bool>("no_binades")};
+  keywords.take("range", options.range);
+  keywords.take("at", options.at);
+  keywords.take("samples", options.samples);
+  keywords.take("exhaustive", options.exhaustive);
+  keywords.take("confirm_limit", options.confirm_limit);
+  keywords.value<bool>("details");  // It is the Report's.
+  return options;
+}
+
+Work math_work(Request& request, Keywords& keywords) {
+  math::Options options = sweep_options(keywords);
+  options.functions = Keywords({{"name", request.words}}).items("name");
+  keywords.take("all", options.all);
+  keywords.take("expr", options.expressions);
+  keywords.take("ref", options.reference);
+  keywords.take("native", options.native);
+  keywords.take("source", options.source);
+  keywords.take("function", options.symbols);
+  keywords.take("library", options.library);
+  keywords.take("compare_flags", options.compare_flags);
+  cli::add_math_words({keywords.value<Texts>("flags"), keywords.value<Texts>("I"), keywords.value<Texts>("D"),
+                       keywords.value<std::optional<std::string>>("arguments")},
+                      options);
+  return [options](const Settings& settings) { return math::run(options, settings); };
+}
+
+// The words are the callable's name, its library, the format and the truth.
+Work sweep_work(Request& request, Keywords& keywords) {
+  math::Options options = sweep_options(keywords);
+  options.reference = request.words.at(3);
+  const Format format = format_named(request.words[2].get<std::string>());
+  const math::CallableSubject subject{
+      request.words[0],
+      request.words[1],
+      {.call = request.callable, .format = format, .room = keywords.value<std::optional<u64>>("keep_bytes")}};
+  return [=](const Settings& settings) {
+    if (settings.format.value_or(format) != format) throw InputError("a sweep's format is that of its dtype");
+    return math::run(subject, options, settings);
+  };
+}
+
+}  // namespace
+
+Record run(Request request, const Context& context) {
+  static const std::map<std::string, Work (*)(Request&, Keywords&)> readers{
+      {"compare", compare_work}, {"judge", judge_work}, {"sum", sum_work},   {"lu", lu_work},
+      {"matmul", matmul_work},   {"ieee", ieee_work},   {"math", math_work}, {"sweep", sweep_work}};
+  Settings settings{context};
+  Keywords keywords(request.keywords);
+  const auto device = keywords.value<std::string>("device");
+  keywords.take("format", settings.format);
+  keywords.take("max_ulp", settings.max_ulp);
+  keywords.take("max_abs", settings.max_abs);
+  keywords.take("seed", settings.seed);
+  const Work work = readers.at(request.experiment)(request, keywords);
+  keywords.finish();
+  settings.device = select_device(device);
+  return work(settings);
+}
+
+}  // namespace ulplab::python

@@ -1,0 +1,72 @@
+#include "python/native/saving.hpp"
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "cli/output_file.hpp"
+#include "report/record_text.hpp"
+
+namespace ulplab::python {
+namespace {
+
+// The record has the hash of an input as it was rounded.
+bool is_recorded(const Array& values, const Json& record) {
+  std::set<std::string> hashes;
+  std::set<std::string> used;
+  for (const Json& row : record["rows"]) {
+    for (const auto& [key, value] : row["params"].items()) {
+      if (key.find("hash") != std::string::npos) hashes.insert(value.get<std::string>());
+    }
+    hashes.insert(row["details"].value("result_hash", ""));
+    used.insert(row.value("format", ""));
+    for (const Json& input : row["details"].value("inputs", Json::array()))
+      used.insert(input.value("format", ""));
+  }
+  const auto matches = [&](const Array& array) {
+    return hashes.contains(hash_text(array.hash())) || hashes.contains(hash_text(array.result_hash()));
+  };
+  return matches(values) || std::ranges::any_of(used, [&](const std::string& name) {
+           return matches(values.in(format_named(name)));
+         });
+}
+
+std::string safetensors_bytes(std::span<const Given> tensors, const Json& record) {
+  const std::map<std::string, const char*> types{{"f64", "F64"},   {"f32", "F32"},      {"f16", "F16"},
+                                                 {"bf16", "BF16"}, {"e4m3", "F8_E4M3"}, {"e5m2", "F8_E5M2"}};
+  Json header = Json::object();
+  std::string data;
+  for (const auto& [input, typed] : tensors) {
+    Array values = on_host(input.tensor).values();
+    if (!is_recorded(values, record))
+      throw InputError("the tensor {} has changed since it was measured, so nothing was saved",
+                       in_quotes(input.name));
+    const Tensor dense = Tensor::of(std::move(values), input.tensor.shape);
+    const size_t start = data.size();
+    data.append(static_cast<const char*>(dense.data), dense.size() * element_bytes(dense.format));
+    header[input.name] = {{"dtype", types.at(name_of(dense.format))},
+                          {"shape", dense.shape},
+                          {"data_offsets", {start, data.size()}}};
+  }
+  std::string text = header.dump();
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const auto length = std::bit_cast<std::array<char, 8>>(u64{text.size()});
+  return data.insert(0, std::string(length.begin(), length.end()) + text);
+}
+
+}  // namespace
+
+void save(Json record, const std::string& path, std::span<const Given> tensors) {
+  const bool csv = lowercase(path).ends_with(".csv");
+  if (!tensors.empty() && (csv || path == "-")) throw InputError("tensors go beside a record in a JSON file");
+  const cli::OutputFile file(path, {});
+  if (!tensors.empty()) {
+    // Added to the whole name, so that model.json cannot replace model.safetensors.
+    const std::filesystem::path beside = path + ".safetensors";
+    cli::OutputFile(beside, {}).write(safetensors_bytes(tensors, record));
+    record["tensors"] = beside.filename();
+  }
+  file.write(csv ? report::csv_text(record) : report::json_text(record));
+}
+
+}  // namespace ulplab::python

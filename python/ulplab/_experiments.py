@@ -1,0 +1,64 @@
+"""The experiments that are the command line's, one for one."""
+
+from typing import Unpack
+
+from ulplab._errors import InputError
+from ulplab._options import (
+    Array,
+    CompareOptions,
+    IeeeOptions,
+    LuOptions,
+    MathOptions,
+    MatmulOptions,
+    SumOptions,
+)
+from ulplab._report import Report
+from ulplab._request import request_text, run
+from ulplab._tensors import Tensor, tensor_of
+
+
+def _tensors(**arrays: Array) -> list[Tensor]:
+    return [tensor_of(array, name) for name, array in arrays.items() if array is not None]
+
+
+def compare(got: Array, want: Array, **options: Unpack[CompareOptions]) -> Report:
+    """Measures an array against a reference array, which may be in a wider format.
+
+    Give `max_ulp`, `max_abs`, `rtol` or `atol`, or only a wrong NaN or infinity fails.
+    """
+    return run("compare", (), options, [tensor_of(want, "want")], [tensor_of(got, "got")])
+
+
+def sum(x: Array = None, y: Array = None, **options: Unpack[SumOptions]) -> Report:  # noqa: A001
+    """Measures each way to add x, or with op="dot" x y, against the exact value."""
+    return run("sum", (), options, _tensors(x=x, y=y))
+
+
+def lu(a: Array = None, b: Array = None, *, rhs: Array = None, **options: Unpack[LuOptions]) -> Report:
+    """Measures each way to pivot against the true solution of A x = b. `rhs` is another name for b."""
+    if b is not None and rhs is not None:
+        raise InputError("give b or rhs=, not both")
+    return run("lu", (), options, _tensors(a=a, b=rhs if b is None else b))
+
+
+def matmul(a: Array = None, b: Array = None, c: Array = None, **options: Unpack[MatmulOptions]) -> Report:
+    """Measures FMA, cuBLAS and tensor cores against the exact A B + C."""
+    return run("matmul", (), options, _tensors(a=a, b=b, c=c))
+
+
+def ieee(*words: str | float, **options: Unpack[IeeeOptions]) -> Report:
+    """Checks the device's arithmetic; or explains "formats"; or with "show" and a value, explains that."""
+    texts = [hex(word) if options.get("bits") and isinstance(word, int) else word for word in words]
+    return run("ieee", texts, options)
+
+
+def math(*names: str, **options: Unpack[MathOptions]) -> Report:
+    """Measures functions of the catalogue, or your own C++ as `expr`, `source` or `library`, against MPFR."""
+    if all(options.get(name) is None for name in ("expr", "source", "library")):
+        return run("math", names, options)
+    from ulplab._child import run_apart
+
+    if options.get("library") is not None and options.get("device") in (None, "auto"):
+        options["device"] = "cpu"
+    status, record = run_apart(request_text("math", names, options))
+    return Report(status, record, (), bool(options.get("details")))

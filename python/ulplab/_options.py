@@ -1,0 +1,104 @@
+"""The keywords of each function. They are the command line's options, and None leaves one at its default."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, SupportsFloat, TypeAlias, TypedDict
+
+Array: TypeAlias = Any  # Of NumPy, PyTorch, CuPy or JAX; a list; or a number.
+Dtype: TypeAlias = Any  # Of one of those libraries, or a format's name, such as "bf16".
+Device: TypeAlias = Any  # "auto", "cpu", "cuda", "cuda:1", "gpu:1", or a library's own object.
+Path: TypeAlias = str | PathLike[str]
+Names: TypeAlias = str | Sequence[str]
+Count: TypeAlias = int | float | str  # Such as 1000, 1e6 or "2^20".
+Series: TypeAlias = Count | Sequence[Count]  # Or a range, such as "2^10:2^24".
+Number: TypeAlias = SupportsFloat | str
+Span: TypeAlias = tuple[Number, Number]
+
+
+class Options(TypedDict, total=False):
+    device: Device
+    format: Dtype
+    max_ulp: float | None
+    max_abs: float | None
+    seed: int | None
+
+
+class CompareOptions(Options, total=False):
+    rtol: float | None
+    atol: float | None
+
+
+class JudgeOptions(CompareOptions, total=False):
+    axis: int | Sequence[int] | None
+    ddof: int | None
+    eps: float | None
+    scale: float | None
+    causal: bool | None
+    transpose_b: bool | None
+    ref: str | None
+
+
+class GeneratorOptions(Options, total=False):
+    gen: Names | None
+    n: Series | None
+
+
+class SumOptions(GeneratorOptions, total=False):
+    op: str | None
+    algo: Names | None
+    accumulate: Dtype
+    repeat: Count | None
+    shuffle: Count | None
+    cond: Series | None
+
+
+class LuOptions(GeneratorOptions, total=False):
+    pivot: Names | None
+    refine: Count | None
+    trace: bool | None
+    cond: Series | None
+    trials: Count | None
+
+
+class MatmulOptions(GeneratorOptions, total=False):
+    transpose_a: bool | None
+    transpose_b: bool | None
+    mode: Names | None
+    m: Series | None
+    k: Series | None
+    save: Path | None
+    probe: bool | None
+
+
+class IeeeOptions(Options, total=False):
+    bits: bool | None
+    saturate: bool | None
+
+
+class InputOptions(Options, total=False):
+    range: str | Span | tuple[Span, Span] | None
+    at: Number | tuple[Number, Number] | None
+    samples: Count | None
+    exhaustive: bool | None
+    confirm_limit: Count | None
+    details: bool | None
+    no_binades: bool | None
+
+
+class SweepOptions(InputOptions, total=False):
+    keep_bytes: Count | None
+
+
+class MathOptions(InputOptions, total=False):
+    all: bool | None
+    arguments: int | None
+    expr: Names | None
+    ref: str | None
+    native: bool | None
+    source: Path | None
+    function: Names | None
+    I: Path | Sequence[Path] | None  # noqa: E741
+    D: Names | None
+    library: Path | None
+    flags: Names | None
+    compare_flags: bool | None
