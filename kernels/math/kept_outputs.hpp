@@ -5,6 +5,7 @@
 #include <bit>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "kernels/device/machine.hpp"
 #include "kernels/math/outputs.hpp"
