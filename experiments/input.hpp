@@ -48,6 +48,8 @@ inline constexpr auto input_keys =
     std::to_array<Keys>({{"input", "hash"}, {"input2", "hash2"}, {"input3", "hash3"}, {"input4", "hash4"}});
 inline constexpr Keys rhs_keys{"rhs", "rhs_hash"};
 inline constexpr Keys start_keys{"c", "c_hash"};
+inline constexpr std::array all_keys{input_keys[0], input_keys[1], input_keys[2],
+                                     input_keys[3], rhs_keys,      start_keys};
 
 inline std::string hash_text(u64 hash) { return fmt::format("{:016x}", hash); }
 

@@ -42,7 +42,7 @@ const char* remake_input(const Json& row, const Remaker& remaker, Remade& remade
     const bool hash = key.find("hash") != std::string::npos;
     const Json recorded = row[key == "result_hash" ? "details" : "params"].value(key, Json());
     if ((!hash && key != "m" && key != "n" && key != "k") || recorded == mark) continue;
-    if (!files || !hash) verifier.expect_same(key, recorded, mark);
+    if (!files || !hash || verifier.of_tensors()) verifier.expect_same(key, recorded, mark);
     return "the truth, since the input here is not the one recorded";
   }
   return nullptr;
@@ -52,8 +52,7 @@ const char* remake_input(const Json& row, const Remaker& remaker, Remade& remade
 
 std::vector<std::string> arguments_in(const Json& params) {
   std::vector<std::string> arguments;
-  for (const Keys& keys :
-       {input_keys[0], input_keys[1], input_keys[2], input_keys[3], rhs_keys, start_keys}) {
+  for (const Keys& keys : all_keys) {
     if (params.contains(keys.name)) arguments.push_back(params[keys.name]);
   }
   return arguments;

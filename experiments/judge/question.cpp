@@ -43,9 +43,12 @@ std::unique_ptr<Setup> set_up(const Options& options, const Settings& settings) 
     if (input.tensor.size() == 0) throw InputError("{} is empty", label);
     if (input.reading.raw && shaped < options.shapes.size()) reshape(input, options.shapes[shaped++], label);
     if (input.tensor.shape.empty()) input.tensor.shape = {1};
-    question.inputs.push_back({label,
-                               setup->provenance.take(input, settings.format, input_keys.at(i++), label),
-                               input.tensor.shape});
+    // A mask's -inf is no value to be rounded to NaN.
+    const bool kept = label == "MASK" && settings.format && !settings.format->has_infinity();
+    question.inputs.push_back(
+        {label,
+         setup->provenance.take(input, kept ? std::nullopt : settings.format, input_keys.at(i++), label),
+         input.tensor.shape});
   }
   if (shaped < options.shapes.size())
     throw InputError("each `shape` is for the next input of raw bytes, and there is none left");

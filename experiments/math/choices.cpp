@@ -11,7 +11,7 @@ namespace {
 
 [[noreturn]] void refuse_unknown(const std::string& name) {
   const std::vector<std::string> near = near_names(name, names_of(catalogue()));
-  throw InputError("unknown function {}; {}`list` shows them all", in_quotes(name),
+  throw InputError("unknown function {}; {}ulplab math --list shows them all", in_quotes(name),
                    near.empty() ? "" : fmt::format("did you mean {}? ", listed(near)));
 }
 

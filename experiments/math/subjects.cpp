@@ -21,7 +21,8 @@ void check_subjects(const Options& options) {
   require(!options.all || (options.functions.empty() && !own), "name functions or give `all`, not both");
   require(!options.source || own, "`source` needs `function`, or an `expr` that calls into it");
   require(options.all || own || !options.functions.empty(),
-          "name the functions, as in 'math sinf __sinf', or give `all` or `expr` instead; `list` shows them");
+          "name the functions, as in 'math sinf __sinf', or give `all` or `expr` instead; ulplab math --list "
+          "shows them");
   require(options.symbols.empty() || options.source || options.library,
           "`function` names a function of `source` or `library`");
   require(options.symbols.empty() || options.reference,

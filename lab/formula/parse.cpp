@@ -281,10 +281,10 @@ class FormulaParser {
     const std::optional<Builtin> builtin =
         builtin_named(name, dialect_->function_named(name), dialect_->exact);
     if (!builtin)
-      refuse(begin,
-             Failure("the meaning of {} is not known; {}", in_quotes(name),
-                     worded(dialect_->exact ? "`list` shows the functions" : "state the truth with `ref`"))
-                 .worded());
+      refuse(begin, Failure("the meaning of {} is not known; {}", in_quotes(name),
+                            worded(dialect_->exact ? "ulplab math --list shows the functions"
+                                                   : "state the truth with `ref`"))
+                        .worded());
     std::vector<Value> arguments;
     std::array<int, 3> nodes{-1, -1, -1};
     for (expect("("); arguments.empty() || take(",");) arguments.push_back(inner());

@@ -1,12 +1,30 @@
 #include "python/native/interpreter.hpp"
 
+#include <atomic>
 #include <new>
+
+#include <pthread.h>
+#include <unistd.h>
 
 #include "lab/failure.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::python {
 namespace {
+
+std::atomic<bool> interpreter_gone = false;
+std::atomic<int> threads_at_work = 0;
+
+// Once the interpreter is shutting down, Python before 3.14 ends a thread that asks for the GIL by unwinding
+// it, which no destructor survives. Later ones leave it waiting, and so does this.
+template <class Take>
+void take_gil(const Take& take) {
+  try {
+    take();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
 
 Object holding(PyObject* reference) {
   return {reference, [](PyObject* object) {
@@ -28,6 +46,10 @@ Object owned(PyObject* fresh) {
   return holding(fresh);
 }
 
+Locked::Locked() {
+  take_gil([this] { state_ = PyGILState_Ensure(); });
+}
+
 Raised::Raised() {
   PyObject* type = nullptr;
   PyObject* value = nullptr;
@@ -45,15 +67,27 @@ void Raised::restore() const {
 void unlocked(const std::function<void()>& work) {
   std::exception_ptr failure;
   PyThreadState* const state = PyEval_SaveThread();
+  ++threads_at_work;
   try {
     work();
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
-  // Not in a destructor: this ends a daemon thread, by unwinding it, if the interpreter is shutting down.
-  PyEval_RestoreThread(state);
+  --threads_at_work;
+  take_gil([&] { PyEval_RestoreThread(state); });
   if (failure) std::rethrow_exception(failure);
 }
+
+void watch_for_exit() {
+  pthread_atfork(nullptr, nullptr, [] { threads_at_work = 0; });
+  Py_AtExit([] {
+    interpreter_gone = true;
+    // One that is waiting for the GIL never will.
+    for (int waits = 0; waits < 100 && threads_at_work > 0; ++waits) usleep(10'000);
+  });
+}
+
+bool exiting() { return interpreter_gone; }
 
 std::string string_of(PyObject* text) {
   const Object bytes =

@@ -33,17 +33,23 @@ class Raised : public std::exception {
 // While it lives, the thread holds the GIL.
 class Locked {
  public:
-  Locked() = default;
+  Locked();
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
   ~Locked() { PyGILState_Release(state_); }
 
  private:
-  PyGILState_STATE state_ = PyGILState_Ensure();
+  PyGILState_STATE state_{};
 };
 
 // Runs the work without the GIL.
 void unlocked(const std::function<void()>& work);
+
+// Has the process wait, as it exits, for daemon threads to give up their work: that uses static objects.
+void watch_for_exit();
+
+// Such work must throw soon after this becomes true.
+bool exiting();
 
 // Of a str or of bytes.
 std::string string_of(PyObject* text);

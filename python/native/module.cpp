@@ -8,6 +8,8 @@
 #include "cli/progress_line.hpp"
 #include "cli/run.hpp"
 #include "experiments/judge/operation.hpp"
+#include "lab/files.hpp"
+#include "lab/number_text.hpp"
 #include "python/native/dlpack.hpp"
 #include "python/native/saving.hpp"
 #include "report/record_text.hpp"
@@ -18,6 +20,13 @@ namespace {
 
 // OpenMP's threads do not survive a fork, and a child would wait for them for ever.
 std::atomic<bool> forked = false;
+
+// For a fork before this module was loaded. The seventh field after the name has the kernel's PF_FORKNOEXEC.
+bool was_forked() {
+  const std::string status = file_bytes("/proc/self/stat");
+  const auto fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+  return fields.size() > 7 && (parse_count("flags", fields[7]) & 0x40) != 0;
+}
 
 // The interpreter's own floating-point mode, which is put back whenever Python's code runs.
 class Caller {
@@ -36,8 +45,11 @@ class Caller {
   void run(const std::function<void(const Context&)>& work) const {
     cli::ProgressLine line;
     Stopwatch since_look;
+    const bool gets_signals =
+        syscall(SYS_gettid) == getpid();  // Python handles them in its first thread alone.
     const auto look_for_signals = [&] {
-      if (since_look.seconds() < 0.05) return;
+      if (exiting()) throw MachineError("the interpreter has exited");
+      if (!gets_signals || since_look.seconds() < 0.05) return;
       since_look = {};
       visit([] {
         if (PyErr_CheckSignals() != 0) throw Raised();
@@ -47,9 +59,7 @@ class Caller {
       allow_interruption();
       line(activity, fraction);
     };
-    Context context{.threads = forked ? 1 : 0, .progress = progress};
-    // Python handles signals in its first thread alone.
-    if (syscall(SYS_gettid) == getpid()) context.interruption = look_for_signals;
+    const Context context{.threads = forked ? 1 : 0, .progress = progress, .interruption = look_for_signals};
     unlocked([&] {
       const ContextGuard guard(context);
       work(context);
@@ -127,6 +137,11 @@ Object save_record(PyObject* arguments) {
   return owned(Py_NewRef(Py_None));
 }
 
+Object call_soundly(PyObject* arguments) {
+  const SoundMode mode;
+  return owned(PyObject_CallNoArgs(item(arguments, 0).get()));
+}
+
 Object layout_of_capsule(PyObject* arguments) { return str_of(layout_in(item(arguments, 0).get()).dump()); }
 
 Object operand_labels(PyObject* arguments) {
@@ -161,15 +176,14 @@ constexpr PyMethodDef method(const char* name) noexcept {
 // NOLINTNEXTLINE(readability-identifier-naming, bugprone-reserved-identifier): Python looks for this name.
 PyMODINIT_FUNC PyInit__core() {
   using namespace ulplab::python;
-  static std::array methods{method<run_request>("run"),
-                            method<text_of_record>("text"),
-                            method<save_record>("save"),
-                            method<layout_of_capsule>("layout"),
-                            method<operand_labels>("operands"),
-                            method<run_command>("command"),
-                            PyMethodDef{}};
+  static std::array methods{method<run_request>("run"),         method<text_of_record>("text"),
+                            method<save_record>("save"),        method<layout_of_capsule>("layout"),
+                            method<operand_labels>("operands"), method<run_command>("command"),
+                            method<call_soundly>("soundly"),    PyMethodDef{}};
   static PyModuleDef definition{PyModuleDef_HEAD_INIT, "ulplab._core", nullptr, -1, methods.data()};
   ulplab::library_finder() = find_nvidia_library;
+  watch_for_exit();
+  forked = was_forked();
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return PyModule_Create(&definition);
 }

@@ -28,14 +28,17 @@ std::optional<Format> format_of_typed(std::span<const Given> tensors) {
   return common;
 }
 
-// As a Python number does in NumPy and PyTorch, an untyped input takes the format of the tensors beside it.
+// An untyped input takes the format of the tensors beside it if it fits. If not it is f32, as a Python number
+// is in PyTorch's kernels: in f16 a scale of 1e-8 would be 0, and in e4m3 a mask's -inf would be NaN.
 std::vector<Input> in_one_format(std::span<const Given> tensors, const Settings& settings,
                                  std::optional<Format> otherwise = std::nullopt) {
   const Format format = settings.format.value_or(format_of_typed(tensors).value_or(otherwise.value_or(f64)));
   std::vector<Input> inputs;
   for (const auto& [input, typed] : tensors) {
     inputs.push_back(input);
-    if (!typed && !settings.format) round_input(inputs.back(), format);
+    if (typed || settings.format) continue;
+    round_input(inputs.back(), format == f64 ? f64 : f32);
+    narrow_if_exact(inputs.back(), format);
   }
   return inputs;
 }

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <map>
-#include <set>
 
 #include "cli/output_file.hpp"
 #include "report/record_text.hpp"
@@ -10,25 +9,28 @@
 namespace ulplab::python {
 namespace {
 
-// The record has the hash of an input as it was rounded.
-bool is_recorded(const Array& values, const Json& record) {
-  std::set<std::string> hashes;
-  std::set<std::string> used;
-  for (const Json& row : record["rows"]) {
-    for (const auto& [key, value] : row["params"].items()) {
-      if (key.find("hash") != std::string::npos) hashes.insert(value.get<std::string>());
-    }
-    hashes.insert(row["details"].value("result_hash", ""));
-    used.insert(row.value("format", ""));
-    for (const Json& input : row["details"].value("inputs", Json::array()))
-      used.insert(input.value("format", ""));
-  }
-  const auto matches = [&](const Array& array) {
-    return hashes.contains(hash_text(array.hash())) || hashes.contains(hash_text(array.result_hash()));
+// Whether the row has another hash for the tensor. It has that of an input as it was rounded.
+bool contradicts(const Json& row, const std::string& name, const Array& values) {
+  const Json& params = row["params"];
+  const Json inputs = row["details"].value("inputs", Json::array());
+  const auto differs = [&](const Json& hash) {
+    const auto matches = [&](const Json& used) {
+      const Array rounded = values.in(format_named(used.value("format", "")));
+      return hash == hash_text(rounded.hash()) || hash == hash_text(rounded.result_hash());
+    };
+    return !hash.is_null() && hash != hash_text(values.hash()) && !matches(row) &&
+           std::ranges::none_of(inputs, matches);
   };
-  return matches(values) || std::ranges::any_of(used, [&](const std::string& name) {
-           return matches(values.in(format_named(name)));
-         });
+  if (row["subject"] == name) return differs(row["details"].value("result_hash", Json()));
+  return std::ranges::any_of(all_keys, [&](const Keys& keys) {
+    return params.value(keys.name, Json()) == name && differs(params.value(keys.hash, Json()));
+  });
+}
+
+// An input is the same in every row, and an output has its own.
+bool is_recorded(const std::string& name, const Array& values, const Json& rows) {
+  const auto own = std::ranges::find_if(rows, [&](const Json& row) { return row["subject"] == name; });
+  return !contradicts(own != rows.end() ? *own : rows.at(0), name, values);
 }
 
 std::string safetensors_bytes(std::span<const Given> tensors, const Json& record) {
@@ -38,7 +40,7 @@ std::string safetensors_bytes(std::span<const Given> tensors, const Json& record
   std::string data;
   for (const auto& [input, typed] : tensors) {
     Array values = on_host(input.tensor).values();
-    if (!is_recorded(values, record))
+    if (!is_recorded(input.name, values, record["rows"]))
       throw InputError("the tensor {} has changed since it was measured, so nothing was saved",
                        in_quotes(input.name));
     const Tensor dense = Tensor::of(std::move(values), input.tensor.shape);

@@ -2,6 +2,7 @@
 
 from typing import Unpack
 
+from ulplab import _core
 from ulplab._errors import InputError
 from ulplab._options import (
     Array,
@@ -13,8 +14,10 @@ from ulplab._options import (
     SumOptions,
 )
 from ulplab._report import Report
-from ulplab._request import request_text, run
+from ulplab._request import run
 from ulplab._tensors import Tensor, tensor_of
+
+__tracebackhide__ = True
 
 
 def _tensors(**arrays: Array) -> list[Tensor]:
@@ -31,6 +34,8 @@ def compare(got: Array, want: Array, **options: Unpack[CompareOptions]) -> Repor
 
 def sum(x: Array = None, y: Array = None, **options: Unpack[SumOptions]) -> Report:  # noqa: A001
     """Measures each way to add x, or with op="dot" x y, against the exact value."""
+    if x is None and y is not None:
+        raise InputError("y is the other array of a dot product, and x is missing")
     return run("sum", (), options, _tensors(x=x, y=y))
 
 
@@ -48,17 +53,19 @@ def matmul(a: Array = None, b: Array = None, c: Array = None, **options: Unpack[
 
 def ieee(*words: str | float, **options: Unpack[IeeeOptions]) -> Report:
     """Checks the device's arithmetic; or explains "formats"; or with "show" and a value, explains that."""
-    texts = [hex(word) if options.get("bits") and isinstance(word, int) else word for word in words]
-    return run("ieee", texts, options)
+
+    def text_of(word: Array) -> object:
+        """A Python float stands for its digits, and a tensor for its value."""
+        exact = _core.soundly(word.item) if hasattr(word, "item") else word
+        if isinstance(exact, int) and options.get("bits"):
+            return hex(exact)
+        return _core.soundly(exact.hex) if isinstance(exact, float) and exact is not word else exact
+
+    return run("ieee", list(map(text_of, words)), options)
 
 
 def math(*names: str, **options: Unpack[MathOptions]) -> Report:
     """Measures functions of the catalogue, or your own C++ as `expr`, `source` or `library`, against MPFR."""
-    if all(options.get(name) is None for name in ("expr", "source", "library")):
-        return run("math", names, options)
-    from ulplab._child import run_apart
-
     if options.get("library") is not None and options.get("device") in (None, "auto"):
         options["device"] = "cpu"
-    status, record = run_apart(request_text("math", names, options))
-    return Report(status, record, (), bool(options.get("details")))
+    return run("math", names, options)

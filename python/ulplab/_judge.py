@@ -1,6 +1,7 @@
 """A kernel's outputs, against the truth of its inputs."""
 
 import json
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
@@ -10,6 +11,8 @@ from ulplab._options import Array, JudgeOptions
 from ulplab._report import Report
 from ulplab._request import run
 from ulplab._tensors import Tensor, copy_of, dtype_name, is_of, tensor_of
+
+__tracebackhide__ = True
 
 Inputs = tuple[Array, ...] | Mapping[str, Array] | Array
 
@@ -29,10 +32,13 @@ def _in_order(inputs: Mapping[str, Array], labels: list[str], usage: str) -> tup
 
 def _additive(mask: Array) -> Array:
     """As in PyTorch, True in a mask means to attend."""
-    if dtype_name(getattr(mask, "dtype", None)) != "bool":
-        return mask
     import numpy as np
 
+    first = mask
+    while isinstance(first, list) and first:
+        first = first[0]
+    if dtype_name(getattr(first, "dtype", type(first))) not in ("bool", "bool_"):
+        return mask
     on_host = mask.cpu() if is_of(mask, "torch", "Tensor") else getattr(mask, "get", lambda: mask)()
     return np.where(np.asarray(on_host), np.longdouble(0), -np.inf)  # Long doubles are untyped.
 
@@ -56,6 +62,14 @@ def _operands(reference: str, inputs: Inputs) -> list[Tensor]:
     return [tensor_of(_additive(a) if label == "mask" else a, label) for label, a in named.items()]
 
 
+def _copies(inputs: Inputs) -> dict[str, Array] | tuple[Array, ...]:
+    """An array that is given twice is still one."""
+    arrays = tuple(inputs.values()) if isinstance(inputs, Mapping) else _as_tuple(inputs)
+    made = {key: copy_of(array) for key, array in {id(array): array for array in arrays}.items()}
+    copies = tuple(made[id(array)] for array in arrays)
+    return dict(zip(inputs, copies, strict=True)) if isinstance(inputs, Mapping) else copies
+
+
 def _judged(got: Array, reference: str, operands: list[Tensor], options: JudgeOptions) -> Report:
     arrays = got if isinstance(got, tuple) else (got,)
     outputs = [tensor_of(a, f"got[{i}]" if len(arrays) > 1 else "got") for i, a in enumerate(arrays)]
@@ -77,11 +91,9 @@ def check(
     """Calls the kernel on copies of the inputs, by name if they are a dict, and judges what it returns."""
     if not callable(kernel):
         raise InputError("check needs a kernel to call; for its output, there is judge")
-    operands = _operands(reference, inputs)
-    if isinstance(inputs, Mapping):
-        got = kernel(**{name: copy_of(array) for name, array in inputs.items()})
-    else:
-        got = kernel(*map(copy_of, _as_tuple(inputs)))
+    _operands(reference, inputs)  # Refuses bad ones before the kernel meets them.
+    operands, own = _operands(reference, _copies(inputs)), _copies(inputs)
+    got = kernel(**own) if isinstance(own, dict) else kernel(*own)
     if got is None:
         raise InputError("the kernel returned None; it must return its output")
     return _judged(got, reference, operands, options)
@@ -89,9 +101,13 @@ def check(
 
 def assert_accurate(got: Array, reference: str, inputs: Inputs, **options: Unpack[JudgeOptions]) -> Report:
     """The same as `judge`, but it raises an AssertionError with the diagnosis unless the status is 0."""
-    __tracebackhide__ = True
     report = judge(got, reference, inputs, **options)
     if report.ok:
+        if any(row["details"]["tolerance"]["outside"] for row in report.rows):
+            warnings.warn(
+                "rounding explains the error, but it is outside rtol and atol, which are only audited",
+                stacklevel=2,
+            )
         return report
     row = next(row for row in report.rows if row["verdict"] not in ("pass", "no_bound"))
     verdict = "fails as" if row["verdict"] == "fail" else "could not be shown to be"

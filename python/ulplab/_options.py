@@ -12,27 +12,27 @@ Names: TypeAlias = str | Sequence[str]
 Count: TypeAlias = int | float | str  # Such as 1000, 1e6 or "2^20".
 Series: TypeAlias = Count | Sequence[Count]  # Or a range, such as "2^10:2^24".
 Number: TypeAlias = SupportsFloat | str
-Span: TypeAlias = tuple[Number, Number]
+Span: TypeAlias = Sequence[Number]  # Its two ends.
 
 
 class Options(TypedDict, total=False):
     device: Device
     format: Dtype
-    max_ulp: float | None
-    max_abs: float | None
+    max_ulp: SupportsFloat | None
+    max_abs: SupportsFloat | None
     seed: int | None
 
 
 class CompareOptions(Options, total=False):
-    rtol: float | None
-    atol: float | None
+    rtol: SupportsFloat | None
+    atol: SupportsFloat | None
 
 
 class JudgeOptions(CompareOptions, total=False):
     axis: int | Sequence[int] | None
     ddof: int | None
-    eps: float | None
-    scale: float | None
+    eps: SupportsFloat | None
+    scale: SupportsFloat | None
     causal: bool | None
     transpose_b: bool | None
     ref: str | None
@@ -76,8 +76,8 @@ class IeeeOptions(Options, total=False):
 
 
 class InputOptions(Options, total=False):
-    range: str | Span | tuple[Span, Span] | None
-    at: Number | tuple[Number, Number] | None
+    range: str | Span | Sequence[Span] | None
+    at: Number | Sequence[Number] | None
     samples: Count | None
     exhaustive: bool | None
     confirm_limit: Count | None

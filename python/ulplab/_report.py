@@ -2,14 +2,16 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ulplab import _core
 from ulplab._errors import InputError
-from ulplab._options import Path
-from ulplab._tensors import Tensor
+from ulplab._options import Array, Path
+from ulplab._tensors import tensor_of
+
+__tracebackhide__ = True
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +25,7 @@ class Report:
 
     __module__ = "ulplab"
 
-    def __init__(self, status: int, record: str, tensors: Sequence[Tensor] | None, details: bool) -> None:
+    def __init__(self, status: int, record: str, tensors: Mapping[str, Array] | None, details: bool) -> None:
         self._status = status
         self._json = record
         self._tensors = tensors
@@ -42,7 +44,7 @@ class Report:
     @cached_property
     def record(self) -> dict[str, Any]:
         """What --json writes."""
-        record: dict[str, Any] = json.loads(self._json)
+        record: dict[str, Any] = _core.soundly(lambda: json.loads(self._json))
         return record
 
     @property
@@ -59,8 +61,8 @@ class Report:
             raise InputError("this is a copy of a Report, and has no tensors")
         if "\0" in os.fsdecode(path):
             raise InputError("a path cannot have a null character")
-        layouts = [tensor.layout for tensor in self._tensors or () if tensors]
-        _core.save(self._json, os.fsdecode(path), json.dumps(layouts))
+        held = [tensor_of(source, name) for name, source in (self._tensors or {}).items() if tensors]
+        _core.save(self._json, os.fsdecode(path), json.dumps([tensor.layout for tensor in held]))
 
     def figures(self) -> "dict[str, Figure]":
         """All that ulplab-plot draws of it, by name."""
@@ -80,17 +82,31 @@ class Report:
     def __bool__(self) -> bool:
         return self.ok
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return _core.text(self._json, self._details)
+
+    def __repr__(self) -> str:
+        """One line, which is what pytest shows of a failed `assert report`."""
+        order = ("fail", "undecided", "pass", "no_bound", "skipped")
+        row = min(self.rows, key=lambda row: order.index(row["verdict"]))
+        facts = [f"{row['verdict']}: {row['subject'][:40]!r} in {row['format']}"]
+        if row["max_ulp"] is not None and row["worst"]:
+            worst = row["worst"]
+            inputs = ", ".join(f"{float.fromhex(x):.9g}" for x in worst.get("input", ()))
+            place = f" at index {worst['index']}" if "index" in worst else f" at {inputs}" * bool(inputs)
+            facts.append(f"{float(row['max_ulp']):.4g} ULP{place}")
+        if row["special_mismatches"]:
+            facts.append(f"{row['special_mismatches']:,} wrongly NaN or infinite")
+        return f"<Report, status {self._status}; {', '.join(facts)}; print it for the rest>"
 
     def _repr_html_(self) -> str:
         import html
 
         colour = "#009E73" if self.ok else "#D55E00"
         return (
-            f'<pre style="border-left: 4px solid {colour}; padding-left: 1em">{html.escape(repr(self))}</pre>'
+            f'<pre style="border-left: 4px solid {colour}; padding-left: 1em">{html.escape(str(self))}</pre>'
         )
 
     def __reduce__(self) -> tuple[type["Report"], tuple[object, ...]]:
         # An address means nothing in another process.
-        return Report, (self._status, self._json, None if self._tensors else (), self._details)
+        return Report, (self._status, self._json, None if self._tensors else {}, self._details)

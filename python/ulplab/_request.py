@@ -13,6 +13,8 @@ from ulplab._options import Device
 from ulplab._report import Report
 from ulplab._tensors import Tensor, format_name, is_of
 
+__tracebackhide__ = True
+
 
 def _plain(value: Any, name: str) -> Any:
     """As JSON can hold it."""
@@ -22,6 +24,8 @@ def _plain(value: Any, name: str) -> Any:
         value = value.tolist()
     if isinstance(value, list | tuple | range):
         return [_plain(item, name) for item in value]
+    if hasattr(value, "__float__") and not isinstance(value, int | float):
+        value = float(value)
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if value is None or isinstance(value, int | float | str):
@@ -46,6 +50,8 @@ def device_name(device: Device) -> str:
     torch = sys.modules.get("torch")
     if name == "cuda" and torch and torch.cuda.is_initialized():
         return f"gpu:{torch.cuda.current_device()}"
+    if name == "cpu:0":
+        return "cpu"
     return "gpu" + name[4:] if name.partition(":")[0] == "cuda" else name
 
 
@@ -56,12 +62,12 @@ def _own_device(tensors: Sequence[Tensor]) -> str:
     return "cpu" if tensors else "auto"
 
 
-def request_text(
+def _request_text(
     experiment: str,
     words: Sequence[object],
     options: Mapping[str, Any],
-    inputs: Sequence[Tensor] = (),
-    outputs: Sequence[Tensor] = (),
+    inputs: Sequence[Tensor],
+    outputs: Sequence[Tensor],
 ) -> str:
     keywords: dict[str, Any] = {}
     for name, value in options.items():
@@ -95,5 +101,12 @@ def run(
     outputs: Sequence[Tensor] = (),
     function: Callable[..., tuple[str, object]] | None = None,
 ) -> Report:
-    status, record = _core.run(request_text(experiment, words, options, inputs, outputs), function)
-    return Report(status, record, [*inputs, *outputs], bool(options.get("details")))
+    request = _core.soundly(lambda: _request_text(experiment, words, options, inputs, outputs))
+    if experiment == "math" and any(options.get(name) is not None for name in ("expr", "source", "library")):
+        from ulplab._child import run_apart
+
+        status, record = run_apart(request)
+    else:
+        status, record = _core.run(request, function)
+    sources = {tensor.layout["name"]: tensor.source for tensor in (*inputs, *outputs)}
+    return Report(status, record, sources, bool(options.get("details")))

@@ -16,6 +16,8 @@ from ulplab._report import Report
 from ulplab._request import device_name, run
 from ulplab._tensors import FORMATS, format_name, is_of, tensor_of
 
+__tracebackhide__ = True
+
 NUMPY_NAMES = {format_: name for name, format_ in FORMATS.items()}
 
 

@@ -12,6 +12,8 @@ from ulplab import _core
 from ulplab._errors import InputError, MachineError
 from ulplab._options import Array, Dtype
 
+__tracebackhide__ = True
+
 FORMATS = {
     "float64": "f64",
     "float32": "f32",
@@ -30,6 +32,7 @@ LEGACY_STREAM = 1
 class Tensor:
     layout: dict[str, Any]  # name, typed, format, data, shape, strides and gpu.
     owner: object
+    source: Array = None  # What the caller gave. Its values may move, so a later use must look again.
 
 
 def is_of(value: object, library: str, kind: str) -> bool:
@@ -77,6 +80,8 @@ def _from_numpy(value: Array) -> Tensor:
     typed = (
         array.dtype != np.float64 or not isinstance(value, list | tuple | float) or hasattr(value, "dtype")
     )
+    if not typed and (large := np.abs(array) >= 2**53).any():  # A list's integers have become floats.
+        array = np.where(large, np.asarray(value, np.longdouble), array)
     if _is_whole(array.dtype.name) or array.dtype == np.longdouble:
         with np.errstate(all="ignore"):
             wide, typed = array.astype(np.float64), False
@@ -102,8 +107,11 @@ def _from_torch(tensor: Array) -> Tensor:
     plain = tensor.detach().as_subclass(torch.Tensor).resolve_neg()
     if _is_whole(dtype_name(plain.dtype)):
         return _from_numpy(plain.cpu().numpy())
-    if plain.numel() and not plain.untyped_storage().nbytes():
-        raise InputError("its storage has been freed")
+    last = plain.storage_offset() + sum(
+        (n - 1) * step for n, step in zip(plain.shape, plain.stride(), strict=True)
+    )
+    if plain.numel() and last * plain.element_size() >= plain.untyped_storage().nbytes():
+        raise InputError("its storage has been freed or cut short")
     # Older versions export no FP8.
     words = plain.view(torch.uint8) if _format_of(plain.dtype).startswith("e") else plain
     with torch.cuda.device(plain.get_device() if plain.is_cuda else -1):
@@ -140,18 +148,17 @@ def _adapter_for(value: Array) -> Callable[[Array], Tensor]:
 
 def tensor_of(value: Array, name: str) -> Tensor:
     try:
-        tensor = _adapter_for(value)(value)
+        tensor = _core.soundly(lambda: _adapter_for(value)(value))
     except (ValueError, TypeError, AttributeError, BufferError, RuntimeError) as error:
         kind = MachineError if "out of memory" in str(error).lower() else InputError
         raise kind(f"{name} cannot be read: {error}") from None
-    tensor.layout["name"] = name
-    return tensor
+    return Tensor(tensor.layout | {"name": name}, tensor.owner, value)
 
 
 def copy_of(value: Array) -> Array:
     """With the same strides, since a kernel may be wrong about those alone."""
     if is_of(value, "torch", "Tensor"):
-        return copy.deepcopy(value.detach()).requires_grad_(value.requires_grad)
+        return copy.deepcopy(value.detach()).requires_grad_(value.requires_grad and value.is_leaf)
     library = next((sys.modules[name] for name in ("numpy", "cupy") if is_of(value, name, "ndarray")), None)
     if library is None or value.size == 0:
         return copy.deepcopy(value)

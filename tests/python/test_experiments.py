@@ -55,6 +55,7 @@ def test_a_call_has_the_commands_figures_and_status(line, arrays, command, comma
     report = CALLS[line](*arrays)
     assert figures(report) == figures(commands_record(*line.split()))
     assert report.status == command(*line.split(), "--device", "cpu").returncode
+    assert repr(report).startswith(f"<Report, status {report.status}; ")
     assert report.ok == bool(report) == (report.status == 0)
 
 
@@ -97,8 +98,8 @@ def test_a_record_without_its_tensors_is_not_called_verified(draw, command, tmp_
 
 def test_a_tensor_that_has_changed_is_not_saved(draw, tmp_path):
     x = draw(9)
-    report = ulplab.sum(x)
-    x[3] = 0
+    report = ulplab.judge(y := softmax(x), "softmax", (x,))
+    x[:] = y
     with pytest.raises(ulplab.InputError, match="'x' has changed"):
         report.save(tmp_path / "run.json", tensors=True)
     with pytest.raises(ulplab.InputError, match="cannot write"):
@@ -212,7 +213,55 @@ def test_a_boolean_mask_means_what_it_does_in_pytorch(torch):
     mask = torch.ones(8, 8, dtype=torch.bool).triu()
     got = torch.nn.functional.scaled_dot_product_attention(q, k, v, mask)
     assert ulplab.judge(got, "attention", (q, k, v, mask))
+    assert ulplab.judge(got, "attention", (q, k, v, mask.tolist()))
     assert not ulplab.judge(got, "attention", (q, k, v, mask.T))
+
+
+def test_a_mask_keeps_its_infinities_beside_e4m3(torch):
+    q = torch.randn(1, 16, 8, generator=torch.Generator().manual_seed(1)).to(torch.float8_e4m3fn)
+    wide, mask = q.float(), torch.ones(16, 16).tril().bool()
+    got = torch.nn.functional.scaled_dot_product_attention(wide, wide, wide, mask).bfloat16()
+    assert ulplab.judge(got, "attention", (q, q, q, mask))
+    assert ulplab.judge(got, "attention", (wide, wide, wide, mask), format="e4m3")
+    assert not ulplab.judge(got * torch.nan, "attention", (q, q, q, mask))
+
+
+def test_a_tensor_whose_values_have_moved_is_found_again(torch, command, tmp_path):
+    x = torch.arange(3e6)
+    report = ulplab.compare(x, x + 1)
+    x.share_memory_()
+    report.save(path := tmp_path / "run.json", tensors=True)
+    assert command("verify", path).returncode == 0
+    saved = tmp_path / "run.json.safetensors"
+    saved.write_bytes(saved.read_bytes()[:-1] + b"\x01")
+    assert command("verify", path).returncode == 1
+    report = ulplab.compare(y := torch.arange(3e6), x)
+    y.untyped_storage().resize_(0)
+    with pytest.raises(ulplab.InputError, match="freed"):
+        report.save(path, tensors=True)
+
+
+def test_check_judges_by_the_inputs_as_they_were(draw):
+    x = draw(9)
+
+    def kernel(_):
+        x[:] = 0
+        return softmax(x)
+
+    assert not ulplab.check(kernel, "softmax", (x,))
+
+
+def test_a_tolerance_that_is_only_audited_says_so(draw):
+    with pytest.warns(UserWarning, match="only audited"):
+        ulplab.assert_accurate(softmax(draw(9)), "softmax", (draw(9),), rtol=1e-12)
+
+
+def test_a_report_has_its_verdict_in_one_line():
+    assert repr(ulplab.compare([1, np.nan, 3], [1, 2, 3 + 2**-50], max_ulp=1)) == (
+        "<Report, status 1; fail: 'got' in f64, 2 ULP at index 2, 1 wrongly NaN or infinite; "
+        "print it for the rest>"
+    )
+    assert ulplab.ieee("show", np.float32(0.1), format="f32").rows[0]["max_ulp"] == 0
 
 
 def test_a_failed_assertion_gives_the_verdict_the_place_and_the_cause(python, tmp_path):

@@ -73,13 +73,20 @@ def test_a_library_that_is_built_again_is_loaded_again(tmp_path):
 def test_flushing_subnormals_changes_the_subject_and_not_the_measurement(torch, figures):
     tiny = np.full(1 << 20, 1e-40, np.float32)
     before = ulplab.compare(tiny * 2, tiny), ulplab.sum(tiny, algo="tree")
-    twice = tiny * 2
+    twice, least, more = tiny * 2, 1e-310, 1.0000001e-310
     assert torch.set_flush_denormal(True)
     try:
         assert figures(ulplab.compare(twice, tiny)) == figures(before[0])
         assert figures(ulplab.sum(tiny, algo="tree")) == figures(before[1])
         (row,) = ulplab.sweep(lambda x: x + x, "2*x", np.float32, range="0x1p-149:0x1p-140").rows
         assert row["flushed"] == row["count"] == 512
+        assert not ulplab.sweep(np.zeros_like, "x", np.float64, range=(least, more), samples=99, max_ulp=0)
+        assert not ulplab.compare([0.0, 0.0], [tiny[0], 0.0], max_abs=0)
+        report = ulplab.compare([0.0], [least], max_abs=more)
+        assert (report.status, np.float64(report.rows[0]["max_abs"]).tobytes()) == (
+            0,
+            np.float64(least).tobytes(),
+        )
         assert not (tiny[:1] + tiny[:1]).view(np.uint32).any()
     finally:
         torch.set_flush_denormal(False)
@@ -106,6 +113,35 @@ def test_a_forked_child_does_not_wait_for_threads_that_it_lacks(python):
         print(os.waitstatus_to_exitcode(os.wait()[1]))
         """)
     assert printed == "7\n"
+
+
+def test_nor_does_one_that_imports_ulplab_after_pytorch_has_used_them(torch, python):
+    printed = python("""
+        import os, torch
+        x = torch.ones(1 << 22) + 1
+        if os.fork() == 0:
+            import ulplab
+            os._exit(7 + ulplab.compare(x, x).status)
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+        """)
+    assert printed == "7\n"
+
+
+@pytest.mark.parametrize(
+    "call", ["sum(x)", "judge(x.sum(), 'sum', (x,))", "sweep(np.sin, 'sin', 'f16')", "sum(x, repeat=10**6)"]
+)
+def test_the_interpreter_can_exit_while_a_daemon_thread_is_in_a_call(python, call):
+    printed = python(f"""
+        import threading, time, numpy as np, ulplab
+        x = np.ones(20000, "f4")
+        def work():
+            while True:
+                ulplab.{call}
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.3)
+        print("done")
+        """)
+    assert printed == "done\n"
 
 
 def test_calls_from_several_threads_agree(draw, figures):

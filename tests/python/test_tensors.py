@@ -73,8 +73,16 @@ def test_lists_and_scalars_are_f64_until_something_says_otherwise():
     assert total(0.1) == 0.1
     assert total(np.arange(5)) == total([[1, 2], [3, 4]]) == 10
     assert ulplab.compare(np.float32(0.1), 0.1).rows[0]["format"] == "f32"
-    (row,) = ulplab.sum(np.ones(2, np.float16), [0.1, 1], op="dot", algo="exact").rows
-    assert (row["format"], row["details"]["inputs"][1]["changed"]) == ("f16", 1)
+    assert ulplab.sum(np.ones(2, np.float16), [0.5, 1], op="dot", algo="exact").rows[0]["format"] == "f16"
+
+
+@pytest.mark.parametrize("scale", [1e-8, 0.3, 2.0, 2**-16])
+def test_a_scalar_is_not_rounded_to_a_narrow_tensors_format(scale):
+    x = np.full(8, 1024, np.float16)
+    right = (x.astype(np.float32) * np.float32(scale)).astype(np.float16)
+    for ref, y in (("x*y", scale), ("x/y", 1 / scale)):
+        assert ulplab.judge(right, "map", (x, y), ref=ref)
+        assert not ulplab.judge(right * 0, "map", (x, y), ref=ref)
 
 
 def test_a_python_number_that_came_from_a_tensor_is_judged_in_its_format(draw):
@@ -92,6 +100,7 @@ def test_a_python_number_that_came_from_a_tensor_is_judged_in_its_format(draw):
         ([[1], [2, 3]], "inhomogeneous"),
         ([1, None], "list of numbers"),
         (np.array([2**53 + 1]), "no f64 holds"),
+        ([2**53 + 1, 1.0], "no f64 holds"),
         (np.ma.array([1.0, 2], mask=[0, 1]), "masked"),
         (np.zeros(2, "M8[s]"), "datetime64"),
         ({}, "is dict"),
@@ -121,7 +130,7 @@ def test_pytorchs_tensors_without_values_are_refused(torch):
     with torch._subclasses.FakeTensorMode():
         fake = torch.ones(3)
     freed = torch.ones(9)[2:]
-    freed.untyped_storage().resize_(0)
+    freed.untyped_storage().resize_(32)
     for tensor in (torch.ones(3, device="meta"), torch.eye(3).to_sparse(), fake, freed):
         with pytest.raises(ulplab.InputError, match="x cannot be read"):
             ulplab.sum(tensor)
