@@ -5,6 +5,7 @@
 #include <memory>
 #include <system_error>
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lab/failure.hpp"
@@ -61,7 +62,7 @@ void make_folder(const std::string& path) {
 }
 
 fs::path OutputFile::temporary() const {
-  return target_.parent_path() / fmt::format(".ulplab-{}.tmp", getpid());
+  return target_.parent_path() / fmt::format(".ulplab-{}.tmp", syscall(SYS_gettid));
 }
 
 void OutputFile::write(std::string_view text) const {

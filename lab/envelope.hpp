@@ -49,7 +49,7 @@ class Envelope {
   explicit Envelope(std::optional<Tolerance> given) : given_(given) {}
 
   // For errors that were held to the tolerance as they came.
-  Envelope(const Envelope& errors, std::optional<Tolerance> given, u64 outside) : Envelope(errors) {
+  Envelope(Envelope errors, std::optional<Tolerance> given, u64 outside) : Envelope(std::move(errors)) {
     given_ = given;
     outside_ = outside;
   }

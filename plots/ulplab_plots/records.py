@@ -41,7 +41,9 @@ class Record:
 
     @property
     def origin(self) -> str:
-        library = f"CUDA {self.environment['cuda']}" if self.environment.get("cuda") else None
+        # A wheel has the oldest runtime built in, and uses the toolkit that it finds.
+        cuda = self.environment.get("nvrtc") or self.environment.get("cuda")
+        library = f"CUDA {cuda}" if cuda else None
         device = printable(
             ", ".join(filter(None, [self.environment["device"], library or self.environment.get("libm")]))
         )

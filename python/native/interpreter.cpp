@@ -4,6 +4,7 @@
 #include <new>
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lab/failure.hpp"
@@ -20,10 +21,10 @@ std::atomic<int> threads_at_work = 0;
 template <class Take>
 void take_gil(const Take& take) {
   try {
-    take();
-  } catch (...) {
-    for (;;) pause();
+    if (Py_IsInitialized() != 0 || is_first_thread()) return take();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): see above.
   }
+  for (;;) pause();
 }
 
 Object holding(PyObject* reference) {
@@ -78,6 +79,8 @@ void unlocked(const std::function<void()>& work) {
   if (failure) std::rethrow_exception(failure);
 }
 
+bool is_first_thread() { return syscall(SYS_gettid) == getpid(); }
+
 void watch_for_exit() {
   pthread_atfork(nullptr, nullptr, [] { threads_at_work = 0; });
   Py_AtExit([] {
@@ -96,6 +99,7 @@ std::string string_of(PyObject* text) {
 }
 
 Object str_of(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
   return owned(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 

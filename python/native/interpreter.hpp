@@ -45,6 +45,8 @@ class Locked {
 // Runs the work without the GIL.
 void unlocked(const std::function<void()>& work);
 
+bool is_first_thread();
+
 // Has the process wait, as it exits, for daemon threads to give up their work: that uses static objects.
 void watch_for_exit();
 

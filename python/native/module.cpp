@@ -2,8 +2,6 @@
 #include <atomic>
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "cli/progress_line.hpp"
 #include "cli/run.hpp"
@@ -34,7 +32,7 @@ class Caller {
   Caller() { std::fegetenv(&mode_); }
 
   template <class Work>
-  auto visit(const Work& work) const {
+  auto visit(const Work& work) const {  // NOLINT(modernize-use-nodiscard): it may be void.
     const SoundMode ours;
     std::fesetenv(&mode_);
     const Locked lock;
@@ -45,8 +43,7 @@ class Caller {
   void run(const std::function<void(const Context&)>& work) const {
     cli::ProgressLine line;
     Stopwatch since_look;
-    const bool gets_signals =
-        syscall(SYS_gettid) == getpid();  // Python handles them in its first thread alone.
+    const bool gets_signals = is_first_thread();  // Python handles them in its first thread alone.
     const auto look_for_signals = [&] {
       if (exiting()) throw MachineError("the interpreter has exited");
       if (!gets_signals || since_look.seconds() < 0.05) return;
@@ -112,9 +109,13 @@ Object run_request(PyObject* arguments) {
   int status = 0;
   std::string text;
   caller.run([&](const Context& context) {
-    Record record = run({asked.at("experiment"), asked.at("words"), asked.at("keywords"),
-                         tensors_in(asked.at("inputs")), tensors_in(asked.at("outputs")), callable},
-                        context);
+    Request request{asked.at("experiment"),
+                    asked.at("words"),
+                    asked.at("keywords"),
+                    tensors_in(asked.at("inputs")),
+                    tensors_in(asked.at("outputs")),
+                    callable};
+    Record record = run(request, context);
     record.environment["python"] = asked.at("python");
     Json document = as_json(record);
     if (!asked["inputs"].empty()) document["tensors"] = nullptr;

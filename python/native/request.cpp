@@ -28,17 +28,29 @@ std::optional<Format> format_of_typed(std::span<const Given> tensors) {
   return common;
 }
 
-// An untyped input takes the format of the tensors beside it if it fits. If not it is f32, as a Python number
-// is in PyTorch's kernels: in f16 a scale of 1e-8 would be 0, and in e4m3 a mask's -inf would be NaN.
+// An untyped input takes the format of the tensors beside it. Nothing computes in FP8, so beside those it is
+// f32 unless it fits. NumPy rounds a Python number to a 16-bit tensor's format and PyTorch mostly to f32, so
+// there it must fit: either guess would fail one's right answer, and a scale of 1e-8 taken as 0 would pass
+// zeros.
 std::vector<Input> in_one_format(std::span<const Given> tensors, const Settings& settings,
                                  std::optional<Format> otherwise = std::nullopt) {
   const Format format = settings.format.value_or(format_of_typed(tensors).value_or(otherwise.value_or(f64)));
   std::vector<Input> inputs;
   for (const auto& [input, typed] : tensors) {
-    inputs.push_back(input);
-    if (typed || settings.format) continue;
-    round_input(inputs.back(), format == f64 ? f64 : f32);
-    narrow_if_exact(inputs.back(), format);
+    Input& own = inputs.emplace_back(input);
+    if (typed) continue;
+    narrow_if_exact(own, format);
+    if (settings.format) {
+      if (format != f64) narrow_if_exact(own, f32);  // The experiment rounds it, unless it is a mask.
+    } else if (own.tensor.format != format) {
+      if (format.bits() == 16)
+        throw InputError(
+            "{0} has no dtype, and has values that are not {1}; libraries differ on whether they round "
+            "those, so "
+            "give it as a tensor of the dtype in which your kernel had it",
+            own.name, name_of(format));
+      round_input(own, f32);
+    }
   }
   return inputs;
 }
@@ -196,7 +208,7 @@ Work sweep_work(Request& request, Keywords& keywords) {
 
 }  // namespace
 
-Record run(Request request, const Context& context) {
+Record run(Request& request, const Context& context) {
   static const std::map<std::string, Work (*)(Request&, Keywords&)> readers{
       {"compare", compare_work}, {"judge", judge_work}, {"sum", sum_work},   {"lu", lu_work},
       {"matmul", matmul_work},   {"ieee", ieee_work},   {"math", math_work}, {"sweep", sweep_work}};

@@ -22,6 +22,6 @@ struct Request {
 };
 
 // The request's keywords choose the context's device.
-Record run(Request request, const Context& context);
+Record run(Request& request, const Context& context);
 
 }  // namespace ulplab::python

@@ -14,6 +14,8 @@ import threading
 from ulplab import _core, _errors
 from ulplab._errors import InputError, MachineError
 
+__tracebackhide__ = True
+
 START = "import sys; sys.path[:] = sys.argv[2:]; import ulplab._child as c; c.serve(int(sys.argv[1]))"
 
 

@@ -35,7 +35,7 @@ def _additive(mask: Array) -> Array:
     import numpy as np
 
     first = mask
-    while isinstance(first, list) and first:
+    while isinstance(first, list | tuple) and first:
         first = first[0]
     if dtype_name(getattr(first, "dtype", type(first))) not in ("bool", "bool_"):
         return mask

@@ -87,8 +87,11 @@ class Report:
 
     def __repr__(self) -> str:
         """One line, which is what pytest shows of a failed `assert report`."""
+        return _core.soundly(self._summary)
+
+    def _summary(self) -> str:
         order = ("fail", "undecided", "pass", "no_bound", "skipped")
-        row = min(self.rows, key=lambda row: order.index(row["verdict"]))
+        row = min(self.rows, key=lambda row: (order.index(row["verdict"]), -float(row["max_ulp"] or 0)))
         facts = [f"{row['verdict']}: {row['subject'][:40]!r} in {row['format']}"]
         if row["max_ulp"] is not None and row["worst"]:
             worst = row["worst"]
@@ -97,7 +100,8 @@ class Report:
             facts.append(f"{float(row['max_ulp']):.4g} ULP{place}")
         if row["special_mismatches"]:
             facts.append(f"{row['special_mismatches']:,} wrongly NaN or infinite")
-        return f"<Report, status {self._status}; {', '.join(facts)}; print it for the rest>"
+        among = f"the worst of {len(self.rows)} rows is " * (len(self.rows) > 1)
+        return f"<Report, status {self._status}; {among}{', '.join(facts)}; print it for the rest>"
 
     def _repr_html_(self) -> str:
         import html

@@ -220,7 +220,7 @@ def test_a_boolean_mask_means_what_it_does_in_pytorch(torch):
 def test_a_mask_keeps_its_infinities_beside_e4m3(torch):
     q = torch.randn(1, 16, 8, generator=torch.Generator().manual_seed(1)).to(torch.float8_e4m3fn)
     wide, mask = q.float(), torch.ones(16, 16).tril().bool()
-    got = torch.nn.functional.scaled_dot_product_attention(wide, wide, wide, mask).bfloat16()
+    got = torch.nn.functional.scaled_dot_product_attention(wide, wide, wide, mask)
     assert ulplab.judge(got, "attention", (q, q, q, mask))
     assert ulplab.judge(got, "attention", (wide, wide, wide, mask), format="e4m3")
     assert not ulplab.judge(got * torch.nan, "attention", (q, q, q, mask))

@@ -156,6 +156,13 @@ def test_calls_from_several_threads_agree(draw, figures):
         )
 
 
+def test_threads_can_save_into_one_folder(tmp_path):
+    report = ulplab.sum([1, 2])
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: report.save(tmp_path / f"{i}.json"), range(100)))
+    assert len(list(tmp_path.iterdir())) == 100
+
+
 def test_nothing_outlives_its_report(draw):
     x = draw(1000)
     seen = [weakref.ref(x)]

@@ -76,13 +76,16 @@ def test_lists_and_scalars_are_f64_until_something_says_otherwise():
     assert ulplab.sum(np.ones(2, np.float16), [0.5, 1], op="dot", algo="exact").rows[0]["format"] == "f16"
 
 
-@pytest.mark.parametrize("scale", [1e-8, 0.3, 2.0, 2**-16])
-def test_a_scalar_is_not_rounded_to_a_narrow_tensors_format(scale):
-    x = np.full(8, 1024, np.float16)
+@pytest.mark.parametrize("scale", [1e-8, 0.3, 2.0**16])
+def test_a_number_that_16_bits_do_not_hold_needs_a_dtype_beside_them(scale):
+    x = np.full(8, 0.25 if scale > 1 else 1024, np.float16)
     right = (x.astype(np.float32) * np.float32(scale)).astype(np.float16)
-    for ref, y in (("x*y", scale), ("x/y", 1 / scale)):
-        assert ulplab.judge(right, "map", (x, y), ref=ref)
-        assert not ulplab.judge(right * 0, "map", (x, y), ref=ref)
+    with pytest.raises(ulplab.InputError, match="y has no dtype"):
+        ulplab.judge(right, "map", (x, scale), ref="x*y")
+    assert ulplab.judge(right, "map", (x, np.float32(scale)), ref="x*y")
+    assert not ulplab.judge(right * 0, "map", (x, np.float32(scale)), ref="x*y")
+    assert ulplab.judge(x * 2, "map", (x, 2), ref="x*y")
+    assert ulplab.judge(x.astype("f4") * scale, "map", (x.astype("f4"), scale), ref="x*y")
 
 
 def test_a_python_number_that_came_from_a_tensor_is_judged_in_its_format(draw):
