@@ -168,9 +168,9 @@ class KeptOutputs final : public Outputs<Word> {
 
   Buffer<Code> call(const Batch& batch) {
     allow_interruption();
-    Tensor result = callable_.result_for(arguments_of(batch));
-    M::finish();                                                                // Whichever streams it used.
-    if constexpr (M::is_host) result = Tensor::of(result.values(), {length_});  // That aligns it.
+    const Tensor given = callable_.result_for(arguments_of(batch));
+    M::finish();  // Whichever streams it used.
+    const Tensor result = M::is_host ? Tensor::of(given.values(), {length_}) : given;  // That aligns it.
     Buffer<Code> codes(batch.size());
     copy({kept::Piece{0, 0, batch.size()}}, static_cast<const Code*>(result.data), result.axes()[0].stride,
          codes.data());
