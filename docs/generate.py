@@ -109,6 +109,8 @@ def headlines() -> str:
     lossy = [rna_name(row) for row in certain("ieee")]
     one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
     gelu = amount(row("expr-gpu", "GELU without")["value"])
+    sweep = row("python-gpu", "torch.sin")
+    swept, plain = (amount(sweep[key]) for key in ("value", "peer_value"))
     cases = record("matmul-probe").rows[0]["count"]
     single, double = (row("sum-gpu", f"exact, {name}")["ratio"] for name in ("f32", "f64"))
     own, peer = (amount(row("lu-gpu", "partial")[key]) for key in ("value", "peer_value"))
@@ -116,6 +118,7 @@ def headlines() -> str:
 
 - All 2^32 inputs of `sinf` take {one}, and those of every one-argument f32 function {every}.
 - Your own GELU, compiled and judged at all 2^32 inputs with none undecided, takes {gelu}.
+- From Python, all those of `torch.sin` take {swept}. An unproven check against its f64 version takes {plain}.
 - The exact sum of 2^28 values takes {single:.2f} times as long as CUB's inexact one in f32, and
   {double:.2f} times in f64.
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.

@@ -5,4 +5,4 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.14
-  - python_abi=*=*cp3??
+  - python-gil

@@ -46,8 +46,7 @@ std::vector<Input> in_one_format(std::span<const Given> tensors, const Settings&
       if (format.bits() == 16)
         throw InputError(
             "{0} has no dtype, and has values that are not {1}; libraries differ on whether they round "
-            "those, so "
-            "give it as a tensor of the dtype in which your kernel had it",
+            "those, so give it as a tensor of the dtype in which your kernel had it",
             own.name, name_of(format));
       round_input(own, f32);
     }
