@@ -156,7 +156,7 @@ Work matmul_work(Request& request, Keywords& keywords) {
 }
 
 Work ieee_work(Request& request, Keywords& keywords) {
-  const ieee::Options options{Keywords({{"word", request.words}}).value<Texts>("word"),
+  const ieee::Options options{Keywords(Json{{"word", request.words}}).value<Texts>("word"),
                               keywords.value<bool>("bits"), keywords.value<bool>("saturate")};
   return [options](const Settings& settings) { return ieee::run(options, settings); };
 }
@@ -175,7 +175,7 @@ math::Options sweep_options(Keywords& keywords) {
 
 Work math_work(Request& request, Keywords& keywords) {
   math::Options options = sweep_options(keywords);
-  options.functions = Keywords({{"name", request.words}}).items("name");
+  options.functions = Keywords(Json{{"name", request.words}}).items("name");
   keywords.take("all", options.all);
   keywords.take("expr", options.expressions);
   keywords.take("ref", options.reference);
