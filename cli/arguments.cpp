@@ -13,13 +13,14 @@
 namespace ulplab::cli {
 namespace {
 
-// CLI11 would take -inf, -.5 or -@f32 for an option, so these travel behind a mark.
+// CLI11 would take -inf, -.5 or -@f32 for an option, and would split [1, 2] among
+// the judge's inputs, so these travel behind a mark.
 constexpr char value_mark = '\x01';
 
-std::string marked(const std::string& argument) {
+std::string marked(bool of_judge, const std::string& argument) {
   const bool value =
       argument.starts_with('-') && (is_number(split(argument, ',')[0]) || argument.find_first_of("@:") == 1);
-  return value ? value_mark + argument : argument;
+  return value || (of_judge && argument.starts_with('[')) ? value_mark + argument : argument;
 }
 
 void declare(CLI::App& app, const Option& option) {
@@ -79,7 +80,8 @@ Command* parse_arguments(const std::vector<std::string>& arguments,
   if (!arguments.empty() && !arguments[0].starts_with('-')) choose("command", arguments[0], names);
   try {
     std::vector<std::string> reversed;
-    std::ranges::transform(arguments, std::back_inserter(reversed), marked);
+    std::ranges::transform(arguments, std::back_inserter(reversed),
+                           std::bind_front(marked, !arguments.empty() && arguments[0] == "judge"));
     std::ranges::reverse(reversed);
     app.parse(reversed);
   } catch (const CLI::Success& request) {

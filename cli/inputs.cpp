@@ -6,7 +6,8 @@ namespace ulplab::cli {
 namespace {
 
 Reading reading_of(const read::Loaded& loaded) {
-  return {loaded.changed, loaded.overflowed, loaded.notes, loaded.raw, loaded.guessed, loaded.lossy};
+  return {loaded.changed, loaded.overflowed, loaded.notes, loaded.raw,
+          loaded.guessed, loaded.lossy,      loaded.whole, loaded.boolean};
 }
 
 }  // namespace

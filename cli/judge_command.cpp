@@ -1,3 +1,5 @@
+#include <map>
+
 #include "cli/array_experiment.hpp"
 #include "cli/judge_inputs.hpp"
 #include "lab/number_text.hpp"
@@ -5,7 +7,7 @@
 namespace ulplab::cli {
 namespace {
 
-double parse_signed(const char* option, const std::string& text) {
+double parse_signed(std::string_view option, const std::string& text) {
   const auto parsed = parse_number(text, f64);
   return parsed ? parsed->value : parse_limit(option, text);
 }
@@ -21,13 +23,25 @@ Json parse_axes(const std::string& text) {
   return axes;
 }
 
+std::pair<std::string, std::string> named_array(const std::string& text) {
+  const size_t end =
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+  if (end == 0 || end >= text.size() - 1 || text[end] != '=' || (text[0] >= '0' && text[0] <= '9'))
+    throw InputError("each array of a formula needs its name, as in x=x.npy, and {} has none",
+                     in_quotes(text));
+  return {text.substr(0, end), text.substr(end + 1)};
+}
+
 std::string examples() {
   std::string text =
       "  ulplab judge softmax x.npy --got gpu.npy --got cpu.npy\n"
       "  ulplab judge softmax x.npy --got gpu.npy --rtol 1e-2 --atol 1e-2\n"
+      "  ulplab judge formula --ref 'gelu(x @ w + b)' x=x.npy w=w.npy b=b.npy --got y.npy --like fused\n"
       "  ulplab judge sum '[1e4, 1, 0.25]' --format f16 --got 10000\n"
       "  ulplab judge map 0.51580799 --ref 'sqrt(x)' --got 0.71819776 --got 0.7181977\n\nOperations:";
-  for (const judge::Operation& operation : judge::operations()) text += "\n  " + judge::usage_of(operation);
+  for (const judge::Operation& operation : judge::operations()) {
+    if (!operation.takes("graph")) text += "\n  " + judge::usage_of(operation);
+  }
   return text;
 }
 
@@ -39,23 +53,35 @@ class JudgeCommand final : public ArrayExperiment {
                          examples()}) {}
 
   std::vector<Option> array_options() override {
-    return {{"op", "NAME", "The operation; they are listed below", &operation_},
-            {"input", "ARRAY", "Its inputs: array files, or pasted numbers", inputs_.data()},
-            {"input2", "ARRAY", "", &inputs_[1]},
-            {"input3", "ARRAY", "", &inputs_[2]},
-            {"input4", "ARRAY", "", &inputs_[3]},
-            {"--got", "ARRAY", "An output to judge; give it again for each other", &outputs_},
-            {"--axis", "LIST", "As in NumPy: all for sum, mean, variance and scan, and otherwise the last",
-             &axis_},
-            {"--ddof", "N", "variance divides by n - N (default 0; PyTorch's is 1)", &ddof_},
-            {"--eps", "X", "Of layernorm and rmsnorm (default 1e-5)", &eps_},
-            {"--scale", "X", "Of attention's scores (default 1 / sqrt of a query's length)", &scale_},
-            {"--causal", "", "In attention, query i sees keys 0 to i", &causal_},
-            {"--transpose-b", "", "matmul's B is stored as n by k, as a layer's weights are", &transpose_b_},
-            {"--ref", "EXPR", "map's function of x, or of x and y", &reference_},
-            {"--shape", "LIST", "The shape of the next input of raw bytes, such as 64,4096", &shapes_},
-            tolerance_.relative(),
-            tolerance_.absolute()};
+    return {
+        {"op", "NAME", "The operation; they are listed below", &operation_},
+        {"input", "ARRAY", "Its inputs: array files, or pasted numbers", &inputs_},
+        {"--got", "ARRAY", "An output to judge; give it again for each other", &outputs_},
+        {"--like", "GRADE", "The grade that passes: rounded, fused or eager (default)", &words_["like"]},
+        {"--operands", "FORMAT", "Products may round their operands to it, as to tf32", &words_["operands"]},
+        {"--accumulate", "FORMAT", "Sums run in it", &words_["accumulate"]},
+        {"--axis", "LIST", "As in NumPy: all for sum, mean, variance and scan, and otherwise the last",
+         &axis_},
+        {"--ddof", "N", "variance divides by n - N (default 0; PyTorch's is 1)", &counts_["ddof"]},
+        {"--eps", "X", "Of layernorm and rmsnorm (default 1e-5)", &numbers_["eps"]},
+        {"--scale", "X", "Of attention's scores (default 1 / sqrt of a query's length)", &numbers_["scale"]},
+        {"--causal", "", "In attention, query i sees keys 0 to i", &causal_},
+        {"--causal-align", "CORNER", "Where its diagonal ends: top-left (default) or bottom-right",
+         &words_["causal_align"]},
+        {"--window", "N", "A query sees only keys less than N places away", &counts_["window"]},
+        {"--softcap", "X", "A score s becomes X tanh(s / X)", &numbers_["softcap"]},
+        {"--masked-rows", "VALUE", "What a query that sees no key gives: zero or nan (default either)",
+         &words_["masked_rows"]},
+        {"--reduction", "NAME", "Of cross_entropy: none, mean or sum", &words_["reduction"]},
+        {"--transpose-b", "", "matmul's B is stored as n by k, as a layer's weights are", &transpose_b_},
+        {"--ref", "EXPR", "The formula, or map's function of x and y", &words_["ref"]},
+        {"--shape", "LIST", "The shape of the next input of raw bytes, such as 64,4096", &shapes_},
+        {"--memory", "BYTES", "The working memory of the truth (default 2^32)", &counts_["memory"]},
+        {"--work-limit", "N", "The most multiply-adds of one evaluation (default 2^37, and 2^44 on a GPU)",
+         &counts_["work_limit"]},
+        {"--details", "", "Also show ULP figures, the replays and a tolerance, for a pass too", &details_},
+        tolerance_.relative(),
+        tolerance_.absolute()};
   }
 
   [[nodiscard]] std::vector<std::string> arguments() const override {
@@ -70,29 +96,44 @@ class JudgeCommand final : public ArrayExperiment {
         .operation = *operation_, .inputs = unread(inputs()), .tolerance = tolerance_.parsed()};
     std::ranges::transform(shapes_, std::back_inserter(options.shapes), parse_shape);
     if (axis_) options.choices["axis"] = parse_axes(*axis_);
-    if (ddof_) options.choices["ddof"] = *ddof_;
-    if (eps_) options.choices["eps"] = parse_signed("--eps", *eps_);
-    if (scale_) options.choices["scale"] = parse_signed("--scale", *scale_);
+    for (const auto& [key, word] : words_) {
+      if (word) options.choices[key] = *word;
+    }
+    for (const auto& [key, count] : counts_) {
+      if (count) options.choices[key] = *count;
+    }
+    for (const auto& [key, number] : numbers_) {
+      if (number) options.choices[key] = parse_signed("--" + key, *number);
+    }
     if (causal_) options.choices["causal"] = true;
     if (transpose_b_) options.choices["transpose_b"] = true;
-    if (reference_) options.choices["ref"] = *reference_;
-    judge::check(options);
+    for (const std::string& text : inputs_) {
+      if (operation_ == "formula") options.labels.push_back(named_array(text).first);
+    }
+    if (operation_ == "function")
+      throw InputError("a function is traced from Python; here there is judge formula");
     load_for_judge(inputs(), outputs_, reading, options);
     return judge::run(options, settings);
   }
 
-  [[nodiscard]] bool host_only() const override { return operation_ == "solve" || operation_ == "map"; }
+  [[nodiscard]] bool host_only() const override { return operation_ == "solve"; }
+  [[nodiscard]] bool shows_details() const override { return details_; }
 
  private:
   [[nodiscard]] std::vector<std::string> inputs() const {
-    return given({inputs_[0], inputs_[1], inputs_[2], inputs_[3]});
+    std::vector<std::string> arrays = inputs_;
+    for (std::string& text : arrays) {
+      if (operation_ == "formula") text = named_array(text).second;
+    }
+    return arrays;
   }
 
   ToleranceOptions tolerance_;
-  std::array<std::optional<std::string>, 4> inputs_;
-  std::optional<std::string> operation_, axis_, eps_, scale_, reference_;
-  std::optional<u64> ddof_;
-  std::vector<std::string> outputs_, shapes_;
+  std::optional<std::string> operation_, axis_;
+  std::map<std::string, std::optional<std::string>> words_, numbers_;  // By their keys in the record.
+  std::map<std::string, std::optional<u64>> counts_;
+  std::vector<std::string> inputs_, outputs_, shapes_;
+  bool details_ = false;
   bool causal_ = false;
   bool transpose_b_ = false;
 };

@@ -19,14 +19,15 @@ Input load_output(const std::string& text, Format stored, read::Options reading)
 // Whether outputs whose digits show f64 mean that the inputs, which were only guessed to be f32, are f64 too.
 // If the inputs' digits do not say, it asks.
 bool inputs_are_f64(const judge::Options& options) {
+  const std::vector<Input>& inputs = options.inputs;
   using std::ranges::all_of, std::ranges::any_of;
   const auto shows_f64 = [](const Input& got) { return got.reading.guessed && got.tensor.format == f64; };
   const auto changed = [](const Input& input) { return input.reading.guessed && input.reading.changed > 0; };
   const auto piped = [](const Input& input) { return read::Argument(input.name).path == "-"; };
-  const bool untyped = all_of(options.inputs, &Reading::guessed, &Input::reading);
-  if (!(untyped || any_of(options.inputs, changed)) || !any_of(options.outputs, shows_f64)) return false;
-  if (untyped && any_of(options.inputs, &Reading::lossy, &Input::reading) &&
-      all_of(options.outputs, shows_f64) && !any_of(options.inputs, piped))
+  const bool untyped = all_of(inputs, &Reading::guessed, &Input::reading);
+  if (!(untyped || any_of(inputs, changed)) || !any_of(options.outputs, shows_f64)) return false;
+  if (untyped && any_of(inputs, &Reading::lossy, &Input::reading) && all_of(options.outputs, shows_f64) &&
+      !any_of(inputs, piped))
     return true;
   throw InputError(
       "--got has digits that no f32 prints, and the inputs do not say what they are; give --format f64, or "
@@ -37,14 +38,23 @@ bool inputs_are_f64(const judge::Options& options) {
 
 void load_for_judge(const std::vector<std::string>& inputs, const std::vector<std::string>& outputs,
                     read::Options reading, judge::Options& options) {
+  const judge::Operation& operation = judge::check(options);
   reading = as_table(reading, 64);
-  options.inputs = load_together(inputs, reading);
-  Format stored = options.inputs[0].tensor.format;
-  for (const Input& input : options.inputs) stored = common_format(stored, input.tensor.format);
+  reading.booleans = operation.inputs.empty() || operation.inputs.back() == "MASK";
+  // Classes, the last input, are numbers that no working format may round.
+  const bool has_target = !operation.inputs.empty() && operation.inputs.back() == "TARGET";
+  const std::vector<std::string> values(inputs.begin(), inputs.end() - (has_target ? 1 : 0));
+  options.inputs = load_together(values, reading);
+  const Format stored = judge::stored_format(options);
   for (const std::string& text : outputs) options.outputs.push_back(load_output(text, stored, reading));
   if (stored != f64 && inputs_are_f64(options)) {
     reading.untyped = f64;
-    options.inputs = load_together(inputs, reading);
+    options.inputs = load_together(values, reading);
+  }
+  if (has_target) {
+    reading.untyped = stored == f64 ? f64 : f32;
+    reading.format.reset();
+    options.inputs.push_back(load_input(inputs.back(), reading));
   }
   // As numpy.loadtxt has it, a file of one column is a list.
   for (Input& input : options.inputs) {

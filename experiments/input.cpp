@@ -22,7 +22,23 @@ Json Input::json(std::string_view label) const {
             {"format", name_of(tensor.format)}};
   if (!label.empty()) json["label"] = label;
   if (reading.guessed) json["guessed"] = true;
+  if (reading.whole) json["whole"] = true;
+  if (reading.boolean) json["boolean"] = true;
   return json;
+}
+
+Keys input_keys(size_t index) {
+  const std::string number = index == 0 ? "" : std::to_string(index + 1);
+  return {"input" + number, "hash" + number};
+}
+
+std::vector<Keys> keys_in(const Json& params) {
+  std::vector<Keys> found;
+  while (params.contains(input_keys(found.size()).name)) found.push_back(input_keys(found.size()));
+  for (const Keys& keys : {rhs_keys(), start_keys()}) {
+    if (params.contains(keys.name)) found.push_back(keys);
+  }
+  return found;
 }
 
 void reshape(Input& input, const Extents& shape, std::string_view label) {
@@ -44,7 +60,7 @@ void narrow_if_exact(Input& input, Format format) {
     input.tensor = Tensor::of(values.in(format), input.tensor.shape);
 }
 
-Array Provenance::take(Input input, std::optional<Format> format, Keys keys, std::string_view label) {
+Array Provenance::take(Input input, std::optional<Format> format, const Keys& keys, std::string_view label) {
   Array values = on_host(input.tensor).values();
   if (format && format != values.format()) {
     values = rounded(values, *format, input.reading);

@@ -17,6 +17,8 @@ struct Reading {
   bool raw = false;      // It has no shape of its own.
   bool guessed = false;  // Nobody named its format.
   bool lossy = false;    // It had more precision than its format keeps.
+  bool whole = false;    // Its type was an integer's or a boolean's.
+  bool boolean = false;
   bool text_file = false;
   std::string source;  // How a message names the file.
 };
@@ -41,15 +43,17 @@ void narrow_if_exact(Input& input, Format format);
 
 // The keys of an input's name and hash in a row's params.
 struct Keys {
-  const char* name;
-  const char* hash;
+  std::string name;
+  std::string hash;
 };
-inline constexpr auto input_keys =
-    std::to_array<Keys>({{"input", "hash"}, {"input2", "hash2"}, {"input3", "hash3"}, {"input4", "hash4"}});
-inline constexpr Keys rhs_keys{"rhs", "rhs_hash"};
-inline constexpr Keys start_keys{"c", "c_hash"};
-inline constexpr std::array all_keys{input_keys[0], input_keys[1], input_keys[2],
-                                     input_keys[3], rhs_keys,      start_keys};
+
+// input and hash for index 0, and then input2 and hash2, and so on.
+Keys input_keys(size_t index);
+inline Keys rhs_keys() { return {"rhs", "rhs_hash"}; }
+inline Keys start_keys() { return {"c", "c_hash"}; }
+
+// Those that the params have, in the order of the inputs.
+std::vector<Keys> keys_in(const Json& params);
 
 inline std::string hash_text(u64 hash) { return fmt::format("{:016x}", hash); }
 
@@ -59,7 +63,7 @@ struct Provenance {
 
   // Notes the input, and gives its values on the host, rounded to the format if there is one. They may be the
   // user's own memory.
-  Array take(Input input, std::optional<Format> format, Keys keys, std::string_view label = "");
+  Array take(Input input, std::optional<Format> format, const Keys& keys, std::string_view label = "");
 };
 
 }  // namespace ulplab

@@ -1,8 +1,9 @@
 // Stands in for the files named gpu_* in a build without CUDA. No Gpu is ever selected there, so only the
 // census is ever called.
 #include "kernels/compare/scan.hpp"
+#include "kernels/graph/evaluator.hpp"
 #include "kernels/ieee/probe.hpp"
-#include "kernels/judge/evaluator.hpp"
+#include "kernels/judge/resident.hpp"
 #include "kernels/lu/solver.hpp"
 #include "kernels/math/engine.hpp"
 #include "kernels/matmul/product.hpp"
@@ -52,7 +53,13 @@ std::optional<matmul::ProductErrors> matmul::gpu_errors(
 }
 Tensor matmul::gpu_screen(Screen /*steps*/, const Operands& /*operands*/, const Gpu& /*gpu*/) { refuse(); }
 
-std::unique_ptr<judge::Evaluator> judge::gpu_evaluator(const Program& /*program*/, const Gpu& /*gpu*/) {
+std::unique_ptr<judge::Resident> judge::gpu_resident(const Placed<DoubleDouble>& /*truth*/,
+                                                     graph::Window /*window*/, const Array& /*got*/,
+                                                     const std::byte* /*there*/) {
+  refuse();
+}
+
+std::unique_ptr<graph::Evaluator> graph::gpu_evaluator(const Sources& /*sources*/, const Gpu& /*gpu*/) {
   refuse();
 }
 

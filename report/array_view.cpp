@@ -77,15 +77,15 @@ std::string names_text(const Json& names, size_t most) {
 std::string suggestion_text(const Json& row) {
   const Json& tolerance = row["details"]["tolerance"];
   if (tolerance["separable"]) {
-    return fmt::format("  Use {}. Honest results pass with a margin of {}{}.\n", tolerance_text(tolerance),
-                       figure_text(tolerance["margin"]),
+    return fmt::format("  Use {}. Conforming results pass with a margin of {}{}.\n",
+                       tolerance_text(tolerance), figure_text(tolerance["margin"]),
                        tolerance["planted"].empty()
                            ? ", but no planted bug changes this result"
                            : ", and these fail: " + names_text(tolerance["planted"]));
   }
-  const std::string text = "  This data cannot separate honest results from the planted bugs.";
+  const std::string text = "  This data cannot separate conforming results from the planted bugs.";
   if (tolerance["honest"].is_null()) return text + "\n";
-  return fmt::format("{} The honest need {}, and these pass that too: {}.\n", text,
+  return fmt::format("{} The conforming need {}, and these pass that too: {}.\n", text,
                      tolerance_text(tolerance["honest"]), names_text(tolerance["unseparated"]));
 }
 

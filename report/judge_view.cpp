@@ -18,17 +18,31 @@ Json with_inputs(Json row, size_t first, size_t last) {
   return row;
 }
 
+std::string reference_name(const Json& row) {
+  const Json& params = row["params"];
+  return params[params["op"] == "function" && params["ref"].is_string() ? "ref" : "op"];
+}
+
 std::string question_text(const Json& row) {
   const Json& params = row["params"];
   const Json asked = with_inputs(row, 0, row["details"]["inputs"].size() - 1);
   std::vector<std::string> parts;
-  for (const Json& input : asked["details"]["inputs"])
-    parts.push_back(fmt::format("{} ({} in {})", input.value("label", ""), shape_text(input["shape"]),
-                                input.value("format", "")));
-  std::string text = fmt::format("{} of {}", params.value("op", ""), fmt::join(parts, ", "));
-  for (const char* key : {"ref", "axis", "ddof", "eps", "scale"}) {
+  for (const Json& input : asked["details"]["inputs"]) {
+    if (params["op"] == "function" && input.contains("whole") &&
+        input.value("label", "").starts_with("indices"))
+      continue;
+    parts.push_back(fmt::format(
+        "{} ({} in {})", input.value("label", ""), shape_text(input["shape"]),
+        input.contains("whole") && input["format"] == "f64" ? "whole numbers" : input.value("format", "")));
+  }
+  if (parts.size() > 8) parts = {parts[0], parts[1], parts[2], fmt::format("and {} more", parts.size() - 3)};
+  std::string text = fmt::format("{} of {}", reference_name(row), fmt::join(parts, ", "));
+  for (const char* key :
+       {"ref", "axis", "ddof", "eps", "scale", "window", "softcap", "operands", "accumulate"}) {
     const Json value = params.value(key, Json());
-    if (value.is_null() || (value.is_array() && asked["details"]["inputs"][0]["shape"].size() == 1)) continue;
+    if (value.is_null() || (value.is_string() && value == reference_name(row)) ||
+        (value.is_array() && asked["details"]["inputs"][0]["shape"].size() == 1))
+      continue;
     std::string shown = value.is_string() ? shortened(value, 80) : value.dump();
     if (value.is_array()) shown = shown.substr(1, shown.size() - 2);
     text += fmt::format(", {} {}", key, shown);
@@ -37,39 +51,94 @@ std::string question_text(const Json& row) {
   return text + "\n" + reading_notes(asked);
 }
 
+bool has_own_bounds(const Json& row) { return row["bounds"][0]["measure"] != "share"; }
+
+std::string grade_text(const Json& grade) {
+  if (grade == "rounded") return "correctly rounded";
+  return grade == "fused" ? "as accurate as a fused kernel" : "as accurate as the reference run step by step";
+}
+
+std::string group_text(const Json& group, const Json& row) {
+  if (group["kind"] == "whole") return "the whole output";
+  return fmt::format("the {} that starts at {}", group.value("kind", ""), place_text(group["first"], row));
+}
+
 std::string diagnosis_text(const Json& row) {
-  const std::string diagnosis = row["details"]["diagnosis"];
-  const Json& bounds = row["bounds"];
-  const std::string own = bounds[0]["measure"] == "share" ? "" : " Its verdict is by your own bound.";
-  if (diagnosis == "explained") return "rounding explains its error." + own;
-  if (diagnosis == "undecided") return "the truth of some elements is not known well enough to say." + own;
-  const Json& matches = row["details"]["matches"];
-  if (diagnosis == "impossible" && !matches.empty() && matches[0]["honest"])
-    return "impossible by rounding. An honest order does the same, because a step overflows or underflows." +
-           own;
-  if (row["special_mismatches"] != 0) return "impossible. Rounding does not explain a NaN or an infinity.";
-  if (diagnosis == "impossible") return "impossible. No honest order of operations errs so much." + own;
-  return (row["details"]["beyond"] == 0
-              ? "poor. Its residual is larger than a stable elimination leaves."
-              : "poor. It is within the proven bound, but honest implementations do far better.") +
-         own;
+  const Json& details = row["details"];
+  if (details["diagnosis"] == "explained") return fmt::format("it is {}.", grade_text(details["grade"]));
+  if (details.contains("near_tie"))
+    return "some places differ where the values nearly tie, and rounding may have chosen them. Judge the "
+           "values.";
+  if (details.contains("no_power")) {
+    const Json& blind = details["no_power"];
+    return fmt::format(
+        "this data cannot tell. Over {}, rounding alone may reach {}, and a typical result is {}.\n"
+        "  Try smaller scores or logits, terms that cancel less, or a wider format.",
+        group_text(blind, row), figure_text(blind["limit"], 3), figure_text(blind["typical"], 3));
+  }
+  if (details["diagnosis"] == "undecided") {
+    return details.contains("opaque") ? "its error is beyond the limits, but an opaque step may have made it."
+                                      : "the truth of some elements is not known well enough to say.";
+  }
+  if (!details["grade"].is_null())
+    return fmt::format("it is only {}, and the grade {} was demanded.", grade_text(details["grade"]),
+                       row["params"].value("like", "eager"));
+  const Json& matches = details["matches"];
+  if (details["diagnosis"] == "impossible" && !matches.empty() && matches[0]["honest"])
+    return "a step overflows or underflows, as it does in a usual order of operations.";
+  if (row["special_mismatches"] != 0) return "rounding does not explain a NaN or an infinity.";
+  if (details["diagnosis"] == "impossible")
+    return "rounding cannot explain its error, in any order of operations.";
+  return details["beyond"] == 0 && row["params"]["op"] == "solve"
+             ? "its residual is larger than a stable elimination leaves."
+             : "its error is larger than rounding gives on this data.";
 }
 
 std::string excess_text(const Json& row) {
   const Json& details = row["details"];
   const Json& bound = row["bounds"][0];
-  if (!bound.contains("index") || !(figure_value(bound["observed"]) > 1)) return "";
-  const std::string worst =
-      fmt::format("{} is off by {}, where {} is allowed", place_text(bound["index"], row),
-                  figure_text(bound["error"], 3), figure_text(bound["allowed"], 3));
-  if (row["count"] == 1) return fmt::format("  T{}.\n", worst.substr(1));
-  return fmt::format("  {} of {} fail; {}.\n", figure_text(details["beyond"]),
-                     counted(row["count"], "element"), worst);
+  std::string text;
+  if (bound.contains("index") && bound.contains("allowed") &&
+      figure_value(bound["error"]) > figure_value(bound["allowed"]) && details["diagnosis"] != "explained") {
+    const std::string worst =
+        fmt::format("{} is off by {}, where the limit is {}", place_text(bound["index"], row),
+                    figure_text(bound["error"], 3), figure_text(bound["allowed"], 3));
+    const Json& failures =
+        row["params"].value("like", "") == "rounded" ? row["misrounded"] : details["beyond"];
+    text = row["count"] == 1 ? fmt::format("  T{}.\n", worst.substr(1))
+                             : fmt::format("  {} of {} fail; {}.\n", figure_text(failures),
+                                           counted(row["count"], "element"), worst);
+  }
+  if (const Json group = details.value("group", Json()); !group.is_null() && row["count"] != 1) {
+    text += fmt::format("  Over {} the error is {} times the expected one, where the limit is {}.\n",
+                        group_text(group, row), figure_text(group["spreads"], 3),
+                        figure_text(group["allowed"], 3));
+  }
+  const Json choices = details.value("passes_with", Json::object());
+  for (const auto& [option, format] : choices.items())
+    text += fmt::format("  It passes with --{} {}, if that is what the kernel means to do.\n", option,
+                        format.get<std::string>());
+  return text;
+}
+
+// What a pass must not hide either.
+std::string remarks_text(const Json& row) {
+  const Json& details = row["details"];
+  std::string text;
+  if (details.contains("opaque"))
+    text += fmt::format("  PyTorch evaluated these in f64, and they have no error model: {}.\n",
+                        names_text(details["opaque"], 8));
+  if (details.contains("masked_rows") && !row["params"].contains("masked_rows"))
+    text += fmt::format("  A query that sees no key gives {0} here, as with --masked-rows {0}.\n",
+                        details.value("masked_rows", ""));
+  for (const Json& finding : details.value("findings", Json::array()))
+    text += fmt::format("  {}\n", finding.value("text", ""));
+  return text;
 }
 
 std::string causes_text(const Json& row) {
   const Json& matches = row["details"]["matches"];
-  if (matches.empty()) return "  No replay has its bits, or errors of its size.\n";
+  if (matches.empty()) return row["verdict"] == "fail" ? "  No cause was found.\n" : "";
   Json names = Json::array();
   for (const Json& match : matches) names.push_back(match["name"]);
   const Json& best = matches[0];
@@ -96,17 +165,26 @@ bool looks_printed(const Json& row) {
   return count > 0 && count < format_named(row.value("format", "")).precision() / 4;
 }
 
-std::string finding_lines(const Json& row) {
+std::string own_tolerance_text(const Json& row) {
+  const Json& outside = row["details"]["tolerance"]["outside"];
+  if (outside.is_null()) return "";
+  return outside == 0 ? "  It passes your tolerance.\n"
+                      : fmt::format("  It fails your tolerance in {}.\n", counted(outside, "element"));
+}
+
+std::string finding_lines(const Json& row, bool in_ulp) {
   const Json& details = row["details"];
   const size_t arrays = details["inputs"].size();
   Json own = with_inputs(row, arrays - 1, arrays);
   own["details"]["inputs"][0]["changed"] = 0;  // Printed digits rarely name a value exactly.
-  std::string text = fmt::format("{}: {}\n", output_name(row), diagnosis_text(row)) + reading_notes(own) +
-                     specials_text(row) + excess_text(row) + clusters_text(row) + causes_text(row);
-  if (row["count"] != 1 && figure_value(details["condition"]) > 100)
+  std::string text = fmt::format("{}: {}{}\n", output_name(row), diagnosis_text(row),
+                                 has_own_bounds(row) ? " Its verdict is by your own bound." : "") +
+                     reading_notes(own) + specials_text(row) + excess_text(row) + clusters_text(row) +
+                     causes_text(row) + remarks_text(row);
+  if (in_ulp && row["count"] != 1 && figure_value(details["condition"]) > 100)
     text += fmt::format("  The most ULP are at {}, where the condition number is {}.\n",
                         place_text(row["worst"]["index"], row), figure_text(details["condition"], 2));
-  if (row["undecided"] != 0)
+  if (in_ulp && row["undecided"] != 0)
     text += fmt::format("  The rounding of {} is undecided, and the maxima leave them out.\n",
                         counted(row["undecided"], "element"));
   if (!details["fits_in"].is_null())
@@ -118,10 +196,7 @@ std::string finding_lines(const Json& row) {
   if (row["verdict"] == "fail" && row["format"] == "f32" && stored != "f32" && stored != "f64" &&
       details["inputs"].back().contains("guessed"))
     text += fmt::format("  It was read as f32. If these are the digits of {0} values, add @{0}.\n", stored);
-  if (const Json& outside = details["tolerance"]["outside"]; !outside.is_null())
-    text += outside == 0 ? "  It passes your tolerance.\n"
-                         : fmt::format("  It fails your tolerance in {}.\n", counted(outside, "element"));
-  return text;
+  return text + own_tolerance_text(row);
 }
 
 std::string testing_text(const Json& row) {
@@ -133,51 +208,83 @@ std::string testing_text(const Json& row) {
     text += "  Rounding alone can exceed the result, so even a zero would pass the judge in " +
             counted(details["blind"], "element") + ".\n";
   if (details["replayed"] != row["count"])
-    text += fmt::format("  The replays ran on {} of the elements; the truth and the marks cover all.\n",
+    text += fmt::format("  The replays ran on {} of the elements; the truth and the limits cover all.\n",
                         figure_text(details["replayed"]));
   return text;
 }
 
+std::string pass_line(const Json& row) {
+  const Json& details = row["details"];
+  return fmt::format("pass: {} is {} ({} in {}, {}{})\n", output_name(row), grade_text(details["grade"]),
+                     reference_name(row), row.value("format", ""), counted(row["count"], "element"),
+                     details["truth"] == "proven" ? "" : ", estimated truth") +
+         (details["not_finite"] == 0 ? "" : specials_text(row)) + remarks_text(row) + own_tolerance_text(row);
+}
+
+// An error in ULP is large wherever the truth is near 0, so it is shown only to those who ask for it.
+std::string table_text(const Json& rows, bool in_ulp) {
+  const bool single = std::ranges::all_of(rows, [](const Json& row) { return row["count"] == 1; });
+  std::vector<std::string> headings{"output", "format"};
+  if (single) headings.emplace_back(">value");
+  if (in_ulp) headings.insert(headings.end(), {">median ULP", ">max ULP", ">max abs", ">misrounded"});
+  headings.insert(headings.end(), {"grade", ">error/limit", "verdict"});
+  Table table(headings);
+  for (const Json& row : rows) {
+    const Json& details = row["details"];
+    std::vector<std::string> cells{output_name(row), row["format"]};
+    const Json witness = row["worst"].is_null() ? details.value("special_mismatch", Json()) : row["worst"];
+    if (single) cells.push_back(witness.is_null() ? "-" : value_text(witness["got"], row));
+    if (in_ulp) {
+      cells.insert(cells.end(), {figure_text(details["median_ulp"], 3), figure_text(row["max_ulp"], 3),
+                                 figure_text(row["max_abs"], 3), figure_text(row["misrounded"])});
+    }
+    cells.insert(cells.end(),
+                 {details["grade"].is_null() ? "none" : details.value("grade", ""),
+                  row["special_mismatches"] == 0 ? figure_text(details["honest_share"], 3) : "inf",
+                  verdict_text(row)});
+    table.add(cells);
+  }
+  return table.text("  ");
+}
+
+std::string value_line(const Json& row) {
+  if (row["count"] != 1 || row["worst"].is_null()) return "";
+  const Json& worst = row["worst"];
+  const Json& condition = row["details"]["condition"];
+  return fmt::format(
+      "  the exact value is {}{}\n",
+      worst["exact"].is_null() ? "near " + value_text(worst["rounded"], row) : exact_text(worst["exact"], 17),
+      condition.is_null() ? "" : ", with a condition number of " + figure_text(condition, 2));
+}
+
 }  // namespace
 
-std::string judge_view(const Json& record) {
+std::string judge_view(const Json& record, bool details) {
   const Json& rows = record["rows"];
-  std::string text = heading(record) + question_text(rows[0]);
-  if (rows[0]["details"].contains("status"))
-    return text + "\nFAIL: A is singular, so there is no solution to judge by.\n";
-  const bool single = rows[0]["count"] == 1;
-  if (single && !rows[0]["worst"].is_null()) {
-    const Json& worst = rows[0]["worst"];
-    const Json& condition = rows[0]["details"]["condition"];
-    text +=
-        fmt::format("  the exact value is {}{}\n",
-                    worst["exact"].is_null() ? "near " + value_text(worst["rounded"], rows[0])
-                                             : exact_text(worst["exact"], 17),
-                    condition.is_null() ? "" : ", with a condition number of " + figure_text(condition, 2));
+  const Json& first = rows[0];
+  const bool in_ulp = details || has_own_bounds(first);
+  if (!in_ulp && std::ranges::all_of(rows, [](const Json& row) { return row["verdict"] == "pass"; })) {
+    std::string text;
+    for (const Json& row : rows) text += pass_line(row);
+    return text + reading_notes(with_inputs(first, 0, first["details"]["inputs"].size() - 1)) +
+           audit_text(first);
   }
-  Table table({"output", "format", single ? ">value" : ">median ULP", ">max ULP", ">max abs", ">misrounded",
-               ">of honest", ">of proven", "verdict"});
-  std::string findings;
+  std::string text = heading(record) + question_text(first);
+  if (first["details"].contains("status"))
+    return text + "\nFAIL: A is singular, so there is no solution to judge by.\n";
+  const bool of_one_result = rows.size() == 1 || !first["params"].contains("result");
+  text += (of_one_result ? value_line(first) : "") + "\n" + table_text(rows, in_ulp) + "\n";
   std::string testing;
   std::set<std::string> formats_seen;
   for (const Json& row : rows) {
-    const Json& details = row["details"];
-    table.add({output_name(row), row["format"],
-               single && !row["worst"].is_null() ? value_text(row["worst"]["got"], row)
-                                                 : figure_text(details["median_ulp"], 3),
-               figure_text(row["max_ulp"], 3), figure_text(row["max_abs"], 3), figure_text(row["misrounded"]),
-               figure_text(details["honest_share"], 3), figure_text(details["proven_share"], 3),
-               verdict_text(row)});
-    findings += finding_lines(row);
-    if (formats_seen.insert(row["format"].get<std::string>()).second) testing += testing_text(row);
+    if (details || of_one_result || row["verdict"] != "pass") text += finding_lines(row, in_ulp);
+    if ((details || row["params"].contains("rtol")) && of_one_result &&
+        formats_seen.insert(row["format"].get<std::string>()).second)
+      testing += testing_text(row);
   }
-  return text + "\n" + table.text("  ") + "\n" + findings + testing +
-         fmt::format(
-             "\nof honest is the error over what is allowed: {} times what honest implementations reach on "
-             "this input,\n"
-             "up to the proven bound. of proven is the error over that bound. Both fail above 1, at any "
-             "element.\n",
-             figure_text(rows[0]["details"]["margin"]));
+  if (std::ranges::any_of(rows, [](const Json& row) { return row["details"]["truth"] != "proven"; }))
+    text += "The truth is estimated in binary64, without a proof.\n";
+  return text + testing;
 }
 
 }  // namespace ulplab::report

@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "experiments/input.hpp"
+
 namespace ulplab {
 namespace {
 
@@ -20,12 +22,7 @@ std::vector<Keyed> measured_rows(const std::vector<RecordFile>& files) {
     for (const Json& row : file.record["rows"]) {
       // The order of the params does not matter, nor the name of an input that has the same values.
       nlohmann::json params = row["params"];
-      for (const auto& [name, hash] : {std::pair("input", "hash"),
-                                       {"input2", "hash2"},
-                                       {"input3", "hash3"},
-                                       {"input4", "hash4"},
-                                       {"rhs", "rhs_hash"},
-                                       {"c", "c_hash"}}) {
+      for (const auto& [name, hash] : keys_in(row["params"])) {
         if (params.contains(hash)) params.erase(name);
       }
       const std::string key = fmt::format("{} {} {} {}", file.record["experiment"].dump(),

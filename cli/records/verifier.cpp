@@ -21,14 +21,15 @@ std::string shown(const Json& value) { return printable(value.dump().substr(0, 8
 
 Verifier::Verifier(const RecordFile& file)
     : settings_{.seed = file.record["environment"]["seed"]},
-      on_gpu_(!file.record["environment"].value("cuda", Json()).is_null()) {
+      on_gpu_(!file.record["environment"].value("cuda", Json()).is_null()),
+      options_(options_of(file.record)) {
   const Json& record = file.record;
   if (record.contains("tensors")) {
     const Json& saved = record["tensors"];
     tensors_ =
         saved.is_null() ? "" : file.folder / std::filesystem::path(saved.get<std::string>()).filename();
   }
-  const Json options = options_of(record);
+  const Json& options = options_;
   if (!options.value("max_ulp", Json()).is_null()) settings_.max_ulp = recorded_figure(options["max_ulp"]);
   if (!options.value("max_abs", Json()).is_null()) settings_.max_abs = recorded_figure(options["max_abs"]);
   reading_ = cli::reading_from(options.value("reading", Json::object()));
@@ -52,9 +53,12 @@ std::vector<Input> Verifier::load(const Json& row, const std::vector<std::string
   std::vector<Input> inputs;
   for (const std::string& name : names) {
     const Json& was = row["details"].at("inputs").at(inputs.size());
+    reading.booleans = was.value("boolean", false);
     reading.format = format_of_row(was.contains("format") ? was : row);
     Input& input = inputs.emplace_back(cli::load_input(argument_for(name).value(), reading));
     input.name = name;
+    input.reading.whole = was.value("whole", false);
+    input.reading.boolean = was.value("boolean", false);
     if (const Extents shape = was.at("shape"); !input.reading.raw && same_places(shape, input.tensor.shape))
       input.tensor.shape = shape;
   }
@@ -65,7 +69,8 @@ void Verifier::expect(bool holds, std::string_view otherwise) {
   if (!holds) problems.push_back(fmt::format("{}: {}", row_, printable(otherwise)));
 }
 
-void Verifier::expect_same(const std::string& field, const Json& recorded, const Json& right) {
+void Verifier::expect_same(const std::string& field, const Json& recorded, const Json& right,
+                           double tolerance) {
   if (recorded.is_structured() && recorded.type() == right.type() &&
       (recorded.is_object() || recorded.size() == right.size())) {
     // A field that only one release knows is no alteration.
@@ -73,13 +78,14 @@ void Verifier::expect_same(const std::string& field, const Json& recorded, const
       if (key.ends_with("seconds") || key == "tflops" || key == "inputs" || key == "reference") continue;
       const std::string inner = field.empty() ? key : fmt::format("{}.{}", field, key);
       if (right.is_array() || right.contains(key))
-        expect_same(inner, value, right.is_array() ? right[i++] : right[key]);
+        expect_same(inner, value, right.is_array() ? right[i++] : right[key], tolerance);
     }
     return;
   }
   bool same = recorded == right;
   if (recorded.is_number() && right.is_number_float()) {
-    same |= magnitude(recorded.get<double>() - right.get<double>()) <= 1e-14 * magnitude(right.get<double>());
+    same |=
+        magnitude(recorded.get<double>() - right.get<double>()) <= tolerance * magnitude(right.get<double>());
   }
   expect(same, fmt::format("{} is {}, and should be {}", field, shown(recorded), shown(right)));
 }

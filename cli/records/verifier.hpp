@@ -28,6 +28,8 @@ class Verifier {
 
   [[nodiscard]] bool on_gpu() const { return on_gpu_; }  // The record was made on one.
 
+  [[nodiscard]] const Json& options() const { return options_; }
+
   // How the record's text files were read.
   [[nodiscard]] const read::Options& reading() const { return reading_; }
 
@@ -50,7 +52,8 @@ class Verifier {
   void expect(bool holds, std::string_view otherwise);
 
   // Figures may differ in their last few bits, for a witness's errors are computed to fewer bits in bulk.
-  void expect_same(const std::string& field, const Json& recorded, const Json& right);
+  void expect_same(const std::string& field, const Json& recorded, const Json& right,
+                   double tolerance = 1e-14);
 
   // Every field of the record's row but its times.
   void expect_rerun(const Json& row, const Row& fresh);
@@ -62,6 +65,7 @@ class Verifier {
  private:
   Settings settings_;
   bool on_gpu_;
+  Json options_;
   read::Options reading_;
   std::optional<std::string> tensors_;  // The file that has them, or empty.
   std::string row_;

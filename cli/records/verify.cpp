@@ -52,9 +52,7 @@ const char* remake_input(const Json& row, const Remaker& remaker, Remade& remade
 
 std::vector<std::string> arguments_in(const Json& params) {
   std::vector<std::string> arguments;
-  for (const Keys& keys : all_keys) {
-    if (params.contains(keys.name)) arguments.push_back(params[keys.name]);
-  }
+  for (const Keys& keys : keys_in(params)) arguments.push_back(params[keys.name]);
   return arguments;
 }
 

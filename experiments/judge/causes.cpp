@@ -34,17 +34,17 @@ struct Likeness {
 
   void add(const Known& known, Format format, double got, double replay) {
     ++count;
-    different += static_cast<u64>(got != replay && !(is_nan(got) && is_nan(replay)));
+    different += static_cast<u64>(!same_value(got, replay));
     if (!known.truth.known()) return;
-    const double error = error_from(known, format, got);
-    const double other = error_from(known, format, replay);
+    const double error = known.error_of(format, got);
+    const double other = known.error_of(format, replay);
     if (!is_finite(error) || !is_finite(other)) {
       u64& lone = is_finite(error) ? replayed_specials : own_specials;
       ++(error == other ? shared_specials : lone);
       return;
     }
     if (error == 0 && other == 0) return;
-    const double unit = allowed_error(known, format);
+    const double unit = known.allowed(format, known.truth.high);
     const auto scaled = [&](double x) { return x < 0x1p900 * unit ? x / unit : 0x1p900; };
     const Sums here{scaled(error), scaled(other),
                     scaled(is_finite(got - replay) ? magnitude(got - replay) : error + other)};
@@ -54,20 +54,6 @@ struct Likeness {
     replayed_failures += static_cast<u64>(here.replayed > 1);
     own_peak = larger(own_peak, here.own);
     replayed_peak = larger(replayed_peak, here.replayed);
-  }
-
-  void merge(const Likeness& other) {
-    count += other.count;
-    different += other.different;
-    shared_specials += other.shared_specials;
-    own_specials += other.own_specials;
-    replayed_specials += other.replayed_specials;
-    own_failures += other.own_failures;
-    replayed_failures += other.replayed_failures;
-    all.merge(other.all);
-    failing.merge(other.failing);
-    own_peak = larger(own_peak, other.own_peak);
-    replayed_peak = larger(replayed_peak, other.replayed_peak);
   }
 
   // The share of the output's error that is the replay's too, sign and all.
@@ -93,7 +79,7 @@ struct Likeness {
     }
     if (explained() >= 0.75) return true;
     // A kernel may round only some of what the replay does, but then it shares that part of the error.
-    if (recipe.systematic || (!recipe.honest && (recipe.inputs || recipe.result) && explained() < 0.25))
+    if (recipe.systematic || (!recipe.conforming && (recipe.inputs || recipe.result) && explained() < 0.25))
       return false;
     return shared_specials > 0 ||
            (mismatch() <= room && near(own_peak, replayed_peak) &&
@@ -101,21 +87,14 @@ struct Likeness {
   }
 };
 
-Likeness likeness_on(Replays& replays, size_t recipe, const TrueResults& truth, const Array& got) {
-  const auto values = replays.results(recipe);
-  std::vector<Likeness> parts((replays.size() / Replays::chunk) + 1);
-  const auto piece = [&](size_t begin, size_t end) {
-    Likeness own;
-    replays.each(begin, end, [&](size_t k, u64 position) {
-      own.add(truth[position], truth.format(), got[truth.placement().index_of(position)], (*values)[k]);
-    });
-    parts[begin / Replays::chunk] = own;
-  };
-  parallel_chunks(replays.size(), piece, Replays::chunk);
-  // In order, since sums of doubles depend on it.
-  Likeness all;
-  for (const Likeness& part : parts) all.merge(part);
-  return all;
+Likeness likeness_on(std::span<const Sampled> samples, Replays& replays, size_t recipe, const Array& got) {
+  Likeness likeness;
+  for (const auto& [window, known] : samples) {
+    const std::vector<double>& values = replays.results(recipe, window).values;
+    for (size_t k = 0; k < known.size(); ++k)
+      likeness.add(known[k], got.format(), got[window.first + k], values[k]);
+  }
+  return likeness;
 }
 
 struct Match {
@@ -142,7 +121,7 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
   for (const Match& match : sizes) {
     const double best = distance(sizes[0]);
     if (matches.size() == most_size_matches || (best <= 0.25 && distance(match) > (2 * best) + 0.01)) break;
-    Json entry = match_json(match.recipe->name, "size", match.recipe->honest, match.likeness.count);
+    Json entry = match_json(match.recipe->name, "size", match.recipe->conforming, match.likeness.count);
     entry["ratio"] = figure(match.likeness.all.replayed / match.likeness.all.own);
     entry["explained"] = match.likeness.explained();
     append_once(matches, std::move(entry));
@@ -151,30 +130,37 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
 
 }  // namespace
 
-Json matches_of(Standard& standard, const Array& got, Assessed& assessed, const Row& row,
+Json matches_of(Replays& replays, const Array& got, const Standing& standing, const Row& row, bool explained,
                 const Progress& progress) {
   Json matches = Json::array();
   if (row.misrounded + row.special_mismatches + row.undecided == 0)
     matches.push_back(match_json("the correctly rounded result", "bits", true, row.count));
-  const bool cheap = Replays::most_lanes(*standard.problem) > 1;
+  // Where the even sample has nothing wrong with it, the box of the worst element must tell.
+  std::span<const Sampled> worst;
+  if (standing.worst && std::ranges::none_of(standing.sampled, [&](const Sampled& sample) {
+        return sample.window.holds(standing.worst->window.first);
+      }))
+    worst = {&*standing.worst, 1};
   std::vector<Match> sizes;
-  // A fault that gives an honest recipe's bits has changed nothing, so the honest ones go first.
-  for (const bool honest : {true, false}) {
-    if (!honest && (!matches.empty() || (assessed.explained && !cheap))) break;
-    for (size_t index = 0; index < standard.recipes.size(); ++index) {
-      const Recipe& recipe = standard.recipes[index];
-      if (recipe.honest != honest || (assessed.explained && recipe.systematic)) continue;
+  // A fault that gives a conforming recipe's bits has changed nothing, and an output that passes has none.
+  for (const bool conforming : {true, false}) {
+    if (!conforming && (!matches.empty() || explained)) break;
+    for (size_t index = 0; index < replays.recipes.size(); ++index) {
+      const Recipe& recipe = replays.recipes[index];
+      if (recipe.conforming != conforming) continue;
       progress("looking for the cause",
-               static_cast<double>(index) / static_cast<double>(standard.recipes.size()));
-      const Likeness even = likeness_on(standard.sample, index, standard.truth, got);
-      Likeness worst;
-      if (assessed.worst_lanes && (even.different == 0 || !assessed.seen_in_sample))
-        worst = likeness_on(*assessed.worst_lanes, index, standard.truth, got);
-      const Likeness& telling = assessed.worst_lanes && !assessed.seen_in_sample ? worst : even;
-      if (even.different + worst.different == 0) {
-        append_once(matches, match_json(recipe.name, "bits", honest, even.count + worst.count));
-      } else if (assessed.explained == honest && telling.same_size(recipe) &&
-                 (honest || telling.replayed_failures > 0 || telling.shared_specials > 0)) {
+               static_cast<double>(index) / static_cast<double>(replays.recipes.size()));
+      const Likeness even = likeness_on(standing.sampled, replays, index, got);
+      const bool elsewhere =
+          !worst.empty() && even.own_failures + even.own_specials + even.shared_specials == 0;
+      const Likeness there =
+          elsewhere || even.different == 0 ? likeness_on(worst, replays, index, got) : Likeness();
+      const Likeness& telling = elsewhere ? there : even;
+      if (even.different + there.different == 0) {
+        append_once(matches, match_json(recipe.name, "bits", conforming, even.count + there.count));
+      } else if (explained == conforming && telling.same_size(recipe) &&
+                 (conforming || telling.replayed_failures > 0 || telling.shared_specials > 0 ||
+                  standing.elements.beyond == 0)) {
         sizes.push_back({&recipe, telling});
       }
     }

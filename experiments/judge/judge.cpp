@@ -1,32 +1,79 @@
 #include "experiments/judge/judge.hpp"
 
-#include "experiments/judge/causes.hpp"
-#include "experiments/judge/figures.hpp"
 #include "experiments/judge/question.hpp"
+#include "experiments/judge/verdict.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::judge {
 namespace {
 
-// A narrow result is often saved in a wider file.
-Json narrower_format_of(const Array& got) {
-  if (got.size() < 4 || got.holds_only(e4m3)) return {};  // Such values fit by chance.
-  for (const Format format : {bf16, f16, f32}) {
-    if (format.precision() < got.format().precision() && got.holds_only(format)) return name_of(format);
-  }
-  return {};
+Terms terms_of(const Options& options) {
+  const auto format = [&](const char* key) {
+    return options.choices.contains(key) ? graph::Type(format_named(options.choices.value(key, "")))
+                                         : std::nullopt;
+  };
+  const std::vector<std::string> names(grade_names.begin(), grade_names.end());
+  const auto like = static_cast<Grade>(choose("grade", options.choices.value("like", "eager"), names));
+  return {like, {like == Grade::eager, format("operands"), format("accumulate")}, options.tolerance};
 }
 
-void judge_output(Standard& standard, const Array& got, const Settings& settings, Row& row) {
-  row.details.update(standard.details);
-  measure_output(standard.truth, got, standard.problem->signed_zeros, settings, row);
-  const Placement& placement = standard.problem->placement;
-  row.details["condition"] =
-      row.worst ? figure(standard.problem->condition(placement.position_of(row.worst->index.value_or(0))))
-                : Json();
-  Assessed assessed = assess_output(standard, got, row);
-  row.details["matches"] = matches_of(standard, got, assessed, row, settings.progress);
-  row.details["fits_in"] = assessed.explained ? Json() : narrower_format_of(got);
+void check_shape(const Input& got, const Extents& shape, const Options& options, const Question& question) {
+  if (got.reading.raw ? got.tensor.size() == count_of(shape) : same_places(got.tensor.shape, shape)) return;
+  const std::string whose = check(options).inputs.empty() ? "the reference's result"
+                                                          : fmt::format("the {} of {}", options.operation,
+                                                                        shape_text(question.inputs[0].shape));
+  throw InputError("the shapes do not fit: `got` {} is {}, and {} is {}", in_quotes(got.name),
+                   shape_text(got.tensor.shape), whose, shape.empty() ? "one value" : shape_text(shape));
+}
+
+bool has_nan(const Array& values) {
+  return values.visit(
+      [](auto all) { return std::ranges::any_of(all, [](auto x) { return is_nan(widened(x)); }); });
+}
+
+// Outputs [first, first + count), which are different results of one reference.
+void judge_together(const Options& options, size_t first, size_t count, const Terms& terms, Setup& setup,
+                    Record& record) {
+  const Stopwatch watch;
+  const std::span<const Input> outputs = std::span(options.outputs).subspan(first, count);
+  std::vector<Subject> subjects;
+  Question& question = setup.question;
+  for (const Input& output : outputs) {
+    Subject& subject = subjects.emplace_back(Subject{
+        options.results.empty() ? 0 : options.results.at(subjects.size()), on_host(output.tensor).values()});
+    subject.exactly = terms.like == Grade::rounded || question.settings.max_ulp || question.settings.max_abs;
+    subject.on_gpu = already_on_gpu(output.tensor, subject.got, question.settings);
+    question.output_formats.emplace(subject.output, subject.got.format());
+  }
+  question.output_size = subjects[0].got.size();
+  question.output_has_nan = options.operation == "attention" && has_nan(subjects[0].got);
+  const std::unique_ptr<Problem> problem = check(options).problem_for(question);
+  for (size_t k = 0; k < count; ++k) {
+    if (subjects[k].output >= problem->shapes.size())
+      throw InputError("the reference has no result {}", subjects[k].output);
+    check_shape(outputs[k], problem->shapes[subjects[k].output], options, question);
+  }
+  Examination examination(*problem, subjects, options.tolerance, question.settings);
+  for (size_t k = 0; k < count; ++k) {
+    const Array& got = subjects[k].got;
+    Row& row = record.rows.emplace_back(
+        Row{.subject = outputs[k].name, .format = got.format(), .params = setup.provenance.params});
+    if (!options.results.empty()) row.params["result"] = subjects[k].output;
+    row.details = problem->details;
+    row.details["inputs"] = setup.provenance.inputs;
+    row.details["inputs"].push_back(outputs[k].json("--got"));
+    row.details["result_hash"] = hash_text(got.result_hash());
+    if (problem->singular) {
+      row.details.update({{"status", "singular"}, {"matches", Json::array()}});
+      row.bounds.push_back(
+          {.measure = Measure::share, .limit = 1, .source = "a solution exists", .verdict = Verdict::fail});
+      continue;
+    }
+    judge_subject(examination, k, *problem, subjects[k], terms, question.settings, row);
+  }
+  for (Row& row : std::span(record.rows).last(count))
+    row.seconds = watch.seconds() / static_cast<double>(count);
+  setup.on_gpu = problem->on_gpu;
 }
 
 }  // namespace
@@ -34,47 +81,18 @@ void judge_output(Standard& standard, const Array& got, const Settings& settings
 Record run(const Options& options, const Settings& settings) {
   const ContextGuard guard(settings);
   if (options.outputs.empty()) throw InputError("judge needs an output to judge, as `got`");
-  const std::unique_ptr<Setup> setup = set_up(options, settings);
-  const std::vector<Input>& outputs = options.outputs;
-  Problem& problem = *setup->problem;
-  const Extents& shape = problem.placement.shape;
-  for (const Input& got : outputs) {
-    if (got.reading.raw ? got.tensor.size() == count_of(shape) : same_places(got.tensor.shape, shape))
-      continue;
-    throw InputError("the shapes do not fit: `got` {} is {}, and the {} of {} is {}", in_quotes(got.name),
-                     shape_text(got.tensor.shape), options.operation,
-                     shape_text(setup->question.inputs[0].shape),
-                     shape.empty() ? "one value" : shape_text(shape));
-  }
-  Settings used = settings;
-  if (!problem.on_gpu) used.device.gpu.reset();
-  Record record = new_record("judge", used, {{"op", options.operation}});
-  record.options.update(setup->question.choices);
+  Setup setup = set_up(options, settings);
+  const Terms terms = terms_of(options);
+  Record record = new_record("judge", settings, {{"op", options.operation}});
+  record.options.update(setup.question.choices);
   record.options.update(tolerance_json(options.tolerance));
-  record.rows.resize(outputs.size());
-  // The outputs of one format go together, so that only one truth is held at a time.
-  std::vector<size_t> order(outputs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t i) { return name_of(outputs[i].tensor.format); });
-  std::optional<Standard> standard;
-  for (const size_t i : order) {
-    const Stopwatch watch;
-    const Array got = on_host(outputs[i].tensor).values();
-    Row& row = record.rows[i];
-    row = {.subject = outputs[i].name, .format = got.format(), .params = setup->provenance.params};
-    row.details["inputs"] = setup->provenance.inputs;
-    row.details["inputs"].push_back(outputs[i].json("--got"));
-    row.details["result_hash"] = hash_text(got.result_hash());
-    if (problem.singular) {
-      row.details.update({{"status", "singular"}, {"matches", Json::array()}});
-      row.bounds.push_back(
-          {.measure = Measure::share, .limit = 1, .source = "a solution exists", .verdict = Verdict::fail});
-      continue;
-    }
-    if (!standard || standard->truth.format() != got.format())
-      standard.emplace(problem, got.format(), options.tolerance, settings);
-    judge_output(*standard, got, settings, row);
-    row.seconds = watch.seconds();
+  const size_t together = options.results.empty() ? 1 : options.outputs.size();
+  for (size_t first = 0; first < options.outputs.size(); first += together)
+    judge_together(options, first, together, terms, setup, record);
+  if (!setup.on_gpu) {
+    Settings used = settings;
+    used.device.gpu.reset();
+    record.environment = new_record("judge", used).environment;
   }
   return record;
 }

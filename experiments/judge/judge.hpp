@@ -10,14 +10,25 @@ namespace ulplab::judge {
 struct Options {
   std::string operation;
   std::vector<Input> inputs;
+
+  // Each is judged as the operation's one result, unless `results` says which of several it is.
   std::vector<Input> outputs;
   Json choices = Json::object();  // Such as {"axis": [-1]}.
   std::vector<Extents> shapes;    // Of the raw inputs, in order.
   std::optional<Tolerance> tolerance;
+  std::vector<std::string> labels;  // Of the inputs, where the operation has none of its own.
+  std::vector<size_t> results;
+  OpaqueSteps opaque;
 };
 
 // Refuses what it can without the tensors' values, and gives the operation.
 const Operation& check(const Options& options);
+
+// Whether an input counts or chooses, and so has no precision of its own.
+bool is_whole(const Options& options, size_t input);
+
+// The narrowest format that holds all the other inputs.
+Format stored_format(const Options& options);
 
 // One row for each output, in order.
 Record run(const Options& options, const Settings& settings);

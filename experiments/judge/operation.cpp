@@ -3,9 +3,18 @@
 namespace ulplab::judge {
 
 Format Question::input_format() const {
-  Format common = inputs[0].array.format();
-  for (const LabelledArray& input : inputs) common = common_format(common, input.array.format());
-  return common;
+  std::optional<Format> common;
+  for (const LabelledArray& input : inputs) {
+    if (!input.whole) common = common_format(common.value_or(input.array.format()), input.array.format());
+  }
+  return common.value_or(f64);
+}
+
+bool Operation::takes(const std::string& choice) const {
+  static constexpr auto general =
+      std::to_array<std::string_view>({"like", "operands", "accumulate", "memory", "work_limit"});
+  return choices.contains(choice) ||
+         std::ranges::count(more_choices, choice) + std::ranges::count(general, choice) > 0;
 }
 
 const std::vector<Operation>& operations() {
@@ -19,6 +28,7 @@ const std::vector<Operation>& operations() {
 
 std::string usage_of(const Operation& operation) {
   std::string text(operation.name);
+  if (operation.inputs.empty()) text += " NAME=ARRAY...";
   for (size_t i = 0; const std::string_view label : operation.inputs)
     text += i++ < operation.required ? fmt::format(" {}", label) : fmt::format(" [{}]", label);
   return text;
@@ -27,6 +37,13 @@ std::string usage_of(const Operation& operation) {
 void refuse_shapes(const LabelledArray& a, const LabelledArray& b, std::string_view rule) {
   throw InputError("the shapes do not fit: {} is {} and {} is {}; {}", a.label, shape_text(a.shape), b.label,
                    shape_text(b.shape), worded(rule));
+}
+
+Extents common_shape(const LabelledArray& a, const Extents& of_a, const LabelledArray& b,
+                     const Extents& of_b) {
+  const std::optional<Extents> shape = graph::common_shape(of_a, of_b);
+  if (!shape) refuse_shapes(a, b, "they do not broadcast together");
+  return *shape;
 }
 
 }  // namespace ulplab::judge

@@ -1,6 +1,8 @@
 // What a file in operations/ defines. The build lists those files in operation_list.hpp.
 #pragma once
 
+#include <map>
+
 #include <operation_list.hpp>
 
 #include "experiments/judge/problem.hpp"
@@ -12,23 +14,38 @@ struct LabelledArray {
   std::string label;
   Array array;
   Extents shape;
+  bool whole = false;  // It counts or chooses, and has no precision of its own.
+  bool boolean = false;
+  const std::byte* on_gpu = nullptr;  // The same bytes, if the GPU has them already.
 };
+
+// Evaluates a traced reference's opaque step of this index. Its operands and its result are f64.
+using OpaqueSteps = std::function<Tensor(size_t index, std::span<const Tensor> operands)>;
 
 struct Question {
   std::vector<LabelledArray> inputs;
-  Json choices;  // The operation's options, each with its value or its default.
+  Json choices;  // The options that were given, and the defaults of the operation's own.
   Settings settings;
+  OpaqueSteps opaque;
 
-  // The narrowest format that holds them all.
+  // Where libraries differ and no option says, an operation follows the output under test.
+  u64 output_size = 0;
+  bool output_has_nan = false;
+  std::multimap<size_t, Format> output_formats;  // By the place of the reference's result.
+
+  // The narrowest format that holds all that have one.
   [[nodiscard]] Format input_format() const;
 };
 
 struct Operation {
   std::string_view name;
-  std::vector<std::string_view> inputs;  // Their labels.
+  std::vector<std::string_view> inputs;  // Their labels. With none, the user names them.
   size_t required;
-  Json choices;  // The options that it takes, with their defaults.
+  Json choices;  // Its options that a record always has, with their defaults,
   std::unique_ptr<Problem> (*problem_for)(const Question& question);
+  std::vector<std::string_view> more_choices;  // and its others.
+
+  [[nodiscard]] bool takes(const std::string& choice) const;
 };
 
 const std::vector<Operation>& operations();
@@ -38,5 +55,9 @@ std::string usage_of(const Operation& operation);
 
 // An InputError that names both shapes, and then the rule that they break.
 [[noreturn]] void refuse_shapes(const LabelledArray& a, const LabelledArray& b, std::string_view rule);
+
+// Of a part of each, or else that error.
+Extents common_shape(const LabelledArray& a, const Extents& of_a, const LabelledArray& b,
+                     const Extents& of_b);
 
 }  // namespace ulplab::judge

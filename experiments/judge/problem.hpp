@@ -1,43 +1,46 @@
-// One operation on given inputs, as the judge sees it. Its results come in lanes of equal width, such as the
-// rows of a softmax, and a position counts them lane by lane.
+// A reference on given inputs, as the judge sees it: outputs whose truth can be had a part at a time.
 #pragma once
 
 #include "experiments/input.hpp"
-#include "kernels/judge/evaluator.hpp"
+#include "kernels/graph/recipe.hpp"
 #include "reference/decision.hpp"
 
 namespace ulplab::judge {
 
-// In C order the result is outer by width by inner.
-struct Placement {
-  Extents shape;
-  u64 width = 1;
-  u64 inner = 1;
+using graph::Fineness;
+using graph::Model;
+using graph::Recipe;
+using graph::Window;
 
-  [[nodiscard]] u64 size() const { return count_of(shape); }
-  [[nodiscard]] u64 lanes() const { return size() / width; }
-
-  [[nodiscard]] u64 position_of(u64 index) const {
-    return inner == 1 ? index : transposed(index, width, inner);
-  }
-  [[nodiscard]] u64 index_of(u64 position) const {
-    return inner == 1 ? position : transposed(position, inner, width);
-  }
-
- private:
-  static u64 transposed(u64 i, u64 rows, u64 columns) {
-    const u64 within = i % (rows * columns);
-    return i - within + (within % columns * rows) + (within / columns);
-  }
+struct Piece {
+  size_t output;
+  Window window;
 };
 
-// MPFR's judgement of result j of a lane, if it can reach one. `cost` grows by the work, in operations on
-// intervals. One thread at a time may call it.
-using Decider = std::function<std::optional<reference::Decision>(size_t j, double got, Format format,
-                                                                 reference::Depth depth, u64& cost)>;
+// Pieces that are evaluated together.
+using Part = std::vector<Piece>;
 
-// To about 2^-39 of an ULP of binary64, or unknown. It is quicker if the guess is the nearest double.
-DoubleDouble precise_truth(const Decider& decider, size_t j, double guess, u64& cost);
+// MPFR's judgement of an output's element, if it can reach one. One thread at a time may call it.
+using Decider =
+    std::function<std::optional<reference::Decision>(u64 index, double got, Format, reference::Depth)>;
+
+// The length of an output's rows: its last extent above 1.
+inline u64 width_of(const Extents& shape) {
+  u64 width = 1;
+  for (const u64 extent : shape) width = extent > 1 ? extent : width;
+  return width;
+}
+
+// What an output's error may come from.
+struct Steps {
+  bool products = false;
+  bool wide_factors = false;  // Some product has them in f32 or f64.
+  bool sums = false;
+  bool narrow = false;              // Some step of the reference is narrower than a fused kernel's.
+  bool picks = false;               // The output is the place of an extreme among rounded values.
+  graph::Type narrowest;            // Of the inputs.
+  std::vector<std::string> opaque;  // The names of those that have no error model.
+};
 
 class Problem {
  public:
@@ -46,27 +49,53 @@ class Problem {
   Problem& operator=(const Problem&) = delete;
   virtual ~Problem() = default;
 
-  // By position. A truth that it leaves unknown is taken from the decider.
-  virtual void screen(Format output, std::span<Known> results) = 0;
-  [[nodiscard]] virtual Decider decider(size_t lane) const = 0;
+  // They cover the outputs, each in ascending order. It refuses work past its limits.
+  [[nodiscard]] virtual std::vector<Part> parts(std::span<const size_t> outputs) const = 0;
 
-  // The first is honest, and the planted bugs are changes to it.
-  [[nodiscard]] virtual std::vector<Recipe> recipes(Format output) const = 0;
-  virtual void replay(const Recipe& recipe, std::span<const u64> lanes, std::span<double> results) = 0;
+  // How to begin on a part, for outputs in this format.
+  [[nodiscard]] virtual Fineness fineness(const Part& part, Format format) const = 0;
 
-  // Of one result, where the operation has a usual one: sum |terms| / |sum|, or that of a matrix.
-  [[nodiscard]] virtual std::optional<double> condition(u64 /*position*/) const { return std::nullopt; }
+  // Where that is `quick`: the work of `fine`, on the part or by `refined`, in the host's multiply-adds.
+  [[nodiscard]] virtual double fine_work(const Part& /*part*/) const { return infinity(); }
+  [[nodiscard]] virtual double refining_work(size_t /*output*/) const {
+    return infinity();
+  }  // For each element.
+  [[nodiscard]] virtual std::vector<DoubleDouble> refined(size_t /*output*/,
+                                                          std::span<const u64> /*indices*/) const {
+    return {};
+  }
 
-  // What an output must meet beside the marks.
+  // As an Evaluator's.
+  virtual std::vector<Placed<DoubleDouble>> enclose(const Part& part, Fineness fineness) = 0;
+  virtual std::vector<graph::Scatter> scatter(const Model& model) = 0;
+
+  // In operations of MPFR, for one element. It is infinite if that is too many.
+  [[nodiscard]] virtual double decision_cost(size_t output) const = 0;
+  [[nodiscard]] virtual Decider decider(size_t output) const = 0;
+
+  [[nodiscard]] virtual Steps steps(size_t output) const = 0;
+
+  // The first conforms, and the planted bugs are changes to it. There may be none.
+  [[nodiscard]] virtual std::vector<Recipe> recipes(size_t output, Format format,
+                                                    const Model& model) const = 0;
+  [[nodiscard]] virtual graph::Followed follow(const Recipe& recipe, Piece piece) const = 0;
+  [[nodiscard]] virtual double recipe_cost(Piece piece) const = 0;  // In multiply-adds.
+
+  // Of one element, where the operation has a usual one: sum |terms| / |sum|, or that of a matrix.
+  [[nodiscard]] virtual std::optional<double> condition(size_t output, u64 index) const = 0;
+
+  // What an output must meet beside its limits. It has the power that they may lack.
   [[nodiscard]] virtual std::optional<BoundCheck> further_check(const Array& /*got*/) const {
     return std::nullopt;
   }
 
-  Placement placement;
-  u64 lane_cost = 1;  // Of a replay, in multiply-adds.
+  std::vector<Extents> shapes;    // Of the outputs.
+  Json details = Json::object();  // For each row.
+  u64 audited = 0;                // Steps that MPFR has checked.
   bool on_gpu = false;
-  bool signed_zeros = false;  // The sign of a zero result is defined.
-  bool singular = false;      // There is no answer.
+  bool bounds_recipes = true;  // The proven bound holds for every conforming recipe.
+  bool signed_zeros = false;   // The sign of a zero result is defined.
+  bool singular = false;       // There is no answer.
 };
 
 }  // namespace ulplab::judge

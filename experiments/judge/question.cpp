@@ -1,28 +1,41 @@
 #include "experiments/judge/question.hpp"
 
+#include <map>
+
 namespace ulplab::judge {
 
 namespace {
 
 bool is_valid(const std::string& key, const Json& value) {
+  static const std::map<std::string, std::vector<std::string>> words{
+      {"like", {"rounded", "fused", "eager"}},
+      {"operands", {"f64", "f32", "tf32", "f16", "bf16", "e4m3", "e5m2"}},
+      {"accumulate", {"f64", "f32", "f16", "bf16"}},
+      {"causal_align", {"top-left", "bottom-right"}},
+      {"masked_rows", {"zero", "nan"}},
+      {"reduction", {"none", "mean", "sum"}}};
+  if (words.contains(key) && value.is_string()) choose(key, value.get<std::string>(), words.at(key));
+  if (words.contains(key) || key == "ref") return value.is_string();
   if (key == "axis")
     return value.is_array() && !value.empty() && std::ranges::all_of(value, &Json::is_number_integer);
   if (key == "causal" || key == "transpose_b") return value.is_boolean();
-  if (key == "ref") return value.is_string();
-  return value.is_number() && is_finite(value.get<double>()) && (key == "scale" || value >= 0);
+  if (key == "graph") return value.is_object();
+  if (!value.is_number() || !is_finite(value.get<double>())) return false;
+  return key == "scale" || (key == "ddof" || key == "eps" ? value >= 0 : value > 0);
 }
 
 }  // namespace
 
 const Operation& check(const Options& options) {
   const Operation& operation = choose_from("operation", options.operation, operations());
-  if (options.inputs.size() < operation.required || options.inputs.size() > operation.inputs.size())
+  const size_t most = operation.inputs.empty() ? options.labels.size() : operation.inputs.size();
+  if (options.inputs.size() < operation.required || options.inputs.size() > most)
     throw InputError("{} given, but the usage is: judge {} `got` OUTPUT",
                      counted(options.inputs.size(), "input"), usage_of(operation));
   for (const auto& [key, value] : options.choices.items()) {
-    if (!operation.choices.contains(key))
+    if (!operation.takes(key))
       throw InputError("{} does not apply to {}", worded("`" + key + "`"), operation.name);
-    if (value != operation.choices[key] && !is_valid(key, value))
+    if (!(operation.choices.contains(key) && value == operation.choices[key]) && !is_valid(key, value))
       throw InputError(
           "{} cannot be {}", worded("`" + key + "`"),
           in_quotes(value.is_number_float() ? fmt::to_string(value.get<double>()) : value.dump()));
@@ -30,33 +43,65 @@ const Operation& check(const Options& options) {
   return operation;
 }
 
-std::unique_ptr<Setup> set_up(const Options& options, const Settings& settings) {
+bool is_whole(const Options& options, size_t input) {
+  const Operation& operation = choose_from("operation", options.operation, operations());
+  const Reading& reading = options.inputs[input].reading;
+  if (!operation.inputs.empty())
+    return operation.inputs.at(input) == "MASK" ? reading.boolean
+                                                : operation.inputs[input] == "TARGET" && reading.whole;
+  // A formula of nothing but integers is one of numbers that happen to be whole.
+  return reading.whole &&
+         (operation.takes("graph") || !std::ranges::all_of(options.inputs, &Reading::whole, &Input::reading));
+}
+
+Format stored_format(const Options& options) {
+  std::optional<Format> common;
+  for (size_t i = 0; const Input& input : options.inputs) {
+    if (!is_whole(options, i++))
+      common = common_format(common.value_or(input.tensor.format), input.tensor.format);
+  }
+  return common.value_or(f64);
+}
+
+const std::byte* already_on_gpu(const Tensor& tensor, const Array& values, const Settings& settings) {
+  if (!settings.device.gpu || tensor.gpu != settings.device.gpu->index || tensor.size() < 2) return nullptr;
+  const std::vector<Axis> axes = tensor.axes();
+  const bool same = tensor.format == values.format() && storage_of(tensor.format) == tensor.format &&
+                    axes.size() == 1 && axes[0].stride == 1;
+  return same ? static_cast<const std::byte*>(tensor.data) : nullptr;
+}
+
+Setup set_up(const Options& options, const Settings& settings) {
   const Operation& operation = check(options);
-  auto setup = std::make_unique<Setup>(Setup{{{}, operation.choices, settings}});
-  Question& question = setup->question;
+  Setup setup{{{}, operation.choices, settings, options.opaque}};
+  Question& question = setup.question;
   question.choices.update(options.choices);
-  Json& params = setup->provenance.params;
+  Json& params = setup.provenance.params;
   params["op"] = operation.name;
   size_t shaped = 0;
-  for (size_t i = 0; Input input : options.inputs) {
-    const std::string label(operation.inputs[i]);
+  for (Input input : options.inputs) {
+    const size_t i = question.inputs.size();
+    const std::string label = operation.inputs.empty() ? options.labels[i] : std::string(operation.inputs[i]);
     if (input.tensor.size() == 0) throw InputError("{} is empty", label);
     if (input.reading.raw && shaped < options.shapes.size()) reshape(input, options.shapes[shaped++], label);
-    if (input.tensor.shape.empty()) input.tensor.shape = {1};
+    if (input.tensor.shape.empty() && !operation.inputs.empty()) input.tensor.shape = {1};
+    const bool boolean = input.reading.boolean;
+    const bool whole = is_whole(options, i);
     // A mask's -inf is no value to be rounded to NaN.
-    const bool kept = label == "MASK" && settings.format && !settings.format->has_infinity();
+    const bool kept = whole || label == "TARGET" ||
+                      (label == "MASK" && settings.format && !settings.format->has_infinity());
     question.inputs.push_back(
-        {label,
-         setup->provenance.take(input, kept ? std::nullopt : settings.format, input_keys.at(i++), label),
-         input.tensor.shape});
+        {label, setup.provenance.take(input, kept ? std::nullopt : settings.format, input_keys(i), label),
+         input.tensor.shape, whole, boolean});
+    question.inputs.back().on_gpu = already_on_gpu(input.tensor, question.inputs.back().array, settings);
   }
   if (shaped < options.shapes.size())
     throw InputError("each `shape` is for the next input of raw bytes, and there is none left");
   params["stored"] = name_of(question.input_format());
   params.update(question.choices);
+  params.erase("graph");  // The record's options have it once.
   if (shaped > 0) params["shapes"] = options.shapes;
   params.update(tolerance_json(options.tolerance));
-  setup->problem = operation.problem_for(question);
   return setup;
 }
 

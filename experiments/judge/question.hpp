@@ -1,4 +1,4 @@
-// From the options to the problem that they state.
+// From the options to the question that they ask.
 #pragma once
 
 #include "experiments/judge/judge.hpp"
@@ -8,9 +8,12 @@ namespace ulplab::judge {
 struct Setup {
   Question question;
   Provenance provenance;
-  std::unique_ptr<Problem> problem;  // It refers to the question.
+  bool on_gpu = false;  // The truth was found there.
 };
 
-std::unique_ptr<Setup> set_up(const Options& options, const Settings& settings);
+// The tensor's memory, if it is on the GPU in use and has the bytes of `values`, which were read from it.
+const std::byte* already_on_gpu(const Tensor& tensor, const Array& values, const Settings& settings);
+
+Setup set_up(const Options& options, const Settings& settings);
 
 }  // namespace ulplab::judge

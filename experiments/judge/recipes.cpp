@@ -12,6 +12,9 @@
 namespace ulplab::judge {
 namespace {
 
+using graph::endless_run;
+using graph::Order;
+using graph::serial_run;
 using Rest = Order::Rest;
 
 constexpr Order one_by_one{};
@@ -19,15 +22,15 @@ constexpr Order in_a_tree{1, 2, Rest::neighbours};
 
 std::string spelt(Format format) { return format == tf32 ? "TF32" : name_of(format); }
 
-// Whether rounding to the first format changes some values of the second.
-bool loses(Format narrow, Format wide) {
-  return narrow.precision() < wide.precision() || narrow.emax() < wide.emax();
+// "an f32", "a bf16".
+std::string with_article(Format format) {
+  return (format == bf16 || format == tf32 ? "a " : "an ") + name_of(format);
 }
 
-Recipe& add_variant(std::vector<Recipe>& recipes, std::string name, bool honest) {
+Recipe& add_variant(std::vector<Recipe>& recipes, std::string name, bool conforming) {
   Recipe recipe = recipes[0];
   recipe.name = std::move(name);
-  recipe.honest = honest;
+  recipe.conforming = conforming;
   return recipes.emplace_back(std::move(recipe));
 }
 
@@ -50,32 +53,31 @@ std::string tail_text(size_t count, const char* noun) {
 }
 
 void add_orders(const Traits& traits, std::vector<Recipe>& recipes) {
-  const std::string working = name_of(recipes[0].steps.format);
+  const Format format = recipes[0].accumulator.format;
+  const std::string working = name_of(format);
   const auto add = [&](const std::string& name, Order order, size_t shortest) {
     if (traits.length <= shortest || (traits.scans && order.lanes > 1)) return;
-    const bool honest = order.run != endless_run || traits.length <= honest_run;
-    add_variant(recipes, name, honest).order = order;
+    const bool conforming = order.run != endless_run || traits.length <= serial_run;
+    add_variant(recipes, name, conforming).order = order;
     if (!traits.products || order.run != endless_run) return;
-    Recipe& unfused = add_variant(recipes, name + " without FMA", honest);
+    Recipe& unfused = add_variant(recipes, name + " without FMA", conforming);
     unfused.order = order;
     unfused.fused = false;
   };
   add(fmt::format("a serial {} accumulator", working), one_by_one, 0);
-  add(fmt::format("serial {} runs of {}", working, honest_run), {1, honest_run}, honest_run);
-  add(fmt::format("an {} tree of neighbours", working), in_a_tree, 2);
-  // A lane is replayed whole, and the orders that follow err less than these.
-  if (traits.results == traits.length && traits.length > 1 << 21) return;
+  add(fmt::format("serial {} runs of {}", working, serial_run), {1, serial_run}, serial_run);
+  add(with_article(format) + " tree of neighbours", in_a_tree, 2);
   add(fmt::format("serial {} runs of 256", working), {1, 256}, 256);
-  add(fmt::format("an {} tree with strides", working), {1, 2, Rest::halves}, 2);
-  add(fmt::format("32 {} lanes and a tree", working), {32, honest_run, Rest::halves}, 64);
-  add(fmt::format("256 {} lanes and a tree", working), {256, honest_run, Rest::halves}, 512);
-  if (recipes[0].steps.format != f64) add_variant(recipes, "an f64 accumulator", true).accumulator = {f64};
+  add(with_article(format) + " tree with strides", {1, 2, Rest::halves}, 2);
+  add(fmt::format("32 {} lanes and a tree", working), {32, serial_run, Rest::halves}, 64);
+  add(fmt::format("256 {} lanes and a tree", working), {256, serial_run, Rest::halves}, 512);
+  if (format != f64) add_variant(recipes, "an f64 accumulator", true).accumulator = {f64};
 }
 
 void add_accumulators(std::vector<Recipe>& recipes) {
   for (const Format format : {f32, f16, bf16}) {
-    if (format == recipes[0].steps.format) continue;
-    const std::string name = (format == bf16 ? "a " : "an ") + name_of(format) + " accumulator";
+    if (format == recipes[0].accumulator.format) continue;
+    const std::string name = with_article(format) + " accumulator";
     for (const auto& [order, how] : {std::pair(one_by_one, "serial"),
                                      {{1, 16}, "in runs of 16"},
                                      {{32, endless_run, Rest::halves}, "in 32 lanes"},
@@ -88,21 +90,31 @@ void add_accumulators(std::vector<Recipe>& recipes) {
 }
 
 void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
-  const auto add = [&](Grid grid, bool honest, const char* how) {
+  const auto add = [&](Grid grid, const char* how) {
+    const bool conforming = traits.unit == grid.format;
     Recipe& recipe = add_variant(
-        recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how), honest);
+        recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how), conforming);
     recipe.unit = grid.format;
-    recipe.inputs = recipe.factors = grid;
+    recipe.factors = grid;
   };
   if (traits.input == f64) return;
   if (traits.input != f32) {
-    add({traits.input}, traits.input.bits() >= 16, "");
+    add({traits.input}, "");
     return;
   }
-  add({tf32}, false, ", inputs rounded to nearest");
-  add({tf32, true}, false, ", inputs truncated");
-  add({f16}, false, "");
-  add({bf16}, false, "");
+  add({tf32}, ", inputs rounded to nearest");
+  add({tf32, true}, ", inputs truncated");
+  add({f16}, "");
+  add({bf16}, "");
+}
+
+// Without sums, each step is all that can be narrow.
+void add_narrow_steps(std::vector<Recipe>& recipes) {
+  for (const Format format : {f32, f16, bf16}) {
+    if (format == recipes[0].steps.format) continue;
+    Recipe& recipe = add_variant(recipes, "each step rounded to " + name_of(format), false);
+    recipe.inputs = recipe.steps = {format};
+  }
 }
 
 void add_dropped(const Traits& traits, std::vector<Recipe>& recipes) {
@@ -120,9 +132,9 @@ void add_narrow_formats(const Traits& traits, std::vector<Recipe>& recipes) {
   for (const Grid grid : {Grid{f32}, Grid{tf32}, Grid{tf32, true}, Grid{f16}, Grid{bf16}, Grid{bf16, true}}) {
     const std::string how =
         (grid.truncates ? "truncated to " : "rounded to the nearest ") + spelt(grid.format);
-    const bool inputs = loses(grid.format, traits.input);
+    const bool inputs = !graph::fits(traits.input, grid.format);
     if (inputs) add_variant(recipes, "inputs " + how, false).inputs = grid;
-    const bool result = loses(grid.format, traits.output);
+    const bool result = !graph::fits(traits.output, grid.format);
     if (grid.format == tf32 || !(result || (grid.truncates && grid.format == traits.output))) continue;
     add_variant(recipes, "the result " + how, false).result = grid;
     if (!inputs || !result || grid.truncates) continue;
@@ -133,25 +145,18 @@ void add_narrow_formats(const Traits& traits, std::vector<Recipe>& recipes) {
 
 }  // namespace
 
-Honesty honesty_for(Format input, Format output) {
-  const bool narrow = input != f64 && input != f32;
-  const double u = input.bits() == 16 ? input.unit_roundoff() : 0;
-  return {.working = input == f64 ? f64 : f32,
-          .held = output.bits() <= 16 ? u : 0,
-          .factor = u,
-          .truncating = narrow};
-}
-
 Recipe plain_recipe(std::string name, const Traits& traits) {
-  const Grid working{honesty_for(traits.input, traits.output).working};
-  return {.name = std::move(name), .honest = true, .steps = working, .accumulator = working};
+  return {.name = std::move(name),
+          .conforming = true,
+          .steps = {traits.working},
+          .accumulator = {traits.model.accumulate.value_or(traits.working)}};
 }
 
 void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
-  add_systematic(recipes, "all zeros").unwritten = traits.results;
+  add_systematic(recipes, "all zeros").unwritten_rows = traits.rows;
   add_narrow_formats(traits, recipes);
   for (int formula = 1; const Mistake& mistake : traits.mistakes) {
-    Recipe& recipe = add_variant(recipes, mistake.name, mistake.honest);
+    Recipe& recipe = add_variant(recipes, mistake.name, mistake.conforming);
     recipe.systematic = mistake.systematic;
     recipe.formula = formula++;
   }
@@ -163,7 +168,7 @@ void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
     recipe.planted = tail == 1 && traits.length == 0;
   }
   for (const size_t tail : tails_of(traits.rows))
-    add_systematic(recipes, tail_text(tail, "row") + " dropped and left at zero").unwritten_lanes = tail;
+    add_systematic(recipes, tail_text(tail, "row") + " dropped and left at zero").unwritten_rows = tail;
   const Format own = traits.input.precision() < traits.output.precision() ? traits.input : traits.output;
   if (const auto narrower = narrower_than(own)) {
     Recipe& recipe = add_systematic(recipes, fmt::format("inputs and result in {}", narrower->name));
@@ -172,25 +177,27 @@ void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
   }
 }
 
-std::vector<Recipe> program_recipes(const Traits& traits) {
-  const Honesty honesty = honesty_for(traits.input, traits.output);
-  std::vector<Recipe> recipes{
-      plain_recipe(fmt::format("an {} tree over short runs", name_of(honesty.working)), traits)};
+std::vector<Recipe> graph_recipes(const Traits& traits) {
+  const bool sums = traits.length > 0;
+  const Format accumulator = traits.model.accumulate.value_or(traits.working);
+  std::vector<Recipe> recipes{plain_recipe(sums ? with_article(accumulator) + " tree over short runs"
+                                                : "each step rounded to " + name_of(traits.working),
+                                           traits)};
   recipes[0].order = {traits.scans ? 1U : 8U, 16, Rest::neighbours};
-  add_orders(traits, recipes);
-  if (honesty.held > 0)
-    add_variant(recipes, "each step's result kept in " + name_of(traits.input), true).steps = {traits.input};
+  if (sums) add_orders(traits, recipes);
+  if (traits.narrow)
+    add_variant(recipes, "each step rounded to its type in the reference", traits.model.eager).eager = true;
   const size_t common = recipes.size();
   add_common_faults(traits, recipes);
   // These errors depend on the order too.
-  for (size_t i = common, end = recipes.size(); i < end; ++i) {
+  for (size_t i = common, end = recipes.size(); sums && i < end; ++i) {
     Recipe serial = recipes[i];
-    serial.order = {1, honest_run};
-    if (serial.honest) serial.name += ", added serially";
+    serial.order = {1, serial_run};
+    if (serial.conforming) serial.name += ", added serially";
     if (!serial.systematic && !serial.result) recipes.push_back(std::move(serial));
   }
   if (traits.products) add_tensor_cores(traits, recipes);
-  add_accumulators(recipes);
+  sums ? add_accumulators(recipes) : add_narrow_steps(recipes);
   add_dropped(traits, recipes);
   // A coarse result is the likeliest to match by chance, so it is named last.
   std::ranges::stable_partition(recipes, [](const Recipe& recipe) { return !recipe.result; });

@@ -1,38 +1,40 @@
-// The honest ways to compute an operation, and the likely faults.
+// The conforming ways to compute an operation, and the likely faults.
 #pragma once
 
 #include <vector>
 
-#include "kernels/judge/evaluator.hpp"
+#include "experiments/judge/problem.hpp"
 
 namespace ulplab::judge {
-
-// What is honest for inputs and an output in these formats.
-Honesty honesty_for(Format input, Format output);
 
 // Another formula for the operation, or a formula for another.
 struct Mistake {
   std::string name;
   bool systematic;
-  bool honest = false;  // No mistake, but as good as the definition.
+  bool conforming = false;  // No mistake, but as good as the definition.
+  int node = 0;
 };
 
 // What the choice of recipes depends on.
 struct Traits {
   Format input;
   Format output;
-  size_t length = 0;   // Of its sums; 0 if it has none.
-  size_t results = 1;  // In a lane, or in all if a lane has one.
-  size_t rows = 1;     // The lanes, if each has several results.
+  Model model;
+  Format working = f32;
+  size_t length = 0;   // Of its last sum; 0 if it has none.
+  size_t results = 1;  // In a row.
+  size_t rows = 1;
   bool products = false;
   bool scans = false;
+  bool narrow = false;            // Some step of the reference is narrower than the working format.
+  graph::Type unit;               // The format of a tensor core that conforms.
   std::vector<Mistake> mistakes;  // Formulas 1, 2 and so on.
 };
 
-// For a program: its orders of summation, and all the faults.
-std::vector<Recipe> program_recipes(const Traits& traits);
+// For a graph: its orders of summation, and all the faults.
+std::vector<Recipe> graph_recipes(const Traits& traits);
 
-// An honest recipe with every step in the working format.
+// A conforming recipe with every step in the working format.
 Recipe plain_recipe(std::string name, const Traits& traits);
 
 // Adds the faults that any operation may have, as changes to the first recipe.

@@ -1,87 +1,116 @@
 #include "experiments/judge/replays.hpp"
 
-#include <mutex>
-
 namespace ulplab::judge {
+namespace {
 
-Replays::Replays(Problem& problem, const TrueResults& truth, std::span<const Recipe> recipes,
-                 std::vector<u64> lanes)
-    : problem_(&problem),
-      truth_(&truth),
-      recipes_(recipes),
-      lanes_(std::move(lanes)),
-      width_(problem.placement.width),
-      scratch_(f64, size()),
-      reached_(f64, size()),
-      kept_(recipes.size()) {
-  if (problem.on_gpu) scratch_.claim_memory();
-  const std::span<double> most = reached_.values<double>();
-  parallel_chunks(size(), [&](size_t begin, size_t end) { std::fill_n(&most[begin], end - begin, 0); });
-  for (size_t recipe = 0; recipe < recipes.size(); ++recipe) {
-    if (!recipes[recipe].honest) continue;
-    const auto values = results(recipe);
-    const auto piece = [&](size_t begin, size_t end) {
-      each(begin, end, [&](size_t k, u64 position) {
-        const double error = error_from(truth[position], truth.format(), (*values)[k]);
-        if (error > most[k] && sets_mark(position, error)) most[k] = error;
-      });
-    };
-    parallel_chunks(size(), piece, chunk);
+// In multiply-adds of one recipe, for all outputs: a hundredth of a second, and a second (calibrated).
+constexpr double quick_recipe = 0x1p22;
+constexpr double slow_recipe = 0x1p28;
+
+}  // namespace
+
+Replays::Replays(const Problem& problem, const Subject& subject, const Sampling& sampling,
+                 const Model& demanded, bool passes)
+    : problem_(&problem), subject_(&subject), sampling_(&sampling) {
+  if (sampling.cost <= (passes ? quick_recipe : slow_recipe) / static_cast<double>(problem.shapes.size()))
+    recipes = problem.recipes(subject.output, subject.got.format(), demanded);
+}
+
+graph::Followed Replays::follow(const Recipe& recipe, Window window) const {
+  const Extents& shape = problem_->shapes[subject_->output];
+  const u64 width = width_of(shape);
+  const u64 written = count_of(shape) - (recipe.unwritten_rows * width);
+  const Grid first = recipe.result.value_or(Grid{});
+  const Grid last{subject_->got.format(), false, recipe.flushes};
+  graph::Followed followed = problem_->follow(recipe, {subject_->output, window});
+  for (u64 index = window.first; double& value : followed.values) {
+    value = index < written && (index % width) + recipe.unwritten < width ? last(first(value)) : 0;
+    ++index;
   }
+  return followed;
 }
 
-size_t Replays::most_lanes(const Problem& problem) {
-  return std::max<u64>(
-      1, std::min((u64{1} << 24) / problem.lane_cost, (u64{1} << 19) / problem.placement.width));
+const graph::Followed& Replays::results(size_t recipe, Window window) {
+  const std::tuple key(recipe, window.first, window.count);
+  const auto found = kept_.find(key);
+  return found != kept_.end() ? found->second : kept_[key] = follow(recipes[recipe], window);
 }
 
-std::shared_ptr<const Array> Replays::results(size_t recipe) {
-  if (kept_[recipe]) return kept_[recipe];
-  const Recipe& way = recipes_[recipe];
-  const std::span<double> raw = scratch_.values<double>();
-  problem_->replay(way, lanes_, raw);
-  const Grid first = way.result.value_or(Grid{});
-  const Grid last{truth_->format(), false, way.flushes};
-  const u64 period = width_ > 1 ? width_ : problem_->placement.size();
-  const u64 end_written = problem_->placement.size() - (way.unwritten_lanes * width_);
-  const auto values = std::make_shared<Array>(truth_->format() == f64 ? f64 : f32, size());
-  const auto piece = [&](size_t begin, size_t end) {
-    each(begin, end, [&](size_t k, u64 position) {
-      const bool written =
-          position < end_written && (way.unwritten == 0 || (position % period) + way.unwritten < period);
-      values->set(k, written ? last(first(raw[k])) : 0);
-    });
-  };
-  parallel_chunks(size(), piece, chunk);
-  if (way.honest || size() <= chunk) kept_[recipe] = values;
-  return values;
-}
-
-std::vector<u64> sample_lanes(const Problem& problem, const TrueResults& truth) {
-  const u64 all = problem.placement.lanes();
-  const u64 count = std::min<u64>(all, Replays::most_lanes(problem));
-  std::vector<u64> lanes(count);
-  for (u64 k = 0; k < count; ++k) lanes[k] = all - 1 - ((count - 1 - k) * all / count);
-  if (count == all || count < 4) return lanes;
-  Peak absolute;
-  Peak relative;
-  std::mutex guard;
-  parallel_chunks(problem.placement.size(), [&](size_t begin, size_t end) {
-    Peak own_absolute;
-    Peak own_relative;
-    for (size_t position = begin; position < end; ++position) {
-      const Known& known = truth[position];
-      own_absolute.merge({known.typical, position});
-      own_relative.merge({known.typical / ulp(truth.format(), known.truth.high), position});
-    }
-    const std::scoped_lock lock(guard);
-    absolute.merge(own_absolute);
-    relative.merge(own_relative);
+bool Replays::has_bits_of(const graph::Followed& followed, Window window) const {
+  u64 index = window.first;
+  return !followed.overflowed && std::ranges::all_of(followed.values, [&](double value) {
+    return same_value(value, subject_->got[index++]);
   });
-  for (const Peak& peak : {absolute, relative}) lanes.push_back(peak.index / problem.placement.width);
-  std::ranges::sort(lanes);
-  lanes.erase(std::ranges::unique(lanes).begin(), lanes.end());
-  return lanes;
+}
+
+const Recipe* Replays::exact_match() {
+  const graph::Boxes& boxes = sampling_->boxes;
+  if (sampling_->cost * static_cast<double>(boxes.count()) > 16 * slow_recipe) return nullptr;
+  for (size_t index = 0; index < recipes.size(); ++index) {
+    bool same = recipes[index].conforming && has_bits_of(results(index, boxes[0]), boxes[0]);
+    for (u64 box = 1; same && box < boxes.count(); ++box)
+      same = has_bits_of(follow(recipes[index], boxes[box]), boxes[box]);
+    if (same) return &recipes[index];
+  }
+  return nullptr;
+}
+
+// Nothing for a planted bug that is within a step of the same order without it, since no test need catch
+// that.
+std::optional<Showing> Replays::showing_of(size_t recipe, const Standing& standing,
+                                           std::optional<Tolerance> given) {
+  const Format format = subject_->got.format();
+  const bool planted = recipes[recipe].planted;
+  Showing showing{Envelope(given)};
+  bool differs = false;
+  for (const auto& [window, knowns] : standing.sampled) {
+    const graph::Followed& followed = results(recipe, window);
+    const std::vector<double>& base = results(0, window).values;
+    for (size_t k = 0; k < knowns.size(); ++k) {
+      const Known& known = knowns[k];
+      const double value = followed.values[k];
+      const double error = known.error_of(format, value);
+      if (!known.truth.known()) continue;
+      if (!planted && !(error - known.truth.radius <= known.proven(format, value) && is_finite(error))) {
+        if (followed.overflowed || !problem_->bounds_recipes || !is_finite(error) ||
+            !is_finite(known.truth.high))
+          continue;
+        throw MachineError(
+            "with {}, element {} is off by {}, and beyond its proven bound of {}, so no verdict is given",
+            recipes[recipe].name, window.first + k, error, known.proven(format, value));
+      }
+      differs |= absolute_error(format, value, base[k]) > ulp(format, base[k]);
+      showing.add(format, known, error);
+      showing.share = larger(showing.share, error / known.allowed(format, value));
+    }
+  }
+  return !planted || (differs && showing.max_ulp > 1) ? std::optional(showing) : std::nullopt;
+}
+
+Json Replays::study(const Standing& standing, std::optional<Tolerance> given) {
+  const ElementTally& elements = standing.elements;
+  ToleranceStudy tolerances{subject_->got.format(),
+                            given,
+                            {{"the correctly rounded result", elements.envelopes[rounded_errors]}},
+                            elements.envelopes[allowed_errors]};
+  if (elements.zeros_ulp > 1) tolerances.planted.push_back({"all zeros", elements.envelopes[zero_errors]});
+  Json details{{"replayed", 0}, {"honest", Json::array()}, {"planted", Json::array()}};
+  for (size_t index = 0; index < recipes.size(); ++index) {
+    const Recipe& recipe = recipes[index];
+    if (!(recipe.planted || (recipe.conforming && (standing.model.eager || !recipe.eager)))) continue;
+    const std::optional<Showing> showing = showing_of(index, standing, given);
+    if (!showing) continue;
+    (recipe.planted ? tolerances.planted : tolerances.honest).push_back({recipe.name, showing->errors});
+    details[recipe.planted ? "planted" : "honest"].push_back({{"name", recipe.name},
+                                                              {"max_ulp", figure(showing->max_ulp)},
+                                                              {"max_abs", figure(showing->max_abs)},
+                                                              {"share", figure(showing->share)}});
+  }
+  for (const Sampled& sample : standing.sampled)
+    details["replayed"] = details["replayed"].get<u64>() + (recipes.empty() ? 0 : sample.window.count);
+  details["tolerance"] = tolerances.json();
+  details["tolerance"].update(tolerances.of_output(elements.envelopes[own_errors]));
+  return details;
 }
 
 }  // namespace ulplab::judge

@@ -65,13 +65,13 @@ Sensitivity::Vector Sensitivity::through_factors(const Vector& v, const F& f) co
 
 // The computed x solves (A + E) x = b with |E| <= 3 n u |L| |U| (Higham, theorem 9.4), so its error is
 // A^-1 E x. An entry of E is the sum of about n / 2 roundings, of values no larger than the terms of L U.
-void Sensitivity::estimate(Format working, std::span<Known> x) const {
+std::vector<Sensitivity::Errors> Sensitivity::errors(Format working, Vector x) const {
   const auto size = [](double value) { return magnitude(value); };
   const auto square = [](double value) { return value * value; };
   const auto n = static_cast<double>(n_);
   const double u = working.unit_roundoff();
-  Vector truth(n_);
-  std::ranges::transform(x, truth.begin(), [](const Known& known) { return magnitude(known.truth.high); });
+  Vector truth = std::move(x);
+  std::ranges::transform(truth, truth.begin(), size);
   const double largest = std::ranges::max(truth);
 
   Vector residual = through_factors(truth, square);
@@ -84,13 +84,16 @@ void Sensitivity::estimate(Format working, std::span<Known> x) const {
   const Vector growth = through(inverse_, through_factors(Vector(n_, 1), size), size);
   const double contraction = gamma * std::ranges::max(growth);
   const double farthest = gamma * std::ranges::max(first_order) / (1 - contraction);
+  std::vector<Errors> found(n_);
   // A solver is accurate relative to the largest component, whatever the structure of A.
   for (size_t i = 0; i < n_; ++i) {
     const double typical = std::sqrt(variance[i]) + (u * largest / 2);
     const double bound = (gamma * (first_order[i] + (growth[i] * farthest))) + (n * u * largest);
-    x[i].typical = is_finite(typical) ? typical : infinity();
-    x[i].bound = contraction < 0.5 ? bound : infinity();
+    // The theorem leaves out underflow, which costs each of about n steps one subnormal of x.
+    const double underflow = n * working.min_subnormal();
+    found[i] = {typical + underflow, contraction < 0.5 ? bound + underflow : infinity()};
   }
+  return found;
 }
 
 }  // namespace ulplab::judge

@@ -1,7 +1,6 @@
 // How far the roundings of Gaussian elimination move the solution of a linear system.
 #pragma once
 
-#include "kernels/judge/evaluator.hpp"
 #include "lab/array.hpp"
 
 namespace ulplab::judge {
@@ -10,8 +9,13 @@ class Sensitivity {
  public:
   Sensitivity(const Array& a, size_t n);
 
-  // Sets the typical error and the bound of each component, from their true values.
-  void estimate(Format working, std::span<Known> x) const;
+  struct Errors {
+    double spread;
+    double bound;
+  };
+
+  // Of each component, from their true values.
+  [[nodiscard]] std::vector<Errors> errors(Format working, std::vector<double> x) const;
 
  private:
   using Vector = std::vector<double>;

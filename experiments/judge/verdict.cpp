@@ -1,167 +1,211 @@
 #include "experiments/judge/verdict.hpp"
 
+#include "experiments/judge/causes.hpp"
 #include "experiments/measure/clusters.hpp"
 
 namespace ulplab::judge {
 namespace {
 
-// A lane outside the sample is held to the model's mark first, and replayed only if it fails that.
-constexpr int replay_waves = 16;
+const char* name_of(Grade grade) { return grade_names.at(static_cast<size_t>(grade)); }
 
-double share_of(double error, double limit) { return error > 0 ? error / limit : 0; }
-
-struct Standing {
-  Peak honest;  // Shares of each limit.
-  Peak proven;
-  u64 beyond = 0;
-  u64 open = 0;
-  Suspects suspects{cluster_suspects, false};
-  Envelope errors;
-
-  void merge(const Standing& other) {
-    honest.merge(other.honest);
-    proven.merge(other.proven);
-    beyond += other.beyond;
-    open += other.open;
-    suspects.merge(other.suspects);
-    errors.merge(other.errors);
+// A narrow result is often saved in a wider file.
+Json narrower_format_of(const Array& got) {
+  if (got.size() < 4 || got.holds_only(e4m3)) return {};  // Such values fit by chance.
+  for (const Format format : {bf16, f16, f32}) {
+    if (format.precision() < got.format().precision() && got.holds_only(format))
+      return ulplab::name_of(format);
   }
-};
+  return {};
+}
 
-class Limits {
- public:
-  Limits(const Standard& standard, const Array& got)
-      : standard_(&standard),
-        got_(&got),
-        reached_(standard.truth.placement().lanes()),
-        lane_shares_(reached_.size()) {
-    admit(standard.sample);
-  }
-
-  // The replays must outlive it.
-  void admit(const Replays& replays) {
-    for (size_t k = 0; k < replays.lanes().size(); ++k)
-      reached_[replays.lanes()[k]] = replays.reached().data() + (k * width());
-  }
-
-  [[nodiscard]] double allowed(u64 position) const {
-    const double* const reached = reached_[position / width()];
-    return allowed_error(standard_->truth[position], format(),
-                         reached == nullptr ? 0 : reached[position % width()]);
-  }
-
-  Standing apply() {
-    std::ranges::fill(lane_shares_, 0);
-    return parallel_merge(got_->size(), Standing{.errors = Envelope(standard_->tolerances.given)},
-                          [&](Standing& own, size_t begin, size_t end) {
-                            for (size_t position = begin; position < end; ++position) apply(position, own);
-                          });
-  }
-
-  [[nodiscard]] bool fails_in(const Replays& replays) const {
-    return std::ranges::any_of(replays.lanes(), [&](u64 lane) { return lane_shares_[lane] > 1; });
-  }
-
-  // Those that fail and have no replays yet, in ascending order.
-  [[nodiscard]] std::vector<u64> worst_lanes(size_t most) const {
-    Suspects worst(most, true);
-    for (u64 lane = 0; lane < lane_shares_.size(); ++lane) {
-      if (lane_shares_[lane] > 1 && reached_[lane] == nullptr) worst.add(lane_shares_[lane], lane);
-    }
-    std::vector<u64> lanes;
-    for (const Suspects::Entry& entry : worst.ranked()) lanes.push_back(entry.index);
-    std::ranges::sort(lanes);
-    return lanes;
-  }
-
- private:
-  [[nodiscard]] u64 width() const { return standard_->truth.placement().width; }
-  [[nodiscard]] Format format() const { return standard_->truth.format(); }
-
-  void apply(u64 position, Standing& own) {
-    const Known& known = standard_->truth[position];
-    if (!known.truth.known()) {
-      ++own.open;
-      return;
-    }
-    const u64 index = standard_->truth.placement().index_of(position);
-    const double error = error_from(known, format(), (*got_)[index]);
-    own.errors.add(magnitude(known.truth.high), error);
-    double share = infinity();
-    if (is_finite(error)) {
-      const double doubt = standard_->truth.is_vague(known.truth) ? known.truth.radius : 0;
-      const double limit = allowed(position);
-      share = share_of(error - doubt, limit);
-      own.honest.merge({share, index});
-      own.proven.merge({share_of(error - doubt, proven_error(known, format())), index});
-      own.open += static_cast<u64>(doubt > 0 && error + doubt > limit);
-    }
-    if (share <= 1) return;
-    ++own.beyond;
-    own.suspects.add(share, index);
-    const std::atomic_ref lane_share(lane_shares_[position / width()]);
-    for (double seen = lane_share; seen < share && !lane_share.compare_exchange_weak(seen, share);) {
-    }
-  }
-
-  const Standard* standard_;
-  const Array* got_;
-  std::vector<const double*> reached_;  // By lane.
-  std::vector<double> lane_shares_;     // The largest, where it is above 1.
-};
-
-BoundCheck mark_check(const char* source, Peak peak, const TrueResults& truth, const Array& got,
-                      const std::function<double(u64)>& limit_at) {
-  BoundCheck check{.measure = Measure::share, .limit = 1, .source = source};
-  if (peak.empty()) return check;
-  const u64 position = truth.placement().position_of(peak.index);
-  check.observed = peak.value;
-  check.details = {{"index", peak.index},
-                   {"error", figure(error_from(truth[position], truth.format(), got[peak.index]))},
-                   {"allowed", figure(limit_at(position))}};
+BoundCheck share_check(std::string source, const Excess& worst) {
+  BoundCheck check{.measure = Measure::share, .limit = 1, .source = std::move(source), .observed = 0};
+  if (worst.share.empty()) return check;
+  check.observed = worst.share.value;
+  check.details = {
+      {"index", worst.share.index}, {"error", figure(worst.error)}, {"allowed", figure(worst.allowed)}};
   return check;
 }
 
-}  // namespace
+Json group_json(const Group& group) {
+  return {{"kind", group.kind},
+          {"first", group.first},
+          {"spreads", figure(group.spreads)},
+          {"allowed", figure(group.allowed)}};
+}
 
-Assessed assess_output(Standard& standard, const Array& got, Row& row) {
-  Problem& problem = *standard.problem;
-  const TrueResults& truth = standard.truth;
-  Limits limits(standard, got);
-  Standing standing = limits.apply();
-  const bool seen_in_sample = limits.fails_in(standard.sample);
-  std::vector<Replays> waves;
-  waves.reserve(replay_waves);
-  for (bool settled = false; standing.beyond > 0 && !settled && waves.size() < replay_waves;) {
-    std::vector<u64> lanes =
-        limits.worst_lanes(1 + (Replays::most_lanes(problem) / (seen_in_sample ? 16 : 1)));
-    if (lanes.empty()) break;
-    limits.admit(waves.emplace_back(problem, truth, standard.recipes, std::move(lanes)));
-    standing = limits.apply();
-    settled = seen_in_sample || limits.fails_in(waves.back());
+class Judgement {
+ public:
+  Judgement(Examination& examination, size_t place, const Problem& problem, const Subject& subject,
+            const Terms& terms, Row& row)
+      : examination_(&examination),
+        place_(place),
+        problem_(&problem),
+        subject_(&subject),
+        terms_(&terms),
+        row_(&row),
+        steps_(problem.steps(subject.output)),
+        further_(problem.further_check(subject.got)) {}
+
+  void give(const Settings& settings) {
+    const Standing& fused = standing(false);
+    const Examination::Findings& findings = examination_->findings(place_);
+    write_measures(findings, settings);
+    mismatched_ = row_->special_mismatches > 0;
+    if (further_) further_->settle(mismatched_);
+    std::optional<Grade> grade = best_grade();
+    Replays replays(*problem_, *subject_, findings.sampling, terms_->model, meets(grade));
+    const Recipe* const match = meets(grade) || mismatched_ ? nullptr : replays.exact_match();
+    if (match != nullptr) grade = match->eager ? Grade::eager : Grade::fused;
+
+    // The limits that are shown are those of the grade that passed, or else of the one demanded.
+    const bool eager = (meets(grade) ? grade : terms_->like) == Grade::eager;
+    const Standing& shown = eager ? standing(true) : fused;
+    std::vector<BoundCheck> checks = checks_of(shown, meets(grade));
+    const Verdict verdict = std::ranges::max(checks, {}, &BoundCheck::verdict).verdict;
+    const char* diagnosis = verdict == Verdict::undecided ? "undecided" : "explained";
+    if (verdict == Verdict::fail) diagnosis = checks[1].verdict == Verdict::fail ? "impossible" : "poor";
+    const bool within = !shown.fails() || meets(grade);
+    Json& details = row_->details;
+    details.update({{"grade", grade ? Json(name_of(*grade)) : Json()},
+                    {"truth", findings.estimated ? "estimated" : "proven"},
+                    {"diagnosis", diagnosis},
+                    {"margin", honest_margin},
+                    {"honest_share", figure(checks[0].observed.value_or(shown.share()))},
+                    {"proven_share", figure(checks[1].observed)},
+                    {"beyond", within ? 0 : shown.elements.beyond},
+                    {"blind", shown.elements.blind},
+                    {"clusters", within ? Json::array() : clusters_json(shown.elements.suspects, shape())},
+                    {"fits_in", within ? Json() : narrower_format_of(subject_->got)}});
+    if (!within && shown.elements.beyond == 0) details["group"] = group_json(shown.groups.worst());
+    if (within && !meets(grade) && !has_power(shown)) details["no_power"] = power_json(shown);
+    if (steps_.picks && verdict == Verdict::undecided) details["near_tie"] = true;
+    if (!steps_.opaque.empty()) details["opaque"] = steps_.opaque;
+    if (verdict == Verdict::fail && !within && !mismatched_) details["passes_with"] = choices_that_pass();
+    details.update(replays.study(shown, terms_->tolerance));
+    details["matches"] = matches_of(replays, subject_->got, shown, *row_, within, settings.progress);
+    details["audited"] = problem_->audited;
+    if (row_->bounds.empty()) row_->bounds = std::move(checks);
   }
 
-  std::vector checks{mark_check("honest implementations, with the margin", standing.honest, truth, got,
-                                [&](u64 position) { return limits.allowed(position); }),
-                     mark_check("the proven bound", standing.proven, truth, got,
-                                [&](u64 position) { return proven_error(truth[position], truth.format()); })};
-  if (std::optional<BoundCheck> further = problem.further_check(got)) checks.push_back(std::move(*further));
-  const bool mismatched = row.special_mismatches > 0;
-  for (BoundCheck& check : checks) check.settle(mismatched, standing.open > 0);
-  const Verdict verdict = std::ranges::max(checks, {}, &BoundCheck::verdict).verdict;
-  const char* diagnosis = verdict == Verdict::undecided ? "undecided" : "explained";
-  if (verdict == Verdict::fail) diagnosis = checks[1].verdict == Verdict::fail ? "impossible" : "poor";
-  row.details.update({{"diagnosis", diagnosis},
-                      {"honest_share", figure(checks[0].observed)},
-                      {"proven_share", figure(checks[1].observed)},
-                      {"beyond", standing.beyond},
-                      {"clusters", clusters_json(standing.suspects, problem.placement.shape)}});
-  row.details["tolerance"].update(standard.tolerances.of_output(standing.errors));
-  if (row.bounds.empty()) row.bounds = std::move(checks);
+ private:
+  [[nodiscard]] const Extents& shape() const { return problem_->shapes[subject_->output]; }
+  [[nodiscard]] bool meets(std::optional<Grade> grade) const { return grade && *grade <= terms_->like; }
+  [[nodiscard]] bool has_power(const Standing& found) const { return further_ || found.has_power(); }
 
-  Assessed assessed{verdict != Verdict::fail, seen_in_sample};
-  if (!assessed.explained && !waves.empty()) assessed.worst_lanes = std::move(waves.back());
-  return assessed;
+  const Standing& standing(bool eager) {
+    return examination_->standings(
+        {eager && steps_.narrow, terms_->model.operands, terms_->model.accumulate})[place_];
+  }
+
+  // A limit around a place would also let in every place between two that tie.
+  [[nodiscard]] bool passes(const Standing& found) const {
+    return !steps_.picks && !found.fails() && found.elements.open == 0 && has_power(found);
+  }
+
+  void write_measures(const Examination::Findings& findings, const Settings& settings) {
+    const Measured& measured = findings.measured.value();
+    measured.write(*row_);
+    row_->bounds = measured.bounds(settings, *row_);
+    row_->details.update(
+        {{"shape", shape()},
+         {"median_ulp", figure(measured.median_ulp)},
+         {"histogram", histogram_json(measured.tallied.histogram)},
+         {"not_finite", measured.tallied.not_finite},
+         {"confirmed", measured.tallied.confirmed},
+         {"condition",
+          figure(row_->worst ? problem_->condition(subject_->output, row_->worst->index.value_or(0))
+                             : std::nullopt)}});
+  }
+
+  std::optional<Grade> best_grade() {
+    if (mismatched_) return std::nullopt;
+    if (row_->misrounded + row_->undecided == 0) return Grade::rounded;
+    if (further_ && further_->verdict == Verdict::fail) return std::nullopt;
+    if (passes(standing(false))) return Grade::fused;
+    return passes(standing(true)) ? std::optional(Grade::eager) : std::nullopt;
+  }
+
+  // An output that passes by its bits sets its own limits.
+  [[nodiscard]] std::vector<BoundCheck> checks_of(const Standing& shown, bool met) const {
+    const bool exactly = terms_->like == Grade::rounded;
+    const Grade noisy = shown.model.eager || (!met && terms_->model.eager) ? Grade::eager : Grade::fused;
+    const char* const grade = name_of(exactly ? Grade::rounded : noisy);
+    std::vector checks{share_check(fmt::format("the limits of the grade {}", grade),
+                                   exactly ? shown.elements.rounding : shown.elements.limit),
+                       share_check("the proven bound", shown.elements.proven)};
+    if (!exactly && shown.elements.beyond == 0)
+      checks[0].observed = larger(checks[0].observed.value_or(0), shown.groups.worst().share());
+    for (BoundCheck& check : checks) {
+      if (met) check.observed = smaller(check.observed.value_or(0), 1.0);
+      check.settle(mismatched_, !met && (&check == checks.data() || shown.elements.open > 0));
+    }
+    if (exactly) checks.push_back(none_of(row_->misrounded, "no element is misrounded"));
+    if (further_ && (!met || further_->verdict == Verdict::pass)) checks.push_back(*further_);
+    // An opaque step has no error model, so any error may be its own.
+    for (BoundCheck& check : checks) {
+      if (check.verdict == Verdict::fail && !steps_.opaque.empty())
+        check = {.measure = check.measure,
+                 .limit = check.limit,
+                 .domain = "all but opaque steps",
+                 .source = check.source,
+                 .verdict = Verdict::undecided,
+                 .details = check.details};
+    }
+    return checks;
+  }
+
+  static Json power_json(const Standing& shown) {
+    const Group& group = shown.groups.blindest();
+    return {{"kind", group.kind},
+            {"first", group.first},
+            {"limit", figure(shown.groups.blind_limit())},
+            {"typical", figure(shown.typical_size())}};
+  }
+
+  // The mildest format for each option under which the output would pass. A coarse choice explains nearly any
+  // small error, so one counts only if the error comes near its limits.
+  Json choices_that_pass() {
+    constexpr double least_spreads = 0.1;
+    const Model& model = terms_->model;
+    Json found = Json::object();
+    const auto attempt = [&](const char* option, graph::Type Model::* choice,
+                             std::initializer_list<Format> narrower) {
+      for (const Format format : narrower) {
+        Model other{model.eager && steps_.narrow, model.operands, model.accumulate};
+        other.*choice = format;
+        const Standing& then = examination_->standings(other)[place_];
+        if (then.fails()) continue;
+        if (passes(then) && is_finite(then.typical_size()) && then.groups.whole().spreads > least_spreads)
+          found[option] = ulplab::name_of(format);
+        return;
+      }
+    };
+    if (terms_->like == Grade::rounded) return found;
+    if (steps_.wide_factors && !model.operands) attempt("operands", &Model::operands, {tf32, bf16});
+    // Hardware accumulates in the inputs' own 16 bits, or FP8 in f16.
+    const Format input = steps_.narrowest.value_or(f64);
+    if (steps_.sums && !model.accumulate && found.empty() && input.bits() <= 16)
+      attempt("accumulate", &Model::accumulate, {input.bits() == 16 ? input : f16});
+    return found;
+  }
+
+  Examination* examination_;
+  size_t place_;
+  const Problem* problem_;
+  const Subject* subject_;
+  const Terms* terms_;
+  Row* row_;
+  Steps steps_;
+  std::optional<BoundCheck> further_;
+  bool mismatched_ = false;
+};
+
+}  // namespace
+
+void judge_subject(Examination& examination, size_t place, const Problem& problem, const Subject& subject,
+                   const Terms& terms, const Settings& settings, Row& row) {
+  Judgement(examination, place, problem, subject, terms, row).give(settings);
 }
 
 }  // namespace ulplab::judge

@@ -1,18 +1,22 @@
-// An output against the two marks.
+// An output's grade, and the row that tells of it.
 #pragma once
 
-#include "experiments/judge/standard.hpp"
+#include "experiments/judge/examination.hpp"
 
 namespace ulplab::judge {
 
-struct Assessed {
-  bool explained;                      // Rounding can have made every error.
-  bool seen_in_sample;                 // Some error that it cannot is in the standard's sample.
-  std::optional<Replays> worst_lanes;  // Where the sample leaves them out.
+// From the best down.
+enum class Grade : unsigned char { rounded, fused, eager };
+inline constexpr std::array grade_names{"rounded", "fused", "eager"};
+
+struct Terms {
+  Grade like = Grade::eager;
+  Model model;  // Of that grade, with the user's choices.
+  std::optional<Tolerance> tolerance;
 };
 
-// Adds the marks as the row's bounds, unless it has the user's own, and sets its diagnosis. The row must
-// have its measures.
-Assessed assess_output(Standard& standard, const Array& got, Row& row);
+// Gives the row its measures, its bounds and its diagnosis. `place` is the subject's in the examination.
+void judge_subject(Examination& examination, size_t place, const Problem& problem, const Subject& subject,
+                   const Terms& terms, const Settings& settings, Row& row);
 
 }  // namespace ulplab::judge

@@ -69,7 +69,7 @@ System complete_system(Array a, size_t n, Provenance provenance, const std::opti
   if (rhs && (rhs->tensor.size() != n || (n > 1 && std::ranges::count(rhs->tensor.shape, n) != 1)))
     throw InputError("{}: the matrix is {} by {}, and `rhs` is {}", name_for(*rhs, "b"), n, n,
                      shape_text(rhs->tensor.shape));
-  Array b = rhs ? provenance.take(*rhs, a.format(), rhs_keys) : row_sums(a, n);
+  Array b = rhs ? provenance.take(*rhs, a.format(), rhs_keys()) : row_sums(a, n);
   if (rhs) check_finite(b, 1, name_for(*rhs, "b"));
   return {std::move(a), std::move(b), std::move(provenance)};
 }
@@ -88,7 +88,7 @@ System given_system(Input matrix, const std::optional<Input>& rhs, std::optional
   }
   check_order(n, format.value_or(tensor.format));
   Provenance provenance;
-  Array a = provenance.take(matrix, format, input_keys[0]);
+  Array a = provenance.take(matrix, format, input_keys(0));
   check_finite(a, n, name_for(matrix, "A"));
   System system = complete_system(std::move(a), n, std::move(provenance), rhs);
   system.rounded = system.provenance.inputs[0]["changed"] != 0;

@@ -80,8 +80,8 @@ Problem given_problem(const Factors& factors, std::optional<Format> format) {
   }
   check_sizes({a.rows, b.rows, a.k});
   Provenance provenance;
-  const Array x = provenance.take(a.input, format, input_keys[0], "A");
-  const Array y = provenance.take(b.input, format, input_keys[1], "B");
+  const Array x = provenance.take(a.input, format, input_keys(0), "A");
+  const Array y = provenance.take(b.input, format, input_keys(1), "B");
   if (factors.transpose_a) provenance.params["transpose_a"] = true;
   if (factors.transpose_b) provenance.params["transpose_b"] = true;
   if (factors.k) provenance.params["raw"] = true;
@@ -108,7 +108,7 @@ void add_start(Problem& problem, const Input& c) {
   if (size != 1 && !flat && shape != Extents{m, n} && shape != Extents{1, n})
     throw InputError("the shapes do not fit: A B is {} by {} and `c` is {}", m, n, shape_text(shape));
   // It is the accumulator, which is wide however narrow the factors are.
-  const Array given = problem.provenance.take(c, problem.format == f64 ? f64 : f32, start_keys, "--c");
+  const Array given = problem.provenance.take(c, problem.format == f64 ? f64 : f32, start_keys(), "--c");
   const std::span<double> values = problem.operands.c.emplace(m, n).all();
   for (size_t i = 0; i < values.size(); ++i) values[i] = given[i % size];
 }

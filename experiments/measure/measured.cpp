@@ -3,11 +3,16 @@
 namespace ulplab {
 
 void Measured::merge(const Measured& later) {
-  const auto raises = [&](Measure m) {
-    return later.tallied.tally.peaks[m].value > tallied.tally.peaks[m].value;
+  // A peak is only a ceiling, so it decides only between witnesses that nearly tie.
+  const auto raise = [&](Measure m, std::optional<Witness>& own, const std::optional<Witness>& other) {
+    if (!other) return;
+    const double before = own ? figures(own->outcome)[m] : -1;
+    const double after = figures(other->outcome)[m];
+    const bool tie = magnitude(after - before) <= 0x1p-20 * before;
+    if (tie ? later.tallied.tally.peaks[m].value > tallied.tally.peaks[m].value : after > before) own = other;
   };
-  if (raises(Measure::ulp)) worst = later.worst;
-  if (raises(Measure::absolute)) farthest = later.farthest;
+  raise(Measure::ulp, worst, later.worst);
+  raise(Measure::absolute, farthest, later.farthest);
   if (!mismatch) mismatch = later.mismatch;
   count += later.count;
   tallied.merge(later.tallied);

@@ -23,6 +23,9 @@ struct Results {
   std::vector<u64> audits;
   bool exact = false;  // Its radius is always 0.
 
+  // If it is given, those whose error may be above a bar. No others are then asked for their estimate.
+  std::function<std::vector<u64>(Measure, double bar)> reaching;
+
   // For those that the pass left open, which ascend. It may give up on some.
   std::function<std::vector<std::optional<Outcome>>(std::span<const u64> indices)> decide_late;
 

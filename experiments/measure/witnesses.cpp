@@ -32,8 +32,11 @@ struct Rivals {
 
 Rivals rivals_above(double bar, Measure measure, const Results& results,
                     const std::function<std::optional<Outcome>(u64)>& settled) {
-  return parallel_merge(results.count, Rivals{}, [&](Rivals& own, u64 begin, u64 end) {
-    for (u64 index = results.first + begin; index < results.first + end; ++index) {
+  const std::vector<u64> chosen = results.reaching ? results.reaching(measure, bar) : std::vector<u64>();
+  const u64 count = results.reaching ? chosen.size() : results.count;
+  return parallel_merge(count, Rivals{}, [&](Rivals& own, u64 begin, u64 end) {
+    for (u64 k = begin; k < end; ++k) {
+      const u64 index = results.reaching ? chosen[k] : results.first + k;
       // `slack` is how much of the absolute ceiling may be the screen's.
       const auto enter = [&](const Outcome& outcome, double slack) {
         const double ceiling = figures(outcome)[measure];

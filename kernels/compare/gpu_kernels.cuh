@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/compare/scan.hpp"
+#include "kernels/measure/gpu_envelope.cuh"
 #include "kernels/measure/gpu_pass.cuh"
 
 namespace ulplab::compare {
@@ -16,18 +17,7 @@ struct Arrays {
   Format want_format;  // and so can WANT's in tf32.
 };
 
-// The envelopes' bins, as the bits of doubles that are not negative, whose order is that of integers. Each
-// starts at 0.
-struct Bin {
-  u64 error;  // Plus 1.
-  u64 size;   // Inverted, so that the least is the largest.
-  u64 count;  // Only of GOT and the rounded result.
-};
-
-// Most values raise nothing, and a stale copy in the cache only lets a needless one through.
-__device__ __forceinline__ void raise_to(u64* most, u64 value) {
-  if (value > *most) atomicMax(most, value);
-}
+using gpu::Bin;
 
 // A tile's counts of GOT and of the rounded result, in 16 bits each.
 __device__ __forceinline__ u32* tile_counts() {
@@ -57,7 +47,7 @@ struct Counting {
 
     __device__ __forceinline__ void point(Series series, double size, double error) const {
       const size_t bin = Envelope::bin_of(size);
-      raise_to(&bins[(series * Envelope::bin_count) + bin].error, bits_of(error) + 1);
+      bins[(series * Envelope::bin_count) + bin].reach(error);
       if (series <= rounded_series) atomicAdd(&tile_counts()[bin], 1U << (16 * series));
     }
     __device__ __forceinline__ void suspect(u64 /*index*/, double /*ulp*/, double /*score*/) const {}
@@ -123,8 +113,7 @@ struct LocatingSink {
   Shortlist suspects;
 
   __device__ __forceinline__ void point(Series series, double size, double error) const {
-    Bin& bin = bins[(series * Envelope::bin_count) + Envelope::bin_of(size)];
-    if (bin.error == bits_of(error) + 1) raise_to(&bin.size, ~bits_of(Envelope::placed(size)));
+    bins[(series * Envelope::bin_count) + Envelope::bin_of(size)].locate(size, error);
   }
   __device__ __forceinline__ void suspect(u64 index, double ulp, double score) const {
     worst.add(ulp, index);

@@ -122,11 +122,9 @@ Tallied gpu_scan(const Tensor& got, const Tensor& want, const Rules& rules, Scan
   }
   pass.add({arrays, bins.data(), false}, planted, arrays.size - planted);
   locate(arrays, bins.data(), planted, scanned.seen);
-  for (size_t at = 0; const Bin& bin : bins.first(bins.size())) {
-    Envelope& envelope = scanned.seen.envelopes[at++ / Envelope::bin_count];
-    if (bin.error > 0)
-      envelope.add(double_of(~bin.size), double_of(bin.error - 1), std::max<u64>(bin.count, 1));
-  }
+  // Only GOT and the rounded result are counted.
+  for (size_t at = 0; const Bin& bin : bins.first(bins.size()))
+    bin.add_to(scanned.seen.envelopes[at++ / Envelope::bin_count], std::max<u64>(bin.count, 1));
   scanned.seen.signs = pass.own().signs;
   scanned.got_hash = pass.own().got_hash;
   scanned.want_hash = pass.own().want_hash;

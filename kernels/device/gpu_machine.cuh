@@ -42,6 +42,11 @@ struct GpuMachine {
     gpu::fetch(from, to);
   }
 
+  template <class T>
+  static void store(std::span<const T> from, T* to) {
+    check(cudaMemcpy(to, from.data(), from.size_bytes(), cudaMemcpyHostToDevice), "copying to the GPU");
+  }
+
   template <class Step>
   static void each(size_t rows, size_t columns, const Step& step) {
     // Few tasks go in small blocks, to reach every multiprocessor.

@@ -44,6 +44,11 @@ struct HostMachine {
                     [&](size_t begin, size_t end) { std::copy(from + begin, from + end, &to[begin]); });
   }
 
+  template <class T>
+  static void store(std::span<const T> from, T* to) {
+    fetch(from.data(), std::span(to, from.size()));
+  }
+
   template <class Step>
   static void each(size_t rows, size_t columns, size_t cost, const Step& step) {
     if (columns == 0) return;

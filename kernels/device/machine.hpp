@@ -7,11 +7,13 @@
 
 namespace ulplab {
 
-// Buffer<T>                          its memory, unset, with data(), size(), reserve(), clear() and
-// download() fetch(from, span)                  a copy from its memory to the host's each(rows, columns,
-// step)          step(row, column) over a rectangle, in any order, at the speed of memory each(rows, columns,
-// cost, step)    the same for a step of `cost` multiply-adds finish()                           waits for the
-// steps seconds(prepare, work)             the time that work() takes after prepare()
+//   Buffer<T>                         its memory, unset: data(), size(), reserve(), clear() and download()
+//   fetch(from, span)                 a copy from its memory to the host's
+//   store(span, to)                   a copy the other way
+//   each(rows, columns, step)         step(row, column) over a rectangle, in any order, at memory's speed
+//   each(rows, columns, cost, step)   the same for a step of `cost` multiply-adds
+//   finish()                          waits for the steps
+//   seconds(prepare, work)            the time that work() takes after prepare()
 template <class M>
 concept Machine = requires(typename M::template Buffer<int> buffer, std::span<int> span, size_t count,
                            void (*step)(size_t, size_t), void (*work)()) {
@@ -19,6 +21,7 @@ concept Machine = requires(typename M::template Buffer<int> buffer, std::span<in
   buffer.clear();
   buffer.download(span);
   M::fetch(buffer.data(), span);
+  M::store(std::span<const int>(span), buffer.data());
   M::each(count, count, step);
   M::each(count, count, count, step);
   M::finish();

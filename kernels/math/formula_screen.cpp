@@ -19,11 +19,8 @@ Ball ball_call(Ball a, [[maybe_unused]] Ball b) {
 }
 
 Ball ball_of(const Node& node, Ball a, Ball b, Ball c) {
-  static constexpr auto calls = []<size_t... I>(std::index_sequence<I...>) {
-    return std::array{ball_call<static_cast<Real>(I)>...};
-  }(std::make_index_sequence<real_count>());
   switch (node.op) {
-    case Op::call: return calls[static_cast<size_t>(node.function)](a, b);
+    case Op::call: return host_ball(node.function, a, b);
     case Op::negate: return balls::negate(a);
     case Op::abs: return balls::absolute(a);
     case Op::is_nan: return balls::test_nan(a);
@@ -54,8 +51,15 @@ std::string statement_of(const Node& node) {
 
 }  // namespace
 
-std::function<Ball(double, double)> host_balls(const Formula& formula, AfterStep after) {
-  return [&formula, order = formula.needed(), after = std::move(after)](double x, double y) {
+Ball host_ball(Real function, Ball a, Ball b) {
+  static constexpr auto calls = []<size_t... I>(std::index_sequence<I...>) {
+    return std::array{ball_call<static_cast<Real>(I)>...};
+  }(std::make_index_sequence<real_count>());
+  return calls[static_cast<size_t>(function)](a, b);
+}
+
+std::function<Ball(double, double)> host_balls(const Formula& formula) {
+  return [&formula, order = formula.needed()](double x, double y) {
     thread_local std::vector<Ball> values;
     values.resize(formula.nodes().size());
     for (const int index : order) {
@@ -68,7 +72,6 @@ std::function<Ball(double, double)> host_balls(const Formula& formula, AfterStep
       } else {
         values[index] = ball_of(node, operand(0), operand(1), operand(2));
       }
-      if (after) values[index] = after(index, values[index]);
     }
     return values[formula.root];
   };

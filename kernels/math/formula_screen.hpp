@@ -9,11 +9,11 @@
 
 namespace ulplab::math {
 
-// What becomes of a node's value before others use it, such as a rounding.
-using AfterStep = std::function<Ball(int node, Ball value)>;
+// The second operand is for a function that has one.
+Ball host_ball(Real function, Ball a, Ball b);
 
 // The formula must outlive it. Any thread may call it.
-std::function<Ball(double x, double y)> host_balls(const Formula& formula, AfterStep after = {});
+std::function<Ball(double x, double y)> host_balls(const Formula& formula);
 
 // Statements that return the Enclosure at the doubles x and y.
 std::string screen_statements(const Formula& formula);

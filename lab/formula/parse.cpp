@@ -19,7 +19,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // A cause that names a parameter is Worded.
 template <class Cause>
-[[noreturn]] void refuse_at(std::string_view text, const char* option, size_t at, const Cause& cause) {
+[[noreturn]] void refuse_column(std::string_view text, const char* option, size_t at, const Cause& cause) {
   const size_t from = at - std::min<size_t>(at, 60);
   std::string shown(text.substr(from, 100));
   std::ranges::replace_if(shown, [](unsigned char c) { return c < ' '; }, ' ');
@@ -53,7 +53,7 @@ class FormulaParser {
 
   template <class Cause>
   [[noreturn]] void refuse(size_t at, const Cause& cause) const {
-    refuse_at(text_, dialect_->option, at, cause);
+    refuse_column(text_, dialect_->option, at, cause);
   }
   Formula& formula() { return result_.formula; }
 
@@ -307,6 +307,10 @@ class FormulaParser {
 };
 
 }  // namespace
+
+void refuse_at(std::string_view text, const char* option, size_t at, std::string_view cause) {
+  refuse_column(text, option, at, cause);
+}
 
 void check_expression(std::string_view text, const char* option) {
   if (trimmed(text).empty()) throw InputError("{} is empty", worded(option));

@@ -59,6 +59,9 @@ struct Dialect {
 // Refuses text that is past the limits, or empty.
 void check_expression(std::string_view text, const char* option);
 
+// Throws an InputError that shows the place.
+[[noreturn]] void refuse_at(std::string_view text, const char* option, size_t at, std::string_view cause);
+
 // An InputError points at the column.
 Parsed parse_formula(std::string_view text, const Dialect& dialect);
 

@@ -17,6 +17,7 @@ struct Layout {
   bool big_endian = false;
   bool fortran_order = false;
   bool surely_x86 = false;  // Of long doubles.
+  bool boolean = false;
   std::vector<u64> shape;
 };
 

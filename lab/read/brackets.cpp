@@ -130,7 +130,8 @@ bool opens_brackets(std::string_view text) {
   if (call_opening(text) > 0) return true;
   // A heading such as [mV] is no list.
   const std::string_view inside = text.substr(std::min(text.size(), text.find_first_not_of("[ \t")));
-  return text.starts_with('[') && (inside.empty() || inside[0] == ']' || holds_numbers(inside));
+  return text.starts_with('[') && (inside.empty() || inside[0] == ']' || holds_numbers(inside) ||
+                                   is_boolean(inside.substr(0, inside.find_first_of(", ]"))));
 }
 
 Loaded read_brackets(std::span<const Line> lines, Numbers& numbers) {

@@ -55,7 +55,10 @@ Layout parse_type(std::string_view text, std::optional<Format> stored, const Sou
   if (code.starts_with('c'))
     source.refuse<Unreadable>("it holds complex numbers; save the real and imaginary parts apart");
   const u64 bytes = code.empty() ? 0 : whole_number(code.substr(1)).value_or(0);
-  Layout layout{.kind = Kind::unsigned_integer, .bytes = bytes, .big_endian = type.starts_with('>')};
+  Layout layout{.kind = Kind::unsigned_integer,
+                .bytes = bytes,
+                .big_endian = type.starts_with('>'),
+                .boolean = code == "b1"};
   if (code == "f2" || code == "f4" || code == "f8") {
     layout.kind = Kind::floating;
     layout.format = std::array{f16, f32, f64}[bytes / 4];

@@ -25,6 +25,7 @@ struct Options {
   bool skip_empty = false;
   bool whole_table = false;  // Every column is wanted, and the rows must be of one length.
   bool finite = false;       // Text that is not finite in the format is refused, by its line.
+  bool booleans = false;     // Text may have true and false, for 1 and 0.
   // It may refuse a sparse matrix's shape, before the matrix is made dense.
   std::function<void(const std::vector<u64>&)> check_shape;
 };
@@ -49,6 +50,8 @@ struct Loaded {
   bool text = false;
   bool guessed = false;  // Neither the file nor the user named its format.
   bool lossy = false;    // It held more precision than the format keeps, and not just a value's digits.
+  bool whole = false;    // Its type was an integer's or a boolean's.
+  bool boolean = false;
 };
 
 Loaded load(const std::string& text, const Options& options);

@@ -18,11 +18,21 @@ constexpr u64 index_limit = 100'000'000;  // The format's own.
 Layout layout_of(const std::string& type, const Source& source) {
   using enum Layout::Kind;
   static const std::map<std::string, Layout> types{
-      {"F64", {floating, 8, f64}},    {"F32", {floating, 4, f32}},      {"F16", {floating, 2, f16}},
-      {"BF16", {floating, 2, bf16}},  {"F8_E4M3", {floating, 1, e4m3}}, {"F8_E5M2", {floating, 1, e5m2}},
-      {"I64", {signed_integer, 8}},   {"I32", {signed_integer, 4}},     {"I16", {signed_integer, 2}},
-      {"I8", {signed_integer, 1}},    {"U64", {unsigned_integer, 8}},   {"U32", {unsigned_integer, 4}},
-      {"U16", {unsigned_integer, 2}}, {"U8", {unsigned_integer, 1}},    {"BOOL", {unsigned_integer, 1}}};
+      {"F64", {floating, 8, f64}},
+      {"F32", {floating, 4, f32}},
+      {"F16", {floating, 2, f16}},
+      {"BF16", {floating, 2, bf16}},
+      {"F8_E4M3", {floating, 1, e4m3}},
+      {"F8_E5M2", {floating, 1, e5m2}},
+      {"I64", {signed_integer, 8}},
+      {"I32", {signed_integer, 4}},
+      {"I16", {signed_integer, 2}},
+      {"I8", {signed_integer, 1}},
+      {"U64", {unsigned_integer, 8}},
+      {"U32", {unsigned_integer, 4}},
+      {"U16", {unsigned_integer, 2}},
+      {"U8", {unsigned_integer, 1}},
+      {"BOOL", {.kind = unsigned_integer, .bytes = 1, .boolean = true}}};
   if (type == "C64")
     source.refuse<Unreadable>("the tensor holds complex numbers; save the real and imaginary parts apart");
   if (!types.contains(type))

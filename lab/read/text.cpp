@@ -120,9 +120,15 @@ Numbers::Numbers(std::string name, std::optional<Format> stored, const Options& 
       stored_(stored.value_or(options.format.value_or(options.untyped))),
       format_(options.format.value_or(stored_)),
       finite_(options.finite),
+      takes_booleans_(options.booleans),
       guessed_(!stored && !options.format && !options.untyped_is_named) {}
 
 bool Numbers::add(std::string_view text) {
+  if (takes_booleans_ && is_boolean(text)) {
+    values_.push_back(lowercase(text) == "true" ? 1 : 0);
+    ++booleans_;
+    return true;
+  }
   const auto parsed = parse_number(text, stored_);
   if (!parsed) return false;
   const double value = round_to(format_, parsed->value).value;
@@ -141,6 +147,7 @@ void Numbers::check_last(size_t line, std::string_view text) const {
 }
 
 Loaded Numbers::finish(std::optional<std::vector<u64>> shape, std::vector<std::string> notes) {
+  if (booleans_ > 0 && booleans_ < size()) throw InputError("{} has both numbers and true or false", name_);
   return {.array = Array::of(format_, values_),
           .shape = std::move(shape).value_or(std::vector<u64>{size()}),
           .changed = changed_,
@@ -148,7 +155,9 @@ Loaded Numbers::finish(std::optional<std::vector<u64>> shape, std::vector<std::s
           .notes = std::move(notes),
           .text = true,
           .guessed = guessed_,
-          .lossy = lossy_};
+          .lossy = lossy_,
+          .whole = booleans_ > 0,
+          .boolean = booleans_ > 0};
 }
 
 void Numbers::refuse_word(size_t line, std::string_view word, std::string_view advice) const {
@@ -159,6 +168,8 @@ void Numbers::refuse_word(size_t line, std::string_view word, std::string_view a
   }
   refuse(line, "{} is not a number{}", in_quotes(word), advice);
 }
+
+bool is_boolean(std::string_view word) { return lowercase(word) == "true" || lowercase(word) == "false"; }
 
 bool holds_numbers(std::string_view text) {
   for (std::string_view word; !text.empty(); text.remove_prefix(std::min(text.size(), word.size() + 1))) {

@@ -46,6 +46,8 @@ class Numbers {
   Format stored_;
   Format format_;
   bool finite_;
+  bool takes_booleans_;
+  size_t booleans_ = 0;
   bool guessed_;
   bool lossy_ = false;
   std::vector<double> values_;
@@ -63,6 +65,9 @@ Loaded read_brackets(std::span<const Line> lines, Numbers& numbers);
 // `caption` is the last comment above the numbers, which may name the columns.
 Loaded read_table(std::span<const Line> lines, std::optional<Line> caption, Numbers& numbers,
                   const Argument& argument, const Options& options);
+
+// True or false, in any case.
+bool is_boolean(std::string_view word);
 
 // Whether any word of the text is a number, starts like one, or stands for a missing one.
 bool holds_numbers(std::string_view text);

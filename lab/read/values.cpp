@@ -134,6 +134,8 @@ Loaded read_values(Source& source, const Layout& layout, const Options& options)
   }
   loaded.guessed = !floating && !options.format && !options.untyped_is_named;
   loaded.lossy = loaded.changed > 0;
+  loaded.whole = !floating && layout.kind != Kind::extended;
+  loaded.boolean = loaded.whole && layout.boolean;
   if (options.under_test && loaded.lossy && !floating) {
     source.refuse<Unreadable>(
         "it has {} that f64 cannot hold, and rounding them could hide their errors; to measure them all the "

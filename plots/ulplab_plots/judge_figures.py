@@ -46,11 +46,11 @@ def diagnosis(record: Record, rows: list[Row]) -> Drawing:
     ]
     scale = Scale([1, *own, *replayed, *proven], 1e-4, 1e12, "NaN, ∞", 1 / 7)
     kinds = ["output that fails" if row["verdict"] == "fail" else "output that passes" for row in rows]
-    kinds += ["honest replay"] * len(honest) + ["planted bug"] * len(planted)
+    kinds += ["conforming recipe"] * len(honest) + ["planted bug"] * len(planted)
     looks = {
         "output that fails": series(1) | {"markersize": 9},
         "output that passes": series(0) | {"markersize": 9},
-        "honest replay": series(2),
+        "conforming recipe": series(2),
         "planted bug": series(3),
     }
     for kind, look in looks.items():

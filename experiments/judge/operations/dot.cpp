@@ -1,5 +1,5 @@
 // numpy.vecdot
-#include "experiments/judge/builder.hpp"
+#include "experiments/judge/definition.hpp"
 
 namespace ulplab::judge {
 
@@ -12,15 +12,15 @@ Operation dot_operation() {
     if (axes.size() != 1) throw InputError("dot runs along one axis");
     const i64 axis = axes[0];
     if (axis < -rank || axis >= rank) refuse_shapes(x, y, fmt::format("both need an axis {}", axis));
-    View xs(x.shape);
-    View ys(y.shape);
-    const View along_x = xs.take(axis);
-    const View along_y = ys.take(axis);
-    if (along_x.size() != along_y.size())
+    Definition graph(question);
+    const graph::View xs = graph.inputs()[0].view.moved(axis, -1);
+    const graph::View ys = graph.inputs()[1].view.moved(axis, -1);
+    if (xs.shape.back() != ys.shape.back())
       refuse_shapes(x, y, fmt::format("axis {} must be as long in both", axis));
-    const Extents lanes = common_shape(x, xs, y, ys);
-    Builder lane(question, lanes);
-    return lane.finish(lane.times(lane.vector({&x, xs, along_x}), lane.matrix({&y, ys, along_y})), lanes);
+    const Extents shape = common_shape(x, xs.without(-1).shape, y, ys.without(-1).shape);
+    const Value products = graph.matmul(graph.inputs()[0].seen_as(xs.repeated(-2, 1)),
+                                        graph.inputs()[1].seen_as(ys.repeated(-1, 1)));
+    return graph.problem(graph.reshape(products, shape));
   };
   return {"dot", {"X", "Y"}, 2, {{"axis", Json::array({-1})}}, problem_for};
 }

@@ -1,21 +1,22 @@
 // torch.nn.functional.layer_norm
-#include "experiments/judge/builder.hpp"
 #include "experiments/judge/normaliser.hpp"
 
 namespace ulplab::judge {
 
 Operation layernorm_operation() {
   const auto problem_for = [](const Question& question) {
-    Along lane(question);
-    const Value x = lane.x();
-    lane.allow_running_mean(x);
-    const Value mean = lane.mean(x);
-    const Value deviation = x - mean;
-    const Value squares = sum(deviation * deviation);
-    Normaliser normaliser(lane, question, deviation);
-    lane.mistake("the one-pass variance formula", normaliser.by(lane.mean(x * x) - (mean * mean)), false);
-    lane.mistake("the variance divided by n - 1", normaliser.by(squares / lane.constant(lane.length() - 1)));
-    return normaliser.finish(squares / lane.constant(lane.length()));
+    Definition graph(question);
+    const Value x = graph.x();
+    const Axes axes = graph.axes();
+    const Value centre = mean(x, axes);
+    const Value deviation = x - centre;
+    const Value squares = deviation * deviation;
+    Normaliser normaliser(graph, question, deviation);
+    graph.mistake("the one-pass variance formula", normaliser.by(mean(x * x, axes) - (centre * centre)),
+                  false);
+    graph.mistake("the variance divided by n - 1",
+                  normaliser.by(sum_over(squares, axes, length_of(x, axes) - 1)));
+    return normaliser.problem(mean(squares, axes));
   };
   return {"layernorm", {"X", "WEIGHT", "BIAS"}, 1, {{"axis", Json::array({-1})}, {"eps", 1e-5}}, problem_for};
 }

@@ -1,17 +1,23 @@
 // numpy.mean
-#include "experiments/judge/builder.hpp"
+#include "experiments/judge/definition.hpp"
 
 namespace ulplab::judge {
 
 Operation mean_operation() {
   const auto problem_for = [](const Question& question) {
-    Along lane(question);
-    const Value n = lane.constant(lane.length());
-    lane.allow_running_mean(lane.x());
-    lane.alternative("each term divided by n", sum(lane.x() / n));
-    lane.alternative("each term times 1 / n", sum(lane.x() * (lane.constant(1) / n)));
-    lane.mistake("the sum divided by n - 1", sum(lane.x()) / lane.constant(lane.length() - 1));
-    return lane.reduced(lane.mean(lane.x()));
+    Definition graph(question);
+    const Value x = graph.x();
+    const Axes axes = graph.axes();
+    const double n = length_of(x, axes);
+    const auto in_one_step = [&](const auto& steps) {
+      return graph.one_step(graph.type_for({&x, 1}), steps);
+    };
+    graph.alternative("each term divided by n",
+                      in_one_step([&] { return sum(x / graph.constant(n), axes); }));
+    graph.alternative("each term times 1 / n",
+                      in_one_step([&] { return sum(x * graph.constant(1 / n), axes); }));
+    graph.mistake("the sum divided by n - 1", sum_over(x, axes, n - 1));
+    return graph.problem(squeezed(mean(x, axes), axes));
   };
   return {"mean", {"X"}, 1, {{"axis", nullptr}}, problem_for};
 }

@@ -1,12 +1,12 @@
 // numpy.sum
-#include "experiments/judge/builder.hpp"
+#include "experiments/judge/definition.hpp"
 
 namespace ulplab::judge {
 
 Operation sum_operation() {
   const auto problem_for = [](const Question& question) {
-    Along lane(question);
-    return lane.reduced(sum(lane.x()));
+    Definition graph(question);
+    return graph.problem(squeezed(sum(graph.x(), graph.axes()), graph.axes()));
   };
   return {"sum", {"X"}, 1, {{"axis", nullptr}}, problem_for};
 }

@@ -64,6 +64,7 @@ ULPLAB_HD Rounded round_to(Format format, Unrounded x, Rule rule = {}) {
   u64 kept = 0;
   u64 rest = dropped == 64 ? x.significand : 1;  // In units of 2^-64 of the last place.
   if (dropped < 64) {
+    // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): it cannot tell that larger(a, b) - a is not negative.
     kept = x.significand >> dropped;
     rest = x.significand << (64 - dropped);
   }

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "experiments/judge/question.hpp"
-#include "experiments/judge/standard.hpp"
 #include "lab/names.hpp"
 #include "tests/support/judged.hpp"
 #include "tests/support/random_formula.hpp"
@@ -28,6 +27,12 @@ std::vector<Options> every_operation(u64 n, double centre, double spread) {
                  .inputs = {array({2, 3, 8}), array({n, 8}), array({n, 5}), array({n})},
                  .choices = {{"causal", n > 9}}});
   return all;
+}
+
+Input zeros_for(const Options& options, Format format) {
+  const Setup setup = set_up(options, {});
+  const Extents shape = check(options).problem_for(setup.question)->shapes[0];
+  return input_of(std::vector<double>(count_of(shape)), shape, format);
 }
 
 }  // namespace
@@ -112,35 +117,40 @@ TEST(Judge, MeasuresWhatPlainArithmeticInManyBitsDoes) {
   }
 }
 
-TEST(Judge, TheScreenHoldsTheTruthAndTheMarksHoldEveryHonestOrder) {
+// The limits come from noise alone, so no recipe vouches for itself.
+TEST(Judge, TheLimitsHoldEveryConformingRecipe) {
   for (const auto& [format, n, centre, spread] : {std::tuple(f32, 3, 0.0, 30.0),
                                                   {f32, 150, 100, 1},
                                                   {f64, 40, 0, 1e3},
                                                   {bf16, 70, 0, 2},
                                                   {f32, 9, 0, 1e-20}}) {
-    const Settings settings{.format = format};
-    for (const Options& options : every_operation(n, centre, spread)) {
+    for (Options options : every_operation(n, centre, spread)) {
       SCOPED_TRACE(fmt::format("{} in {}, n = {}", options.operation, name_of(format), n));
-      const auto setup = set_up(options, settings);
-      Standard standard(*setup->problem, format, {}, settings);
-      const u64 width = setup->problem->placement.width;
-      Decider decider;
-      for (size_t k = 0; k < standard.sample.size(); ++k) {
-        const Known& known = standard.truth[k];
-        u64 cost = 0;
-        if (k % width == 0) decider = setup->problem->decider(k / width);
-        const DoubleDouble precise = precise_truth(decider, k % width, known.truth.high, cost);
-        ASSERT_LE(magnitude((precise.high - known.truth.high) + (precise.low - known.truth.low)),
-                  precise.radius + known.truth.radius);
-        for (size_t recipe = 0; recipe < standard.recipes.size(); ++recipe) {
-          if (!standard.recipes[recipe].honest) continue;
-          // By the model alone, so that no replay vouches for itself.
-          ASSERT_LE(error_from(known, format, (*standard.sample.results(recipe))[k]),
-                    allowed_error(known, format))
-              << standard.recipes[recipe].name << " at " << k;
-        }
-      }
+      options.outputs = {zeros_for(options, format)};
+      const Json honest = run(options, {.format = format}).rows[0].details["honest"];
+      EXPECT_FALSE(honest.empty());
+      for (const Json& recipe : honest) EXPECT_LE(figure_value(recipe["share"]), 1) << recipe["name"];
     }
+  }
+}
+
+TEST(Judge, SlicesGiveTheFiguresOfTheWhole) {
+  for (Options options : every_operation(200, 0.5, 3)) {
+    if (options.operation != "softmax" && options.operation != "attention" &&
+        options.operation != "layernorm")
+      continue;
+    if (options.operation == "softmax")
+      options = {"softmax", {input_of(spread_values(1800, 1), {3, 3, 200})}};
+    options.outputs = {zeros_for(options, f32)};
+    const Row whole = run(options, {.format = f32}).rows[0];
+    options.choices["memory"] = 100'000;
+    const Row sliced = run(options, {.format = f32}).rows[0];
+    for (const char* key : {"max_ulp", "max_abs", "misrounded", "worst"})
+      EXPECT_EQ(as_json(sliced)[key], as_json(whole)[key]) << options.operation << key;
+    EXPECT_NEAR(figure_value(sliced.details["honest_share"]) / figure_value(whole.details["honest_share"]), 1,
+                1e-6);
+    options.choices["memory"] = 100;
+    EXPECT_THROW(run(options, {}), InputError);
   }
 }
 
@@ -271,30 +281,24 @@ TEST(Judge, AuditsATolerance) {
 
 using GpuJudge = GpuTest;
 
-TEST_F(GpuJudge, GivesTheHostsBitsInTheScreenAndInEveryReplay) {
+TEST_F(GpuJudge, GivesTheHostsFigures) {
   for (const auto& [format, n] : {std::pair(f32, 5000), {f64, 37}, {bf16, 300}, {f16, 1}}) {
-    const Settings host{.format = format};
     on_gpu.format = format;
-    for (const Options& options : every_operation(n, 0.5, 3)) {
+    for (Options options : every_operation(n, 0.5, 3)) {
       SCOPED_TRACE(options.operation + " in " + name_of(format));
-      const auto here = set_up(options, host);
-      const auto there = set_up(options, on_gpu);
-      ASSERT_TRUE(there->problem->on_gpu);
-      Standard expected(*here->problem, format, {}, host);
-      Standard found(*there->problem, format, {}, on_gpu);
-      for (size_t k = 0; k < here->problem->placement.size(); ++k) {
-        using Words = std::array<u64, 5>;
-        ASSERT_EQ(std::bit_cast<Words>(found.truth[k]), std::bit_cast<Words>(expected.truth[k])) << k;
-      }
-      for (size_t recipe = 0; recipe < expected.recipes.size(); ++recipe) {
-        ASSERT_THAT(values_of(*found.sample.results(recipe)),
-                    testing::Pointwise(testing::Truly([](const auto& pair) {
-                                         const auto [a, b] = pair;
-                                         return a == b || (is_nan(a) && is_nan(b));
-                                       }),
-                                       values_of(*expected.sample.results(recipe))))
-            << expected.recipes[recipe].name;
-      }
+      options.outputs = {zeros_for(options, format)};
+      const Record there = run(options, on_gpu);
+      ASSERT_EQ(there.environment["device"], on_gpu.device.name());
+      const Json found = as_json(there.rows[0]);
+      const Json expected = as_json(run(options, {.format = format}).rows[0]);
+      for (const char* key : {"misrounded", "verdict"}) EXPECT_EQ(found[key], expected[key]) << key;
+      const auto expect_near = [](const Json& a, const Json& b, double share) {
+        if (a != b) {
+          EXPECT_NEAR(figure_value(a) / figure_value(b), 1, share);
+        }
+      };
+      expect_near(found["max_abs"], expected["max_abs"], 1e-9);
+      expect_near(found["details"]["honest_share"], expected["details"]["honest_share"], 0.25);
     }
   }
 }

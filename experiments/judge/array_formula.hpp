@@ -1,0 +1,16 @@
+// Formulas over arrays, in the notation that NumPy and C share. docs/formula.md has the grammar.
+#pragma once
+
+#include <map>
+
+#include "lab/graph/builder.hpp"
+
+namespace ulplab::judge {
+
+using NamedValues = std::map<std::string, graph::Value, std::less<>>;
+
+// An InputError points at the column. With `use_all`, a name that the formula leaves out is one too.
+graph::Value read_array_formula(std::string_view text, graph::Builder& builder, const NamedValues& names,
+                                bool use_all);
+
+}  // namespace ulplab::judge

@@ -1,0 +1,66 @@
+#include "experiments/judge/definition.hpp"
+
+#include "experiments/judge/graph_problem.hpp"
+
+namespace ulplab::judge {
+
+// A mask's format says nothing of the kernel's.
+Definition::Definition(const Question& question) : question_(&question) {
+  for (const LabelledArray& array : question.inputs)
+    inputs_.push_back(
+        input(array.shape, array.whole || array.label == "MASK" ? graph::Type() : array.array.format()));
+}
+
+Axes Definition::axes() const {
+  const Json& chosen = question_->choices.at("axis");
+  const Axes axes = chosen.is_null() ? Axes() : chosen.get<Axes>();
+  for (const i64 axis : axes) {
+    if (axis < -x().view.rank() || axis >= x().view.rank())
+      throw InputError("there is no axis {}: {} is {}", axis, question_->inputs[0].label,
+                       shape_text(x().shape()));
+  }
+  return graph::resolved(axes, x().shape());
+}
+
+Value Definition::along_axes(size_t input) {
+  Extents along;
+  Extents shape(x().shape().size(), 1);
+  for (const i64 axis : axes()) along.push_back(shape[axis] = x().shape()[axis]);
+  const Value& value = inputs_.at(input);
+  if (value.view.size() == 1) return reshape(value, {});
+  if (!same_places(value.shape(), along))
+    refuse_shapes(question_->inputs[0], question_->inputs[input],
+                  "the second should be " + shape_text(along));
+  return reshape(value, shape);
+}
+
+void Definition::mistake(std::string name, const Value& result, bool systematic) {
+  mistakes_.push_back({std::move(name), systematic, false, whole(result).view.node});
+}
+
+void Definition::alternative(std::string name, const Value& result) {
+  mistake(std::move(name), result, false);
+  mistakes_.back().conforming = true;
+}
+
+std::unique_ptr<Problem> Definition::pose(std::span<const Value> outputs, bool as_written) {
+  std::vector<int> nodes;
+  std::vector<Extents> shapes;
+  for (const Value& output : outputs) {
+    nodes.push_back(whole(output).view.node);
+    shapes.push_back(output.shape());
+  }
+  std::vector<int> roots = nodes;
+  std::ranges::transform(mistakes_, std::back_inserter(roots), &Mistake::node);
+  graph::Graph built = finish(roots);
+  for (const auto& [output, format] : question_->output_formats) {
+    if (!as_written || output >= nodes.size()) continue;
+    graph::Node& node = built.nodes[nodes[output]];
+    if (node.type && !graph::fits(format, *node.type)) node.last = false;
+  }
+  auto problem = graph_problem(std::move(built), std::move(nodes), std::move(mistakes_), *question_);
+  problem->shapes = std::move(shapes);
+  return problem;
+}
+
+}  // namespace ulplab::judge

@@ -1,0 +1,64 @@
+#include "kernels/graph/step_errors.hpp"
+
+#include <algorithm>
+
+namespace ulplab::graph {
+namespace {
+
+// An array times its scales. No kernel rounds that to FP8 again.
+bool is_dequantised(const Graph& graph, const Node& node) {
+  if (node.exact) return true;
+  const bool scales = node.kind == Kind::multiply || node.kind == Kind::divide || node.kind == Kind::copy ||
+                      node.kind == Kind::cast || node.kind == Kind::scalar || node.kind == Kind::constant;
+  return scales && std::ranges::all_of(node.operands, [&](const View& view) {
+           const Node& operand = graph.nodes[view.node];
+           return node.operands.size() == 1 ? is_dequantised(graph, operand)
+                                            : operand.exact || !operand.narrowest;
+         });
+}
+
+void add_product_errors(const Graph& graph, const Node& node, const Model& model, StepErrors& errors) {
+  const Format format = model.operands.value_or(node.narrowest.value_or(errors.working));
+  int precision = format.precision();
+  for (size_t k = 0; StepErrors::Factor& factor : errors.factors) {
+    const Node& operand = graph.nodes[node.operands[k++].node];
+    const bool as_typed = operand.exact || model.eager;
+    if (model.eager && operand.type) precision = std::min(precision, operand.type->precision());
+    factor.format = !model.operands && format.bits() == 8 && is_dequantised(graph, operand) ? bf16 : format;
+    factor.rounded = !fits(errors.working, factor.format) && (model.operands || !operand.exact) &&
+                     !(as_typed && fits(operand.type.value_or(factor.format), factor.format));
+    factor.may_truncate = format == tf32;
+  }
+  // cuDNN convolves in f32 by Winograd's transforms or an FFT, whose errors on an H100 were up to 6 times
+  // those of a direct sum (calibrated).
+  if (node.convolves && precision >= f32.precision()) errors.amplification = 8;
+  if (precision >= f32.precision() || model.accumulate) return;
+  // The coarsest of NVIDIA's units: Hopper's and Ada's keep 13 fraction bits of FP8 products, and Volta's
+  // keeps 23 and takes four at a time (Khattak and Mikaitis, arXiv 2512.07004).
+  const bool fp8 = precision <= e4m3.precision();
+  errors.unit_quantum = fp8 ? 0x1p-13 : 0x1p-23;
+  errors.unit_block = fp8 ? 32 : 4;
+  for (StepErrors::Factor& factor : errors.factors) factor.least = factor.format.min_normal();
+}
+
+}  // namespace
+
+StepErrors errors_of(const Graph& graph, const Node& node, const Model& model) {
+  if (!node.type || !rounds(node.kind) || (node.kind == Kind::call && shape_of(node.function).steps))
+    return {};
+  StepErrors errors{
+      .rounds = true, .working = node.wide && node.type == f64 ? f64 : f32, .narrow = *node.type};
+  // In a fused kernel nothing is narrower than its widest input calls for.
+  if (node.wide && !model.eager) errors.working = f64;
+  const bool kept =
+      node.kind == Kind::stored || (model.eager && (!node.last || node.kind == Kind::scatter_add));
+  errors.narrows = kept && !fits(errors.working, errors.narrow);
+  errors.operands_fit = std::ranges::all_of(node.operands, [&](const View& view) {
+    return fits(graph.nodes[view.node].type.value_or(errors.narrow), errors.narrow);
+  });
+  errors.accumulator = model.accumulate.value_or(errors.working);
+  if (node.kind == Kind::product) add_product_errors(graph, node, model, errors);
+  return errors;
+}
+
+}  // namespace ulplab::graph
