@@ -1,11 +1,13 @@
-"""Prints the benchmark of the installed package: from_python.py gpu, or cpu."""
+"""Prints the benchmark of the installed package: from_python.py gpu, cpu, judge-gpu or judge-cpu."""
 
+import itertools
 import json
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -78,18 +80,69 @@ def small_calls(device: str) -> Iterator[Row]:
         yield row(f"{name}, 1,000 elements", seconds(call, 51), 0.005)
 
 
+def verdicts(device: str) -> Iterator[Row]:
+    """A passing verdict may take 50 times the f64 evaluation, or 0.1 s."""
+    attention = partial(torch.nn.functional.scaled_dot_product_attention, is_causal=True)
+    cases: list[tuple[str, Callable[..., Any], list[tuple[int, ...]], dict[str, Any]]] = [
+        ("attention", attention, [(1, 9, 128, 64)] * 3, {"causal": True})
+    ]
+    if device == "cuda":
+        cases = [
+            ("matmul", torch.matmul, [(4096, 4096)] * 2, {}),
+            ("softmax", partial(torch.softmax, dim=-1), [(512, 128256)], {}),
+            ("attention", attention, [(1, 32, 4096, 128)] * 3, {"causal": True}),
+        ]
+    torch.manual_seed(1)
+    for (name, kernel, shapes, options), dtype in itertools.product(cases, (torch.float32, torch.bfloat16)):
+        inputs = tuple(torch.randn(shape, device=device).to(dtype) for shape in shapes)
+        wide = [x.double() for x in inputs]
+        peer = seconds(partial(finished, kernel, wide), 5)
+        del wide
+        torch.cuda.empty_cache()
+        verdict = partial(ulplab.assert_accurate, kernel(*inputs), name, inputs, **options)
+        title = f"{name}, {' by '.join(map(str, shapes[0]))}, {str(dtype).removeprefix('torch.')}"
+        yield row(title, seconds(verdict, 2), max(50, 0.1 / peer), ("PyTorch in f64", peer))
+        if device == "cuda" and name == "attention":
+            yield memory_row(title, verdict)
+    if device == "cuda":
+        x, y = (torch.randn(shape, device=device).bfloat16() for shape in ((2**16, 1), (1, 2**15)))
+        yield memory_row(
+            "x * y, 2^31 elements, bfloat16", partial(ulplab.assert_accurate, x * y, "x * y", (x, y))
+        )
+
+
+def memory_row(title: str, work: Callable[[], object]) -> Row:
+    """The most of the GPU's memory that it takes, by polling the driver."""
+    torch.cuda.synchronize()
+    least = before = torch.cuda.mem_get_info()[0]
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(work)
+        while not running.done():
+            least = min(least, torch.cuda.mem_get_info()[0])
+            time.sleep(1e-3)
+        running.result()
+    return row(f"{title}: peak working memory", (before - least) / 1e6, 2**32 / 1e6) | {"unit": "MB"}
+
+
+def finished(kernel: Callable[..., Any], inputs: list[Any]) -> None:
+    if kernel(*inputs).is_cuda:
+        torch.cuda.synchronize()
+
+
 def import_time() -> Row:
     timed = "import time; t = time.perf_counter(); import ulplab; print(time.perf_counter() - t)"
     times = [float(subprocess.check_output([sys.executable, "-c", timed])) for _ in range(7)]
     return row("import ulplab", statistics.median(times), 0.2)
 
 
-def main(device: str) -> None:
-    rows = [*sweeps(), *small_calls("cuda")] if device == "gpu" else [import_time(), *small_calls("cpu")]
+def main(name: str) -> None:
+    device = name.removeprefix("judge-")
+    if name != device:
+        rows = list(verdicts("cuda" if device == "gpu" else "cpu"))
+    else:
+        rows = [*sweeps(), *small_calls("cuda")] if device == "gpu" else [import_time(), *small_calls("cpu")]
     environment = ulplab.sum([1], device=device).record["environment"] | {"torch": torch.__version__}
-    json.dump(
-        {"benchmark": f"python-{device}", "environment": environment, "rows": rows}, sys.stdout, indent=1
-    )
+    json.dump({"benchmark": f"python-{name}", "environment": environment, "rows": rows}, sys.stdout, indent=1)
 
 
 if __name__ == "__main__":

@@ -75,8 +75,10 @@ Json json_of(PyObject* text) {
 
 std::vector<Given> tensors_in(const Json& list) {
   std::vector<Given> tensors;
-  for (const Json& layout : list)
-    tensors.push_back({{tensor_of(layout), layout.at("name")}, layout.at("typed")});
+  for (const Json& layout : list) {
+    const Reading reading{.whole = layout.value("whole", false), .boolean = layout.value("boolean", false)};
+    tensors.push_back({{tensor_of(layout), layout.at("name"), reading}, layout.at("typed")});
+  }
   return tensors;
 }
 

@@ -82,28 +82,63 @@ Work compare_work(Request& request, Keywords& keywords) {
   };
 }
 
+// An array that counts or chooses keeps its values, whatever the format of the others.
+void take_inputs(const Request& request, const Settings& settings, judge::Options& options) {
+  options.inputs.resize(request.inputs.size());
+  std::ranges::transform(request.inputs, options.inputs.begin(), &Given::input);
+  judge::check(options);
+  std::vector<Given> numbers;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < options.inputs.size(); ++i) {
+    if (judge::is_whole(options, i)) continue;
+    numbers.push_back(request.inputs[i]);
+    places.push_back(i);
+  }
+  for (size_t k = 0; Input& input : in_one_format(numbers, settings, format_of_typed(request.outputs)))
+    options.inputs[places[k++]] = std::move(input);
+}
+
+// The second word is JSON: the inputs' labels, a traced graph and its results, and what `check` has found.
 Work judge_work(Request& request, Keywords& keywords) {
-  judge::Options options{.operation = request.words.at(0), .tolerance = tolerance_in(keywords)};
+  const Json facts = Json::parse(request.words.at(1).get<std::string>());
+  judge::Options options{.operation = request.words.at(0),
+                         .tolerance = tolerance_in(keywords),
+                         .labels = facts.value("labels", Texts()),
+                         .results = facts.value("results", std::vector<size_t>())};
+  if (facts.contains("graph")) options.choices["graph"] = facts["graph"];
+  options.opaque = [&request](size_t index, std::span<const Tensor> operands) {
+    Array number(f64, 1);
+    number.values<double>()[0] = static_cast<double>(index);
+    std::vector arguments{Tensor::of(std::move(number), {1})};
+    for (Tensor operand : operands) {
+      operand.shape = {operand.size()};
+      arguments.push_back(std::move(operand));
+    }
+    return request.callable(arguments);
+  };
   const auto choice = [&]<class T>(const char* name, std::optional<T> value) {
     keywords.take(name, value);
     if (value) options.choices[name] = *value;
   };
   choice("axis", std::optional<std::vector<i64>>());
-  choice("ddof", std::optional<u64>());
-  choice("ref", std::optional<std::string>());
-  for (const char* name : {"eps", "scale"}) choice(name, std::optional<double>());
+  for (const char* name : {"ddof", "window", "memory", "work_limit"}) choice(name, std::optional<u64>());
+  for (const char* name :
+       {"ref", "like", "operands", "accumulate", "causal_align", "masked_rows", "reduction"})
+    choice(name, std::optional<std::string>());
+  for (const char* name : {"eps", "scale", "softcap"}) choice(name, std::optional<double>());
   for (const char* name : {"causal", "transpose_b"}) choice(name, std::optional<bool>());
-  return [&request, options](const Settings& settings) mutable {
-    options.inputs = in_one_format(request.inputs, settings, format_of_typed(request.outputs));
-    judge::check(options);
-    Format stored = options.inputs[0].tensor.format;
-    for (const Input& input : options.inputs) stored = common_format(stored, input.tensor.format);
+  keywords.value<bool>("details");  // It is the Report's.
+  return [&request, options, findings = facts.value("findings", Json())](const Settings& settings) mutable {
+    take_inputs(request, settings, options);
+    const Format stored = judge::stored_format(options);
     for (const Given& given : request.outputs) {
       Input& output = options.outputs.emplace_back(output_of(given, settings));
       if (settings.format || !given.typed) narrow_if_exact(output, settings.format.value_or(stored));
       if (!given.typed && stored != f64) narrow_if_exact(output, f32);  // That of a wide accumulator.
     }
-    return judge::run(options, settings);
+    Record record = judge::run(options, settings);
+    if (!findings.empty()) record.rows[0].details["findings"] = findings;
+    return record;
   };
 }
 

@@ -22,7 +22,7 @@ bool contradicts(const Json& row, const std::string& name, const Array& values) 
            std::ranges::none_of(inputs, matches);
   };
   if (row["subject"] == name) return differs(row["details"].value("result_hash", Json()));
-  return std::ranges::any_of(all_keys, [&](const Keys& keys) {
+  return std::ranges::any_of(keys_in(params), [&](const Keys& keys) {
     return params.value(keys.name, Json()) == name && differs(params.value(keys.hash, Json()));
   });
 }

@@ -29,11 +29,23 @@ class CompareOptions(Options, total=False):
 
 
 class JudgeOptions(CompareOptions, total=False):
+    like: str | None
+    operands: Dtype
+    accumulate: Dtype
+    backward: Array  # True, or the gradients of the outputs.
+    memory: Count | None
+    work_limit: Count | None
+    details: bool | None
     axis: int | Sequence[int] | None
     ddof: int | None
     eps: SupportsFloat | None
     scale: SupportsFloat | None
     causal: bool | None
+    causal_align: str | None
+    window: int | None
+    softcap: SupportsFloat | None
+    masked_rows: str | None
+    reduction: str | None
     transpose_b: bool | None
     ref: str | None
 

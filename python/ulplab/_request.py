@@ -73,7 +73,7 @@ def _request_text(
     for name, value in options.items():
         if value is None:
             keywords[name] = None
-        elif name in ("format", "accumulate"):
+        elif name in ("format", "accumulate", "operands"):
             keywords[name] = format_name(value)
         elif name in ("range", "at"):
             keywords[name] = _joined(_plain(value, f"{name}="), ":" if name == "range" else ",")

@@ -30,7 +30,7 @@ LEGACY_STREAM = 1
 
 @dataclass(frozen=True)
 class Tensor:
-    layout: dict[str, Any]  # name, typed, format, data, shape, strides and gpu.
+    layout: dict[str, Any]  # name, typed, whole, boolean, format, data, shape, strides and gpu.
     owner: object
     source: Array = None  # What the caller gave. Its values may move, so a later use must look again.
 
@@ -77,16 +77,19 @@ def _from_numpy(value: Array) -> Tensor:
         raise InputError(
             f"it is {type(value).__name__}, and should be an array, a number or a list of numbers"
         )
+    whole = _is_whole(array.dtype.name)
     typed = (
         array.dtype != np.float64 or not isinstance(value, list | tuple | float) or hasattr(value, "dtype")
     )
     if not typed and (large := np.abs(array) >= 2**53).any():  # A list's integers have become floats.
         array = np.where(large, np.asarray(value, np.longdouble), array)
-    if _is_whole(array.dtype.name) or array.dtype == np.longdouble:
+    kind = {"whole": whole, "boolean": array.dtype == bool}
+    if whole or array.dtype == np.longdouble:
         with np.errstate(all="ignore"):
             wide, typed = array.astype(np.float64), False
         # A long double holds any 64-bit integer.
-        if not np.array_equal(array.astype(np.longdouble), wide, equal_nan=True):
+        small = whole and max(-wide.min(initial=0), wide.max(initial=0)) < 2**53
+        if not small and not np.array_equal(array.astype(np.longdouble), wide, equal_nan=True):
             raise InputError("it has values that no f64 holds; round them first")
         array = wide
     format_ = _format_of(array.dtype)
@@ -94,7 +97,7 @@ def _from_numpy(value: Array) -> Tensor:
         array = array.astype(array.dtype.newbyteorder("="))
     place = {"data": array.ctypes.data, "shape": array.shape, "gpu": None}
     strides = [stride // array.itemsize for stride in array.strides]
-    return Tensor(place | {"strides": strides, "format": format_, "typed": typed}, array)
+    return Tensor(place | kind | {"strides": strides, "format": format_, "typed": typed}, array)
 
 
 def _from_torch(tensor: Array) -> Tensor:

@@ -149,7 +149,7 @@ def test_a_plot_leaves_the_callers_settings_alone(arrays, tmp_path):
         (lambda: ulplab.judge(1, "softmax", (1,), causal=True), "causal= does not apply"),
         (lambda: ulplab.judge(1, "softmax", (1,), axis=0.5), "whole number"),
         (lambda: ulplab.judge(1, "softmux", (1,)), "softmax"),
-        (lambda: ulplab.judge(1, np.exp, (1,)), "name of an operation"),
+        (lambda: ulplab.judge(1, np.exp, (1,)), "PyTorch"),
         (lambda: ulplab.judge(1, "layernorm", {"x": 1, "bias": 1}), "weight is missing"),
         (lambda: ulplab.judge(1, "dot", {"a": 1, "b": 1}), "x, y, not a, b"),
         (lambda: ulplab.judge(1, "sum", ()), "0 inputs"),
@@ -185,7 +185,7 @@ def test_the_keywords_are_the_commands_options_and_all_have_types(name, command)
         "csv",
     }
     keywords = flags - of_files - {"h,__help", "h,", "version", "list", "got", "rhs", "c"}
-    assert set(typing.get_type_hints(getattr(_options, f"{name.title()}Options"))) == keywords
+    assert set(typing.get_type_hints(getattr(_options, f"{name.title()}Options"))) - {"backward"} == keywords
     arguments = {"compare": (1, 1), "judge": (1, "sum", 1), "ieee": ("formats",), "math": ("sinf",)}
     given = dict.fromkeys(keywords) | {"device": "cpu"} | ({"at": 1} if name == "math" else {})
     assert getattr(ulplab, name)(*arguments.get(name, ([[1]],) * (1 + (name == "matmul"))), **given).ok
@@ -204,7 +204,7 @@ def test_check_gives_the_kernel_copies_with_the_same_strides(library, draw):
 
     assert ulplab.check(kernel, "softmax", {"x": x})
     assert ulplab.compare(whole, draw(9, 40), max_abs=0)
-    assert layouts == [x.stride() if library.name == "torch" else getattr(x, "strides", None)]
+    assert layouts == 2 * [x.stride() if library.name == "torch" else getattr(x, "strides", None)]
     assert ulplab.check(lambda x: kernel(x) * 1.001, "softmax", (x,)).status == 1
 
 
