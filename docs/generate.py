@@ -137,7 +137,7 @@ def sine() -> str:
 
 def diagnosis() -> str:
     command = shlex.join(["ulplab", *record("judge-dot").command[:-2]])
-    _, *parts, _ = (RESULTS / "judge-dot.txt").read_text().split("\n\n")
+    _, *parts = (RESULTS / "judge-dot.txt").read_text().rstrip().split("\n\n")
     return f"```text\n$ {command}\n" + "\n\n".join(parts) + "\n```"
 
 
@@ -182,6 +182,34 @@ def study() -> str:
     libraries = f"NumPy {setting['numpy']}, and PyTorch {setting['pytorch']} on {setting['device']}"
     text = table(["", "outputs", *rows["bugs"]["passed"]], lines)
     return f"{text}\n\nOver {source['cases']:,} cases, with {libraries}."
+
+
+def op_db() -> str:
+    source = benchmark("op-db")
+    formats = ("f32", "bf16")
+    titles = {
+        "operations": "operations",
+        "proven": "pass, with a proven truth",
+        "estimated": "pass, with an estimated one",
+        "undecided": "undecided",
+        "refused": "refused",
+        "inaccurate": "inaccurate",
+        "fail": "fail otherwise",
+        "scaled": "passes whose truth is not 0",
+        "rejected": "those of them that do not pass times 1.05",
+    }
+
+    def named(format_: str, outcome: str) -> str:
+        rows = source[format_]["operations"].items()
+        names = [
+            f"`{name.removeprefix('nn.functional.')}`" for name, row in rows if row["outcome"] == outcome
+        ]
+        return f" {titles[outcome].capitalize()} in {format_}: {', '.join(names)}." if names else ""
+
+    lines = ([title, *(str(source[f]["summary"][key]) for f in formats)] for key, title in titles.items())
+    lists = "".join(named(format_, outcome) for outcome in ("inaccurate", "fail") for format_ in formats)
+    setting = f"On the {source['device'].upper()}, with PyTorch {source['torch']}."
+    return f"{table(['', *formats], lines)}\n\n{setting}{lists}"
 
 
 def findings() -> str:
@@ -367,7 +395,7 @@ BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
     for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
 }
-BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries}
+BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries, "op-db": op_db}
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
@@ -383,6 +411,7 @@ BLOCKS |= {
         "all",
         "launches",
         "python",
+        "python-judge",
     )
 }
 
