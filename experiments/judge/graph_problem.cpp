@@ -45,13 +45,13 @@ class GraphProblem final : public Problem {
         outputs_(std::move(outputs)),
         mistakes_(std::move(mistakes)),
         question_(&question),
-        memory_(question.choices.value("memory", default_memory)),
         sources_{&graph_,
                  {},
                  call_on_host,
                  std::bind_front(&GraphProblem::opaque, this),
                  question.settings.seed,
-                 memory_ / 8 * 7} {  // The rest is the verdict's: under an eighth of `output_bytes`.
+                 // The rest is for the verdict's passes, and for blocks that are larger than their use.
+                 question.choices.value("memory", default_memory) / 8 * 7} {
     for (const LabelledArray& input : question.inputs) {
       sources_.inputs.push_back(&input.array);
       sources_.on_gpu.push_back(input.on_gpu);
@@ -67,7 +67,7 @@ class GraphProblem final : public Problem {
     for (const size_t output : outputs) all.push_back({output, {0, count_of(shapes[output])}});
     std::vector<Part> found;
     double work = 0;
-    if (bytes_for(all) <= static_cast<double>(memory_)) {
+    if (bytes_for(all) <= static_cast<double>(sources_.memory)) {
       found = {all};
       work = work_of(plan_of(all));
     } else {
@@ -268,7 +268,7 @@ class GraphProblem final : public Problem {
 
   // The largest slices that fit. What several of them need is computed for each.
   void add_slices(size_t output, std::vector<Part>& found, double& work) const {
-    const auto budget = static_cast<double>(memory_);
+    const auto budget = static_cast<double>(sources_.memory);
     double least = infinity();
     for (u64 most = count_of(shapes[output]); most > 0; most = most * 3 / 4) {
       const graph::Boxes boxes(shapes[output], most, graph::segment_size);
@@ -283,7 +283,7 @@ class GraphProblem final : public Problem {
     throw InputError(
         "the smallest slice of the reference needs about {:.3g} bytes, and the limit is {:.3g}; "
         "judge a smaller case, or raise `memory`",
-        least, budget);
+        least / 7 * 8, budget / 7 * 8);
   }
 
   // Whether a conforming kernel may give both factors to a tensor core of this format.
@@ -310,7 +310,6 @@ class GraphProblem final : public Problem {
   std::vector<int> outputs_;
   std::vector<Mistake> mistakes_;
   const Question* question_;
-  u64 memory_;
   graph::Sources sources_;
   std::unique_ptr<graph::Evaluator> evaluator_;
   Part part_;
