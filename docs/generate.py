@@ -53,7 +53,7 @@ def benchmark_table(name: str) -> str:
         target = (
             ""
             if "target" not in row
-            else f"{row['target']:g}"
+            else f"{row['target']:.3g}"
             if peer
             else amount(row["target"], row["unit"])
         )
@@ -174,12 +174,16 @@ def study() -> str:
 
     lines = [
         cells("NumPy", "NumPy's outputs that pass"),
-        cells("PyTorch", "PyTorch's outputs that pass"),
+        *([cells("PyTorch", "PyTorch's outputs that pass")] if "PyTorch" in rows else []),
         cells("bugs", "bugs beyond rounding that are caught"),
         cells("small bugs", "smaller bugs that are caught"),
     ]
     setting = source["environment"]
-    libraries = f"NumPy {setting['numpy']}, and PyTorch {setting['pytorch']} on {setting['device']}"
+    libraries = f"NumPy {setting['numpy']}"
+    if "PyTorch" in rows:
+        libraries += f", and PyTorch {setting['pytorch']} on {setting['device']}"
+    else:
+        libraries += " on a CPU, and `--no-pytorch`"
     text = table(["", "outputs", *rows["bugs"]["passed"]], lines)
     return f"{text}\n\nOver {source['cases']:,} cases, with {libraries}."
 

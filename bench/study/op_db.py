@@ -61,6 +61,12 @@ def _dense(out: Any) -> Any:
 
 def _confirmed(reference: Any, inputs: tuple[Any, ...], outputs: tuple[Any, ...]) -> dict[str, Any]:
     """A real inaccuracy: PyTorch's own f64 result is over half an ULP away, and passes once it is rounded."""
+    # One that reads memory outside its inputs differs on copies of them, and not by rounding.
+    again = reference(*tree_map_only(torch.Tensor, torch.clone, inputs))
+    if not all(
+        torch.allclose(a.double(), b.double(), 0.5, 1e-2, True) for a, b in zip(again, outputs, strict=True)
+    ):
+        return {}
     wide = reference(
         *tree_map_only(torch.Tensor, lambda x: x.double() if x.is_floating_point() else x, inputs)
     )
