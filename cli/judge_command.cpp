@@ -36,7 +36,7 @@ std::string examples() {
   std::string text =
       "  ulplab judge softmax x.npy --got gpu.npy --got cpu.npy\n"
       "  ulplab judge softmax x.npy --got gpu.npy --rtol 1e-2 --atol 1e-2\n"
-      "  ulplab judge formula --ref 'gelu(x @ w + b)' x=x.npy w=w.npy b=b.npy --got y.npy --like fused\n"
+      "  ulplab judge formula --ref 'gelu(x @ w + b)' x=x.npy w=w.npy b=b.npy --got h.npy --like fused\n"
       "  ulplab judge sum '[1e4, 1, 0.25]' --format f16 --got 10000\n"
       "  ulplab judge map 0.51580799 --ref 'sqrt(x)' --got 0.71819776 --got 0.7181977\n\nOperations:";
   for (const judge::Operation& operation : judge::operations()) {

@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import re
 import shlex
@@ -32,8 +33,10 @@ def test_every_link_leads_somewhere(page):
 def shell(build, tmp_path):
     """Runs a line in a folder that has the files which the examples name."""
     draw = np.random.default_rng(1)
-    for name, shape in {"x": 50, "y": 50, "a": (9, 9), "b": 9}.items():
+    for name, shape in {"x": 50, "y": 50, "a": (9, 9), "b": 9, "w": (50, 9)}.items():
         np.save(tmp_path / name, draw.normal(size=shape).astype(np.float32))
+    x, w, b = (np.load(tmp_path / f"{name}.npy").astype(float) for name in "xwb")
+    np.save(tmp_path / "h", np.float32([z * math.erfc(-z / math.sqrt(2)) / 2 for z in x @ w + b]))
     header = json.dumps({"conv1.weight": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}}).encode()
     (tmp_path / "model.safetensors").write_bytes(
         struct.pack("<Q", len(header)) + header + struct.pack("<2f", 0.1, 3)
