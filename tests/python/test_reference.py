@@ -295,6 +295,17 @@ def test_an_interpolation_whose_coordinates_tie_passes(torch, F, mode, size):
         assert all(row["max_abs"] < 1e-4 for row in report.rows)
 
 
+@pytest.mark.parametrize(("length", "size"), [(14, 46), (26, 22), (2, 82)])
+def test_a_nearest_neighbour_at_a_tie_is_that_of_the_inputs_dtype(torch, F, length, size):
+    def resized(x):
+        return F.interpolate(x, size)
+
+    for dtype in (torch.float32, torch.float64):
+        x = torch.arange(length, dtype=dtype).view(1, 1, -1)
+        assert grades(ulplab.judge(resized(x), resized, x)) == {"got": "rounded"}
+    assert ulplab.judge(resized(x).roll(1), resized, x).status == 1
+
+
 def test_a_remainder_agrees_with_the_index_of_the_same_number(torch, F):
     def resampled(x):
         places = torch.arange(200.0) * 0.7

@@ -173,8 +173,6 @@ _MOVING = (
     "masked_select", "masked_scatter", "index_copy", "index_fill", "slice_scatter", "select_scatter",
     "diagonal_scatter", "slice_backward", "select_backward", "diagonal_backward",
     "max_unpool2d", "max_unpool3d",
-    "upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d", "_upsample_nearest_exact1d",
-    "_upsample_nearest_exact2d", "_upsample_nearest_exact3d",
 )
 # fmt: on
 
