@@ -144,11 +144,7 @@ class ElementTruth::Evaluation {
       terms = node.length();
       first *= terms;
     }
-    const auto is_input = [&](const graph::View& view) {
-      return graph_->nodes[view.node].kind == Kind::input;
-    };
-    if (is_accumulation(node.kind) && std::ranges::all_of(node.operands, is_input))
-      return exact_sum(node, first, terms);
+    if (is_accumulation(node.kind) && graph_->reads_inputs(node)) return exact_sum(node, first, terms);
     return step_value(
         node, terms, [&](size_t k, u64 i) { return at(node.operands[k], first + i); }, precision_);
   }

@@ -1,4 +1,4 @@
-// Formulas over arrays, in the notation that NumPy and C share. docs/formula.md has the grammar.
+// Formulas over arrays, in the notation that NumPy and C share. docs/references.md has the grammar.
 #pragma once
 
 #include <map>

@@ -53,10 +53,10 @@ std::unique_ptr<Problem> Definition::pose(std::span<const Value> outputs, bool a
   std::vector<int> roots = nodes;
   std::ranges::transform(mistakes_, std::back_inserter(roots), &Mistake::node);
   graph::Graph built = finish(roots);
-  for (const auto& [output, format] : question_->output_formats) {
-    if (!as_written || output >= nodes.size()) continue;
-    graph::Node& node = built.nodes[nodes[output]];
-    if (node.type && !graph::fits(format, *node.type)) node.last = false;
+  for (const Subject& subject : question_->subjects) {
+    if (!as_written || subject.output >= nodes.size()) continue;
+    graph::Node& node = built.nodes[nodes[subject.output]];
+    if (node.type && !graph::fits(subject.got.format(), *node.type)) node.last = false;
   }
   auto problem = graph_problem(std::move(built), std::move(nodes), std::move(mistakes_), *question_);
   problem->shapes = std::move(shapes);

@@ -207,7 +207,7 @@ class GraphProblem final : public Problem {
            (node->kind == Kind::divide && !graph_.nodes[node->operands[1].node].narrowest);
          node = &graph_.nodes[node->operands[0].node])
       index = node->operands[0].address(index);
-    if (!is_accumulation(node->kind) || !reads_inputs(*node)) return std::nullopt;
+    if (!is_accumulation(node->kind) || !graph_.reads_inputs(*node)) return std::nullopt;
     const u64 terms = node->kind == Kind::scan ? (index % node->length()) + 1 : node->length();
     const u64 first = node->kind == Kind::scan ? index + 1 - terms : index * terms;
     const auto operand = [&](const graph::View& view) {
@@ -227,14 +227,9 @@ class GraphProblem final : public Problem {
   }
 
  private:
-  [[nodiscard]] bool reads_inputs(const graph::Node& node) const {
-    return std::ranges::all_of(
-        node.operands, [&](const graph::View& view) { return graph_.nodes[view.node].kind == Kind::input; });
-  }
-
   [[nodiscard]] bool is_refined_on_gpu(size_t output) const {
     const graph::Node& node = graph_.nodes[outputs_[output]];
-    return on_gpu && node.kind == Kind::product && reads_inputs(node);
+    return on_gpu && node.kind == Kind::product && graph_.reads_inputs(node);
   }
 
   [[nodiscard]] std::vector<graph::Demand> demands_of(const Part& part) const {

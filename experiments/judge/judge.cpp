@@ -26,11 +26,6 @@ void check_shape(const Input& got, const Extents& shape, const Options& options,
                    shape_text(got.tensor.shape), whose, shape.empty() ? "one value" : shape_text(shape));
 }
 
-bool has_nan(const Array& values) {
-  return values.visit(
-      [](auto all) { return std::ranges::any_of(all, [](auto x) { return is_nan(widened(x)); }); });
-}
-
 // Outputs [first, first + count), which are different results of one reference.
 void judge_together(const Options& options, size_t first, size_t count, const Terms& terms, Setup& setup,
                     Record& record) {
@@ -43,10 +38,8 @@ void judge_together(const Options& options, size_t first, size_t count, const Te
         options.results.empty() ? 0 : options.results.at(subjects.size()), on_host(output.tensor).values()});
     subject.exactly = terms.like == Grade::rounded || question.settings.max_ulp || question.settings.max_abs;
     subject.on_gpu = already_on_gpu(output.tensor, subject.got, question.settings);
-    question.output_formats.emplace(subject.output, subject.got.format());
   }
-  question.output_size = subjects[0].got.size();
-  question.output_has_nan = options.operation == "attention" && has_nan(subjects[0].got);
+  question.subjects = subjects;
   const std::unique_ptr<Problem> problem = check(options).problem_for(question);
   for (size_t k = 0; k < count; ++k) {
     if (subjects[k].output >= problem->shapes.size())

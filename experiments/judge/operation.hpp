@@ -1,8 +1,6 @@
 // What a file in operations/ defines. The build lists those files in operation_list.hpp.
 #pragma once
 
-#include <map>
-
 #include <operation_list.hpp>
 
 #include "experiments/judge/problem.hpp"
@@ -29,9 +27,7 @@ struct Question {
   OpaqueSteps opaque;
 
   // Where libraries differ and no option says, an operation follows the output under test.
-  u64 output_size = 0;
-  bool output_has_nan = false;
-  std::multimap<size_t, Format> output_formats;  // By the place of the reference's result.
+  std::span<const Subject> subjects;
 
   // The narrowest format that holds all that have one.
   [[nodiscard]] Format input_format() const;

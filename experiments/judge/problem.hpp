@@ -12,6 +12,14 @@ using graph::Model;
 using graph::Recipe;
 using graph::Window;
 
+// An output under test.
+struct Subject {
+  size_t output;
+  Array got;
+  bool exactly = false;               // Its verdict may turn on any one rounding.
+  const std::byte* on_gpu = nullptr;  // The same bytes, if the GPU has them already.
+};
+
 struct Piece {
   size_t output;
   Window window;
@@ -55,11 +63,10 @@ class Problem {
   // How to begin on a part, for outputs in this format.
   [[nodiscard]] virtual Fineness fineness(const Part& part, Format format) const = 0;
 
-  // Where that is `quick`: the work of `fine`, on the part or by `refined`, in the host's multiply-adds.
+  // Where that is `quick`: the work of `fine`, on the part or on each element by `refined`, in the host's
+  // multiply-adds.
   [[nodiscard]] virtual double fine_work(const Part& /*part*/) const { return infinity(); }
-  [[nodiscard]] virtual double refining_work(size_t /*output*/) const {
-    return infinity();
-  }  // For each element.
+  [[nodiscard]] virtual double refining_work(size_t /*output*/) const { return infinity(); }
   [[nodiscard]] virtual std::vector<DoubleDouble> refined(size_t /*output*/,
                                                           std::span<const u64> /*indices*/) const {
     return {};

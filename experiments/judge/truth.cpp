@@ -98,8 +98,8 @@ std::vector<Truth> truths_of(Problem& problem, const Part& part, std::span<const
       const auto [output, window] = part[truths.size()];
       const Subject& subject = *subjects[output];
       Truth& truth = truths.emplace_back(window, std::move(values), subject);
-      Survey& survey = surveys.emplace_back(truth.survey());
-      if (!problem.steps(output).opaque.empty()) survey = {.misrounded = true};
+      const bool opaque = !problem.steps(output).opaque.empty();
+      const Survey& survey = surveys.emplace_back(opaque ? Survey{.misrounded = true} : truth.survey());
       if (survey.misrounded && !survey.vague && !subject.exactly)
         truth.effort =
             counting_effort * static_cast<double>(window.count) / static_cast<double>(subject.got.size());

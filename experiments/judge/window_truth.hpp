@@ -1,17 +1,10 @@
 // The truth of one window of an output under test, on the device that computed it.
 #pragma once
 
+#include "experiments/judge/problem.hpp"
 #include "kernels/judge/resident.hpp"
 
 namespace ulplab::judge {
-
-// An output under test.
-struct Subject {
-  size_t output;
-  Array got;
-  bool exactly = false;               // Its verdict may turn on any one rounding.
-  const std::byte* on_gpu = nullptr;  // The same bytes, if the GPU has them already.
-};
 
 struct Survey {
   Unsettled rule;

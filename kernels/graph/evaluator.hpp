@@ -31,8 +31,9 @@ struct Sources {
 
   u64 seed = 1;
   u64 memory = 0;  // What it has used before is kept for later, up to so many bytes.
-  std::vector<const std::byte*>
-      on_gpu;  // For a GPU's evaluator: each input's bytes, if they are there already.
+
+  // For a GPU's evaluator: each input's bytes, if they are there already.
+  std::vector<const std::byte*> on_gpu;
 };
 
 // Is shown one element of a node, with the elements of each operand from which it was computed.

@@ -16,6 +16,11 @@ std::vector<int> Graph::needed(std::span<const int> roots) const {
   return {order.rbegin(), order.rend()};
 }
 
+bool Graph::reads_inputs(const Node& node) const {
+  return std::ranges::all_of(node.operands,
+                             [&](const View& view) { return nodes[view.node].kind == Kind::input; });
+}
+
 bool Graph::decides(const Node& node) const {
   const bool jumps = node.kind == Kind::less || node.kind == Kind::less_equal ||
                      (node.kind == Kind::call && shape_of(node.function).steps);

@@ -124,6 +124,9 @@ struct Graph {
   // The nodes on which these depend, and they themselves, in order.
   [[nodiscard]] std::vector<int> needed(std::span<const int> roots) const;
 
+  // Whether each operand is an input.
+  [[nodiscard]] bool reads_inputs(const Node& node) const;
+
   // Whether it jumps where a rounded operand crosses some value.
   [[nodiscard]] bool decides(const Node& node) const;
 };

@@ -1,7 +1,6 @@
 #include "lab/graph/view.hpp"
 
 #include <algorithm>
-#include <cassert>
 
 namespace ulplab::graph {
 
@@ -23,15 +22,6 @@ std::pair<i64, i64> View::reach() const {
   for (size_t k = 0; k < shape.size(); ++k)
     (strides[k] < 0 ? ends.first : ends.second) += static_cast<i64>(shape[k] - 1) * strides[k];
   return ends;
-}
-
-View View::narrowed(i64 axis, u64 first, u64 count) const {
-  View part = *this;
-  if (axis < 0) axis += rank();
-  assert(first + count <= shape[axis]);
-  part.offset += static_cast<i64>(first) * strides[axis];
-  part.shape[axis] = count;
-  return part;
 }
 
 View View::without(i64 axis) const {

@@ -24,7 +24,6 @@ struct View {
   [[nodiscard]] std::pair<i64, i64> reach() const;
 
   // A negative axis counts from the end.
-  [[nodiscard]] View narrowed(i64 axis, u64 first, u64 count) const;
   [[nodiscard]] View without(i64 axis) const;  // At its first place.
   [[nodiscard]] View moved(i64 axis, i64 to) const;
   [[nodiscard]] View repeated(i64 axis, u64 extent) const;  // Along a new axis, which is then at that place.

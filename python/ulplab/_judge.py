@@ -145,9 +145,7 @@ def judge(got: Array, reference: Reference, inputs: Inputs, **options: Unpack[Ju
 
     orders: list[list[Any]] = []
     results, arguments = _results(got, orders), _arguments(inputs)
-    cotangents = (
-        None if backward is None else tracing.cotangents_for(results, backward, rest.get("seed") or 1)
-    )
+    cotangents = tracing.cotangents_for(results, backward, rest.get("seed") or 1)
     by_autograd = cotangents is not None and len(results) == len(cotangents)
     traced = tracing.Reference(reference, arguments, cotangents, orders, tied=by_autograd)
     if cotangents and by_autograd:
@@ -206,9 +204,7 @@ def check(
         from ulplab._trace import reference as tracing
         from ulplab._trace.results import judge_traced, kernel_gradients
 
-        cotangents = (
-            None if backward is None else tracing.cotangents_for(results, backward, rest.get("seed") or 1)
-        )
+        cotangents = tracing.cotangents_for(results, backward, rest.get("seed") or 1)
         traced = tracing.Reference(reference, _arguments(inputs), cotangents, orders)
         if cotangents:
             found = kernel_gradients(results, cotangents, traced, anchors, kernel)

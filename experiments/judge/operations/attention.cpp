@@ -10,6 +10,11 @@ struct Band {
   double last = infinity();
 };
 
+bool has_nan(const Array& values) {
+  return values.visit(
+      [](auto all) { return std::ranges::any_of(all, [](auto x) { return is_nan(widened(x)); }); });
+}
+
 class Attention {
  public:
   explicit Attention(const Question& question) : question_(&question), graph_(question) {
@@ -51,8 +56,12 @@ class Attention {
  private:
   [[nodiscard]] const Json& choices() const { return question_->choices; }
 
-  [[nodiscard]] std::string masked_rows() const {
-    return choices().value("masked_rows", question_->output_has_nan ? "nan" : "zero");
+  // The output is searched only once, and only if some row is masked.
+  const std::string& masked_rows() {
+    if (masked_rows_.empty()) masked_rows_ = choices().value("masked_rows", "");
+    if (masked_rows_.empty())
+      masked_rows_ = std::ranges::any_of(question_->subjects, has_nan, &Subject::got) ? "nan" : "zero";
+    return masked_rows_;
   }
 
   [[nodiscard]] Band band_of(bool causal, bool bottom) const {
@@ -163,6 +172,7 @@ class Attention {
   Definition graph_;
   u64 queries_;
   u64 keys_;
+  std::string masked_rows_;
 };
 
 }  // namespace

@@ -55,8 +55,8 @@ std::unique_ptr<Problem> pose_cross_entropy(const Question& question) {
     refuse_shapes(question.inputs[0], target,
                   "TARGET has a class for each row of X, or a probability for each element");
   }
-  const std::string reduction =
-      question.choices.value("reduction", question.output_size == count_of(rows) ? "none" : "mean");
+  const bool by_row = !question.subjects.empty() && question.subjects[0].got.size() == count_of(rows);
+  const std::string reduction = question.choices.value("reduction", by_row ? "none" : "mean");
   if (reduction == "none") return graph.problem(squeezed(losses, {axis}));
   const bool is_sum = reduction == "sum";
   graph.mistake(is_sum ? "--reduction mean" : "--reduction sum", sum_over(losses, {}, is_sum ? divisor : 1));

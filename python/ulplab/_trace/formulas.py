@@ -31,7 +31,7 @@ _EXACT = {
     "fmax": "fmax(a, b)", "fmin": "fmin(a, b)", "clamp_min": "maximum(a, b)", "clamp_max": "minimum(a, b)",
     "floor": "floor(a)", "ceil": "ceil(a)", "trunc": "trunc(a)", "sign": "a > 0 ? 1 : a < 0 ? -1 : 0",
     "where": "a ? b : c", "masked_fill": "b ? c : a", "isnan": "isnan(a)", "signbit": "a < 0 | 1 / a < 0",
-    "lt": "a < b", "le": "a <= b", "gt": "a > b", "ge": "a >= b", "eq": "a == b", "ne": "a != b",
+    "lt": "a < b", "le": "a <= b", "gt": "a > b", "ge": "a >= b",
     "logical_not": "!a", "logical_and": "a & b", "logical_or": "a | b", "logical_xor": "!a != !b",
 }
 _ON_BOOLEANS = {

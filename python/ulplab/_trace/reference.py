@@ -120,8 +120,10 @@ def gradients(
     return list(torch.autograd.grad(ends, leaves, weights, retain_graph=True, allow_unused=True))
 
 
-def cotangents_for(outputs: Sequence[Array], backward: Any, seed: int) -> list[Array | None]:
+def cotangents_for(outputs: Sequence[Array], backward: Any, seed: int) -> list[Array | None] | None:
     """Those given or, for True, seeded normal numbers that every format from bf16 up holds."""
+    if backward is None:
+        return None
     if backward is not True:
         given = list(backward) if isinstance(backward, tuple | list) else [backward]
         if not all(cotangent is None or is_array(cotangent) for cotangent in given):
