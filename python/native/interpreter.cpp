@@ -16,21 +16,27 @@ namespace {
 std::atomic<bool> interpreter_gone = false;
 std::atomic<int> threads_at_work = 0;
 
-// Once the interpreter is shutting down, Python before 3.14 ends a thread that asks for the GIL by unwinding
-// it, which no destructor survives. Later ones leave it waiting, and so does this.
-template <class Take>
-void take_gil(const Take& take) {
-  try {
-    if (Py_IsInitialized() != 0 || is_first_thread()) return take();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): see above.
-  }
-  for (;;) pause();
+// Once the interpreter is shutting down, Python before 3.14 ends a thread that wants the GIL by unwinding it,
+// from any call that can run Python's code. That aborts the process if it is caught, or leaves a destructor.
+// Later versions leave the thread waiting for good, and so does this, before the call or as it unwinds.
+void wait_if_shut_down() {
+  while (Py_IsInitialized() == 0 && !is_first_thread()) pause();
+}
+
+// Not inlined, since a function that may not throw need not run its destructors as it unwinds.
+template <class Call>
+[[gnu::noinline]] void unless_shut_down(const Call& call) {
+  struct Afterwards {
+    ~Afterwards() { wait_if_shut_down(); }
+  } const afterwards;
+  wait_if_shut_down();
+  call();
 }
 
 Object holding(PyObject* reference) {
   return {reference, [](PyObject* object) {
             const Locked lock;
-            Py_DecRef(object);
+            unless_shut_down([&] { Py_DecRef(object); });
           }};
 }
 
@@ -48,7 +54,11 @@ Object owned(PyObject* fresh) {
 }
 
 Locked::Locked() {
-  take_gil([this] { state_ = PyGILState_Ensure(); });
+  unless_shut_down([this] { state_ = PyGILState_Ensure(); });
+}
+
+Locked::~Locked() {
+  unless_shut_down([this] { PyGILState_Release(state_); });
 }
 
 Raised::Raised() {
@@ -75,7 +85,7 @@ void unlocked(const std::function<void()>& work) {
     failure = std::current_exception();
   }
   --threads_at_work;
-  take_gil([&] { PyEval_RestoreThread(state); });
+  unless_shut_down([&] { PyEval_RestoreThread(state); });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -36,7 +36,7 @@ class Locked {
   Locked();
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
-  ~Locked() { PyGILState_Release(state_); }
+  ~Locked();
 
  private:
   PyGILState_STATE state_{};

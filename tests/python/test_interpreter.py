@@ -144,6 +144,40 @@ def test_the_interpreter_can_exit_while_a_daemon_thread_is_in_a_call(python, cal
     assert printed == "done\n"
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sum(x, repeat=20)",
+        "judge(x.sum(), 'sum', (x,))",
+        "sweep(lambda x: time.sleep(0.01) or np.sin(x), 'sin', 'f16')",
+        "sweep(lambda x: np.sin(x).view(SlowToDrop), 'sin', 'f16')",
+    ],
+)
+def test_or_while_it_waits_for_the_gil(python, call):
+    printed = python(f"""
+        import atexit, sys, threading, time, types, numpy as np, ulplab
+        x = np.ones(20000, "f4")
+        class SlowToDrop(np.ndarray):
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        def work():
+            while True:
+                ulplab.{call}
+        @atexit.register
+        def keep_the_gil():
+            end = time.monotonic() + 0.4
+            while time.monotonic() < end:
+                pass
+        sys.setswitchinterval(100)
+        sys.modules["last"] = types.ModuleType("last")
+        sys.modules["last"].gives_the_thread_time_to_end = x.view(SlowToDrop)
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+        print("done")
+        """)
+    assert printed == "done\n"
+
+
 def test_calls_from_several_threads_agree(draw, figures):
     x = draw(30, 100)
     calls = [
