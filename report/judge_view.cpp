@@ -77,8 +77,9 @@ std::string diagnosis_text(const Json& row) {
         group_text(blind, row), figure_text(blind["limit"], 3), figure_text(blind["typical"], 3));
   }
   if (details["diagnosis"] == "undecided") {
-    return details.contains("opaque") ? "its error is beyond the limits, but an opaque step may have made it."
-                                      : "the truth of some elements is not known well enough to say.";
+    return details.contains("opaque")
+               ? "its error is beyond the limits, but an opaque step may have made it."
+               : "the truth or the limit of some elements is not known well enough to say.";
   }
   if (!details["grade"].is_null())
     return fmt::format("it is only {}, and the grade {} was demanded.", grade_text(details["grade"]),

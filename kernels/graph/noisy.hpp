@@ -42,6 +42,7 @@ struct NoisyStep {
   StepErrors errors;
   Noise noise;
   const double* margins;
+  bool keeps_side;  // Of a jump that its own error reaches.
   u64 first;
 
   ULPLAB_HD double operator()(double a, double b, double c, u64 address) const {
@@ -135,16 +136,22 @@ struct NoisyStep {
 
   // A kernel may be on the other side of a jump where no replay is. So a replay goes there if this many times
   // its own error would take it: beyond that, twelve replays miss a kernel's crossing about once in 10^7 near
-  // ties.
+  // ties. Noise leaves no small number whole, so an error between two such is an earlier jump's, and no
+  // kernel has six times that. At a closer tie they would all cross, and none would show the noise of the
+  // truth's own side, which at a kink may be the steeper one. So half of them keep to that side there.
   [[nodiscard]] ULPLAB_HD double decided(double a, double b, double margin) const {
     constexpr double amplification = 6;
-    const double reach = amplification * magnitude((a - b) - margin);
-    if (!is_finite(reach)) return plain(kind, function, a, b, 0);
-    const double truth = plain(kind, function, margin, 0, 0);
-    const double below = plain(kind, function, margin - reach, 0, 0);
-    const double above = plain(kind, function, margin + reach, 0, 0);
-    if (below == truth || above == truth) return below == truth ? above : below;
-    return plain(kind, function, a, b, 0);  // It crosses many steps.
+    const double error = magnitude((a - b) - margin);
+    const auto is_whole = [](double x) { return magnitude(x) < 0x1p24 && x == rint(x); };
+    if (!is_finite(error) || (is_whole(a) && is_whole(b) && is_whole(margin)))
+      return plain(kind, function, a, b, 0);
+    const auto at = [&](double shift) { return plain(kind, function, margin + shift, 0, 0); };
+    const double truth = at(0);
+    const double below = at(-amplification * error);
+    const double above = at(amplification * error);
+    if (below != truth && above != truth) return plain(kind, function, a, b, 0);  // It crosses many steps.
+    if (keeps_side && at(-error) != at(error)) return truth;
+    return below == truth ? above : below;
   }
 };
 
@@ -287,15 +294,11 @@ struct Noisy {
     const Noise noise{random_bits(random_bits(workspace->sources->seed, replay), index), replay % 2 == 0,
                       gain};
     const auto kept = margins->find(index);
-    return {node.kind,
-            node.function,
-            node.value.high,
-            node.text.empty(),
-            node.steers,
-            errors_of(graph, node, *model),
-            noise,
-            kept == margins->end() ? nullptr : kept->second.get(),
-            plan->windows[index].first};
+    return {node.kind,       node.function,
+            node.value.high, node.text.empty(),
+            node.steers,     errors_of(graph, node, *model),
+            noise,           kept == margins->end() ? nullptr : kept->second.get(),
+            replay % 4 >= 2, plan->windows[index].first};
   }
 
   static bool on_host(Real function) { return !is_common(function); }

@@ -11,12 +11,16 @@ struct Known {
   double spread = 0;
   double bound = 0;
   double limit = 0;
+  bool guessed = false;  // Nothing limits the error, so one beyond `limit` is no fault.
 
   Known() = default;
 
   // Where the replays say nothing, as when they overflow, the bound does; and failing that, one rounding.
   ULPLAB_HD Known(DoubleDouble value, double replayed, double worst, double factor, Format format)
-      : truth(value), spread(replayed), bound(worst) {
+      : truth(value),
+        spread(replayed),
+        bound(worst),
+        guessed(!is_finite(replayed) && !is_finite(worst) && is_finite(value.high)) {
     if (!is_finite(spread)) spread = is_finite(bound) ? bound / factor : graph::half_ulp(format, truth.high);
     // Where f64's own e^x overflows, the graph cannot see that its quotient vanishes.
     if (!is_finite(bound) && graph::vanishes(f64, bound, truth.high))

@@ -41,8 +41,8 @@ struct ElementCounts {
   Excess proven;
   Excess rounding;  // Against the last rounding alone.
   u64 beyond = 0;
-  u64 open = 0;          // The truth's radius leaves it unknown whether they are within their limits.
-  u64 blind = 0;         // A zero would pass, though the truth does not round to one.
+  u64 open = 0;   // The truth's radius, or the lack of a limit, leaves it unknown whether they conform.
+  u64 blind = 0;  // A zero would pass, though the truth does not round to one.
   double zeros_ulp = 0;  // The largest error of an output that is all zeros.
 
   ULPLAB_HD void add(const ElementCounts& other) {
@@ -118,6 +118,10 @@ struct LimitPass {
       const double rounding = known.rounding_of(format, got);
       const double allowed = known.limit + rounding;
       share = certain / allowed;
+      if (known.guessed && share > 1) {
+        ++counts.open;
+        return;
+      }
       counts.limit.add(index, certain, allowed);
       counts.proven.add(index, certain, known.proven(format, got));
       counts.rounding.add(index, certain, rounding);

@@ -1,6 +1,7 @@
 """Formulas and PyTorch functions as references."""
 
 import json
+import math
 import os
 
 import numpy as np
@@ -323,6 +324,52 @@ def test_near_a_jump_only_its_two_sides_pass(torch, F):
         return ulplab.judge(torch.tensor([first] + [100.0] * 15), "floor(sum(x, -1))", x).status
 
     assert [status(first) for first in (97.0, 99.0, 100.0, 102.0)] == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize("reference", ["h = x @ y; h > 0 ? h : 0", "h = x @ y; h < 0 ? h : h / 1000"])
+def test_at_a_kink_the_noise_of_both_sides_conforms(torch, F, reference):
+    x, w = torch.randn(2000, 64), torch.randn(64, 1)
+    x[:, -1] = (-(x[:, :-1].double() @ w[:-1].double()) / w[-1]).flatten()  # The sums all but vanish.
+    h = x @ w
+    got = torch.where(h > 0, h, 0) if ">" in reference else torch.where(h < 0, h, h / 1000)
+    x, got = (
+        torch.cat([x, torch.ones(1, 64) * w.T]),
+        torch.cat([got, (w.T @ w) / (1 if ">" in reference else 1000)]),
+    )
+    report = ulplab.judge(got, reference, (x, w))
+    assert (report.status != 1, report.rows[0]["details"]["beyond"]) == (True, 0), str(report)
+    assert ulplab.judge(got + 1e-3, reference, (x, w)).status == 1
+
+
+@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("corners", [True, False])
+def test_a_grid_that_lies_on_the_pixels_passes(torch, F, mode, corners):
+    def sampled(x, grid):
+        return F.grid_sample(x, grid, mode, align_corners=corners)
+
+    x = torch.randn(1, 8, 11, 13)
+    grid = F.affine_grid(torch.eye(2, 3)[None], x.shape, corners)
+    ulplab.assert_accurate(sampled(x, grid), sampled, (x, grid))
+    wrong = sampled(x, grid)
+    wrong[0, 3, 2, 10] += 1e-3
+    assert ulplab.judge(wrong, sampled, (x, grid)).status == 1
+
+
+def test_an_element_that_nothing_limits_cannot_fail(torch, F):
+    x = torch.randn(3000, 24)
+
+    def angle(x):  # Most replays leave the domain.
+        return (1 - (1 - (x * x).sum(-1) / x.square().sum(-1)).sqrt().sqrt()).log()
+
+    got = angle(x) - 0.02
+    assert ulplab.judge(got, angle, x).status == 4
+
+
+def test_the_gradient_of_logcumsumexp_passes(torch, F):
+    x = torch.randn(20, 40)
+    x[:, 7] = -math.inf
+    report = ulplab.check(lambda x: x.logcumsumexp(-1), lambda x: x.logcumsumexp(-1), x, backward=True)
+    assert report.ok, str(report)
 
 
 def test_a_count_has_no_ties(torch, F):

@@ -24,6 +24,7 @@ _ROUNDING = {name: f"{name}(a)" for name in _SAME_NAME} | {
     "special_modified_bessel_i1": "cyl_bessel_i1(a)", "special_i0e": "exp(-abs(a)) * cyl_bessel_i0(a)",
     "special_i1e": "exp(-abs(a)) * cyl_bessel_i1(a)", "floor_divide": "floor(a / b)",
     "remainder": "m = fmod(a, b); m != 0 & (m < 0) != (b < 0) ? m + b : m",
+    "logaddexp": "m = maximum(a, b); abs(m) == inf ? m : m + log1p(exp(minimum(a, b) - m))",
     "mm": "a @ b", "bmm": "a @ b", "mv": "a @ b", "dot": "a @ b", "vdot": "a @ b",
 }
 _EXACT = {
