@@ -40,6 +40,7 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET mpfr>=4.2 gmp)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(eigen REQUIRED eigen3>=3.4)
 
 # No compiler may fuse a multiplication with an addition: an algorithm is its order of operations.
 add_compile_options(
@@ -99,6 +100,7 @@ target_compile_options(ulplab_report PRIVATE -O0)
 target_compile_options(ulplab_cli PRIVATE -O0)
 
 include(cmake/operations.cmake)
+include(cmake/eigen.cmake)
 
 add_custom_target(source_commit BYPRODUCTS source_commit.cpp
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" -DOUTPUT=source_commit.cpp

@@ -15,6 +15,7 @@ dependencies:
   - nlohmann_json>=3.11
   - cli11>=2.1
   - libboost-headers
+  - eigen>=3.4
   - zlib
   - libzip
   - gtest

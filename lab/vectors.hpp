@@ -4,6 +4,8 @@
 namespace ulplab {
 
 #ifdef __x86_64__
+inline bool has_avx2() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+
 template <class Work>
 [[gnu::target("avx2,fma"), gnu::flatten]] void with_avx2(const Work& work) {
   work();
@@ -14,7 +16,7 @@ template <class Work>
 template <class Work>
 void vectorized(const Work& work) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+  if (has_avx2()) {
     with_avx2(work);
     return;
   }

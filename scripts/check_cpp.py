@@ -23,7 +23,7 @@ from pathlib import Path
 
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ulplab-checks/passes"
 TIDY, CLANG, CROSS = "clang-tidy-22", "clang++-22", "aarch64-linux-gnu-g++"
-INCLUDES = ["-I.", "-Iinclude", "-isystem", "build/generated"]
+INCLUDES = ["-I.", "-Iinclude", "-isystem", "build/generated", "-isystem", "/usr/include/eigen3"]
 FLAGS = ["-std=c++20", *INCLUDES, "-fopenmp", '-DULPLAB_VERSION=""', "-Wall", "-Wextra"]
 FLAGS += ["-Wno-missing-field-initializers"]
 NEEDS_CUDA = re.compile(r"/gpu_|\.cuh?$")

@@ -1,5 +1,7 @@
 #include "experiments/judge/replays.hpp"
 
+#include "lab/parallel.hpp"
+
 namespace ulplab::judge {
 namespace {
 
@@ -34,6 +36,24 @@ const graph::Followed& Replays::results(size_t recipe, Window window) {
   const std::tuple key(recipe, window.first, window.count);
   const auto found = kept_.find(key);
   return found != kept_.end() ? found->second : kept_[key] = follow(recipes[recipe], window);
+}
+
+// A quick recipe is too short to share among threads, and needs little memory, so each takes one thread.
+void Replays::follow_together(std::span<const size_t> chosen) {
+  if (sampling_->cost > quick_recipe) return;
+  const std::vector<Window>& windows = sampling_->windows;
+  std::vector<graph::Followed> found(chosen.size() * windows.size());
+  const auto task = [&](size_t k) {
+    return std::pair(chosen[k / windows.size()], windows[k % windows.size()]);
+  };
+  parallel_for(found.size(), 1 + static_cast<size_t>(0x1p14 / (sampling_->cost + 1)), [&](size_t k) {
+    const auto [recipe, window] = task(k);
+    found[k] = follow(recipes[recipe], window);
+  });
+  for (size_t k = 0; k < found.size(); ++k) {
+    const auto [recipe, window] = task(k);
+    kept_.try_emplace({recipe, window.first, window.count}, std::move(found[k]));
+  }
 }
 
 bool Replays::has_bits_of(const graph::Followed& followed, Window window) const {
@@ -95,9 +115,15 @@ Json Replays::study(const Standing& standing, std::optional<Tolerance> given) {
                             elements.envelopes[allowed_errors]};
   if (elements.zeros_ulp > 1) tolerances.planted.push_back({"all zeros", elements.envelopes[zero_errors]});
   Json details{{"replayed", 0}, {"honest", Json::array()}, {"planted", Json::array()}};
+  std::vector<size_t> chosen;
   for (size_t index = 0; index < recipes.size(); ++index) {
     const Recipe& recipe = recipes[index];
-    if (!(recipe.planted || (recipe.conforming && (standing.model.eager || !recipe.eager)))) continue;
+    if (recipe.planted || (recipe.conforming && (standing.model.eager || !recipe.eager)))
+      chosen.push_back(index);
+  }
+  follow_together(chosen);
+  for (const size_t index : chosen) {
+    const Recipe& recipe = recipes[index];
     const std::optional<Showing> showing = showing_of(index, standing, given);
     if (!showing) continue;
     (recipe.planted ? tolerances.planted : tolerances.honest).push_back({recipe.name, showing->errors});

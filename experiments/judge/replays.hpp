@@ -28,6 +28,7 @@ class Replays {
  private:
   [[nodiscard]] graph::Followed follow(const Recipe& recipe, Window window) const;
   [[nodiscard]] bool has_bits_of(const graph::Followed& followed, Window window) const;
+  void follow_together(std::span<const size_t> chosen);
   std::optional<Showing> showing_of(size_t recipe, const Standing& standing, std::optional<Tolerance> given);
 
   const Problem* problem_;

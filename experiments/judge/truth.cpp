@@ -74,12 +74,8 @@ std::vector<size_t> worth_deciding(const Truth& truth, const Array& got, std::sp
       affordable < 1)
     return places;
   std::vector<double> ceilings(open.size());
-  std::ranges::transform(open, ceilings.begin(), [&](u64 index) {
-    const DoubleDouble x = truth[index];
-    const double ceiling =
-        (x.distance(got[index]) + x.radius) / ulp(got.format(), larger(0.0, magnitude(x.high) - x.radius));
-    return is_nan(ceiling) ? infinity() : ceiling;
-  });
+  std::ranges::transform(open, ceilings.begin(),
+                         [&](u64 index) { return ceiling_of(got.format(), got[index], truth[index]).ulp; });
   std::ranges::partial_sort(places, places.begin() + few, {},
                             [&](size_t k) { return std::pair(-ceilings[k], k); });
   places.resize(few);

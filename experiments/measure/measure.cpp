@@ -20,15 +20,19 @@ void count_undecided(const Results& results, u64 index, Tallied& late, Measured&
     return;
   }
   ++measured.undecided;
-  double error = (truth.distance(got) + truth.radius) * round_up;
-  if (!is_finite(error)) error = infinity();
-  const double least = larger(0.0, (magnitude(truth.high) * (1 - (2 * f64.unit_roundoff()))) - truth.radius);
-  measured.ceilings[Measure::ulp] =
-      larger(measured.ceilings[Measure::ulp], error / ulp(results.format, least));
-  measured.ceilings[Measure::absolute] = larger(measured.ceilings[Measure::absolute], error);
+  const Ceiling ceiling = ceiling_of(results.format, got, truth);
+  measured.ceilings[Measure::ulp] = larger(measured.ceilings[Measure::ulp], ceiling.ulp);
+  measured.ceilings[Measure::absolute] = larger(measured.ceilings[Measure::absolute], ceiling.absolute);
 }
 
 }  // namespace
+
+Ceiling ceiling_of(Format format, double got, DoubleDouble truth) {
+  const double error = (truth.distance(got) + truth.radius) * round_up;
+  if (!is_finite(error)) return {infinity(), infinity()};
+  const double least = larger(0.0, (magnitude(truth.high) * (1 - (2 * f64.unit_roundoff()))) - truth.radius);
+  return {error / ulp(format, least), error};
+}
 
 Measured conclude(const Results& results, Tallied tallied, std::span<double> errors) {
   Measured measured{.count = results.count};

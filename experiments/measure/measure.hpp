@@ -13,6 +13,13 @@ inline Demands demands_of(const Results& results, const Settings& settings) {
           settings.max_ulp.value_or(infinity()), settings.max_abs.value_or(infinity())};
 }
 
+// The most by which a result can be off, where its truth has a radius.
+struct Ceiling {
+  double ulp;
+  double absolute;
+};
+Ceiling ceiling_of(Format format, double got, DoubleDouble truth);
+
 // All that follows the pass, which kernels/measure/gpu_pass.cuh makes on a GPU.
 // `errors` has each result's, if the median is wanted.
 Measured conclude(const Results& results, Tallied tallied, std::span<double> errors = {});

@@ -44,7 +44,7 @@ struct GpuMachine {
 
   template <class T>
   static void store(std::span<const T> from, T* to) {
-    check(cudaMemcpy(to, from.data(), from.size_bytes(), cudaMemcpyHostToDevice), "copying to the GPU");
+    gpu::store(from, to);
   }
 
   template <class Step>

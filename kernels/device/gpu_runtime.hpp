@@ -20,6 +20,11 @@ void fetch(const T* from, std::span<T> to) {
   check(cudaMemcpy(to.data(), from, to.size_bytes(), cudaMemcpyDeviceToHost), "reading a kernel's results");
 }
 
+template <class T>
+void store(std::span<const T> from, T* to) {
+  check(cudaMemcpy(to, from.data(), from.size_bytes(), cudaMemcpyHostToDevice), "copying to the GPU");
+}
+
 // An array in the current device's memory.
 template <class T>
 class Buffer {
@@ -40,8 +45,7 @@ class Buffer {
   void clear() { check(cudaMemsetAsync(data(), 0, size_ * sizeof(T)), "clearing device memory"); }
   void upload(std::span<const T> values) {
     reserve(values.size());
-    check(cudaMemcpy(data(), values.data(), values.size_bytes(), cudaMemcpyHostToDevice),
-          "copying to the GPU");
+    store(values, data());
   }
   void download(std::span<T> values) const { fetch<T>(data(), values); }
   [[nodiscard]] std::vector<T> first(size_t count) const {

@@ -46,6 +46,13 @@ inline constexpr size_t replay_count = 12;
 // A row of an output is summed up in segments of this many elements.
 inline constexpr u64 segment_size = 64;
 
+// The elements of a segment, among rows of this width.
+ULPLAB_HD Window segment_at(u64 segment, u64 width) {
+  const u64 per_row = (width + segment_size - 1) / segment_size;
+  const u64 start = segment % per_row * segment_size;
+  return {(segment / per_row * width) + start, smaller(width - start, u64{segment_size})};
+}
+
 // For each element of a window, before the rounding to the output's format.
 struct Scatter {
   Placed<double> spread;  // The RMS error of the replays. NaN where most of those are not finite.

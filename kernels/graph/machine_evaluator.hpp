@@ -54,11 +54,9 @@ struct SumSegments {
   float* to;
 
   ULPLAB_HD void operator()(size_t segment, size_t k) const {
-    const size_t per_row = pieces_of(width, segment_size);
-    const size_t row = segment / per_row * width;
-    const size_t start = segment % per_row * segment_size;
+    const Window own = segment_at(segment, width);
     double squares = 0;
-    for (size_t i = row + start; i < row + smaller<size_t>(width, start + segment_size); ++i) {
+    for (u64 i = own.first; i < own.first + own.count; ++i) {
       const double share = deviations[(k * count) + i] / spreads[i];
       if (is_finite(share)) squares += share * share;
     }

@@ -18,6 +18,20 @@ struct MatrixProduct {
 
 void multiply_on_host(const MatrixProduct& product);
 
+// A part of one such matrix, by Eigen, in the calling thread. The rows of c are `pitch` apart.
+struct BlockProduct {
+  std::ptrdiff_t m;
+  std::ptrdiff_t n;
+  std::ptrdiff_t k;
+  std::ptrdiff_t pitch;
+  const double* a;
+  const double* b;
+  double* c;
+};
+
+void multiply_block(const BlockProduct& p);
+void multiply_block_with_avx2(const BlockProduct& p);  // On x86-64.
+
 // By cuBLAS, on the current GPU.
 void multiply_on_gpu(const MatrixProduct& product);
 bool has_cublas();

@@ -69,11 +69,9 @@ struct LimitPass {
 
   template <class Sink>
   ULPLAB_HD GroupSums operator()(u64 segment, ElementCounts& counts, Sink& sink) const {
-    const u64 row = segment / segments.columns * segments.width;
-    const u64 start = segment % segments.columns * Segments::size;
+    const graph::Window own = graph::segment_at(segment, segments.width);
     GroupSums sums;
-    for (u64 i = row + start; i < row + smaller(segments.width, start + Segments::size); ++i)
-      add(i, counts, sums, sink);
+    for (u64 i = own.first; i < own.first + own.count; ++i) add(i, counts, sums, sink);
     for (size_t k = 0; k < graph::replay_count && squares != nullptr; ++k)
       sums.replayed[k] = squares[(segment * graph::replay_count) + k];
     return sums;
