@@ -73,7 +73,8 @@ std::string diagnosis_text(const Json& row) {
     const Json& blind = details["no_power"];
     return fmt::format(
         "this data cannot tell. Over {}, rounding alone may reach {}, and a typical result is {}.\n"
-        "  Try smaller scores or logits, terms that cancel less, or a wider format.",
+        "  Try smaller scores or logits, a mask that leaves each row a key, terms that cancel less, or a "
+        "wider format.",
         group_text(blind, row), figure_text(blind["limit"], 3), figure_text(blind["typical"], 3));
   }
   if (details["diagnosis"] == "undecided") {

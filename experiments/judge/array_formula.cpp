@@ -18,8 +18,8 @@ using graph::Value;
 
 class ArrayParser {
  public:
-  ArrayParser(std::string_view text, graph::Builder& builder, NamedValues names)
-      : text_(text), builder_(&builder), names_(std::move(names)) {}
+  ArrayParser(std::string_view text, graph::Builder& builder, NamedValues names, bool by_user)
+      : text_(text), builder_(&builder), names_(std::move(names)), placed_(!by_user) {}
 
   // Bindings and then the result, parted by semicolons or line breaks.
   Value program() {
@@ -264,17 +264,17 @@ class ArrayParser {
   size_t at_ = 0;
   int parentheses_ = 0;
   int depth_ = 0;
-  bool placed_ = false;  // An error already has its column.
+  bool placed_;  // An error already has its column, or needs none.
 };
 
 }  // namespace
 
 Value read_array_formula(std::string_view text, graph::Builder& builder, const NamedValues& names,
-                         bool use_all) {
-  ArrayParser parser(text, builder, names);
+                         bool by_user) {
+  ArrayParser parser(text, builder, names, by_user);
   Value result = parser.program();
   for (const auto& [name, value] : names) {
-    if (use_all && !parser.used.contains(name))
+    if (by_user && !parser.used.contains(name))
       throw InputError("`ref` does not use the array {}", in_quotes(name));
   }
   return result;

@@ -9,8 +9,8 @@ namespace ulplab::judge {
 
 using NamedValues = std::map<std::string, graph::Value, std::less<>>;
 
-// An InputError points at the column. With `use_all`, a name that the formula leaves out is one too.
+// In a user's own text, an InputError points at the column, and a name that it leaves out is one too.
 graph::Value read_array_formula(std::string_view text, graph::Builder& builder, const NamedValues& names,
-                                bool use_all);
+                                bool by_user);
 
 }  // namespace ulplab::judge

@@ -142,6 +142,7 @@ Json matches_of(Replays& replays, const Array& got, const Standing& standing, co
       }))
     worst = {&*standing.worst, 1};
   std::vector<Match> sizes;
+  double by_rounding = 0;  // The most that a conforming recipe explains. A fault must add to it.
   // A fault that gives a conforming recipe's bits has changed nothing, and an output that passes has none.
   for (const bool conforming : {true, false}) {
     if (!conforming && (!matches.empty() || explained)) break;
@@ -156,9 +157,12 @@ Json matches_of(Replays& replays, const Array& got, const Standing& standing, co
       const Likeness there =
           elsewhere || even.different == 0 ? likeness_on(worst, replays, index, got) : Likeness();
       const Likeness& telling = elsewhere ? there : even;
+      if (conforming) by_rounding = larger(by_rounding, telling.explained());
+      const bool adds_nothing =
+          !conforming && by_rounding >= 0.25 && telling.explained() < by_rounding + 0.01;
       if (even.different + there.different == 0) {
         append_once(matches, match_json(recipe.name, "bits", conforming, even.count + there.count));
-      } else if (explained == conforming && telling.same_size(recipe) &&
+      } else if (explained == conforming && !adds_nothing && telling.same_size(recipe) &&
                  (conforming || telling.replayed_failures > 0 || telling.shared_specials > 0 ||
                   standing.elements.beyond == 0)) {
         sizes.push_back({&recipe, telling});

@@ -158,7 +158,7 @@ class GraphProblem final : public Problem {
       const graph::StepErrors eager = errors_of(graph_, node, {.eager = true});
       found.products |= eager.rounds && node.kind == Kind::product;
       found.wide_factors |= eager.rounds && node.kind == Kind::product && eager.unit_quantum == 0;
-      found.sums |= eager.rounds && is_accumulation(node.kind);
+      found.sums |= eager.rounds && (is_accumulation(node.kind) || node.kind == Kind::scatter_add);
       found.narrow |= eager.narrows || eager.working != errors_of(graph_, node, {}).working;
       if (node.kind == Kind::opaque && std::ranges::count(found.opaque, node.text) == 0)
         found.opaque.push_back(node.text);

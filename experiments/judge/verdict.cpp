@@ -120,7 +120,10 @@ class Judgement {
 
   std::optional<Grade> best_grade() {
     if (mismatched_) return std::nullopt;
-    if (row_->misrounded + row_->undecided == 0) return Grade::rounded;
+    // An estimate is made in binary64, so where that grade cannot tell, it may be as wrong as the output.
+    const bool doubtful =
+        examination_->findings(place_).estimated && row_->format == f64 && !has_power(standing(false));
+    if (row_->misrounded + row_->undecided == 0 && !doubtful) return Grade::rounded;
     if (further_ && further_->verdict == Verdict::fail) return std::nullopt;
     if (passes(standing(false))) return Grade::fused;
     return passes(standing(true)) ? std::optional(Grade::eager) : std::nullopt;

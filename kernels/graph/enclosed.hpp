@@ -111,7 +111,15 @@ ULPLAB_HD DoubleDouble proven(Kind kind, Real function, DoubleDouble a, DoubleDo
 
 ULPLAB_CALLED DoubleDouble estimated(Kind kind, Real function, DoubleDouble a, DoubleDouble b) {
   const DoubleDouble result = proven(kind, function, centre_of(a), centre_of(b), Fineness::fine);
-  return as_estimate(result.known() ? result : DoubleDouble{plain(kind, function, a.high, b.high, 0)});
+  if (result.known()) return as_estimate(result);
+  // A sum near the largest number, such as a score and a finite mask, keeps its small term in the low part.
+  if (kind == Kind::add || kind == Kind::subtract) {
+    const DoubleDouble term = kind == Kind::add ? b : -b;
+    const Split<double> heads = two_sum(a.high, term.high);
+    const Split<double> sum = two_sum(heads.value, heads.error + (a.low + term.low));
+    if (is_finite(sum.value) && is_finite(sum.error)) return as_estimate({sum.value, sum.error});
+  }
+  return as_estimate({plain(kind, function, a.high, b.high, 0)});
 }
 
 ULPLAB_HD DoubleDouble enclosed(Kind kind, Real function, DoubleDouble a, DoubleDouble b, DoubleDouble c,

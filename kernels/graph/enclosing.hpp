@@ -15,6 +15,7 @@ struct EnclosingStep {
   Real function;
   DoubleDouble constant;
   Fineness fineness;
+  bool steers;
   StepErrors errors;
   double* margins;
   u64 first;
@@ -26,14 +27,17 @@ struct EnclosingStep {
     if (errors.rounds && kind == Kind::divide &&
         vanishes(errors.working, magnitude(b.high) + b.radius, value.high))
       value.radius += magnitude(value.high);
-    return rounded(value, a, address);
+    // a + (b - a) t is exact where b = a, and (1 - t) a + t b is not.
+    const bool adds_zero = errors.rounds && kind == Kind::add && !steers && a.is_zero() != b.is_zero();
+    return rounded(value, a, address, adds_zero);
   }
 
-  [[nodiscard]] ULPLAB_HD DoubleDouble rounded(DoubleDouble value, DoubleDouble a, u64 /*address*/) const {
+  [[nodiscard]] ULPLAB_HD DoubleDouble rounded(DoubleDouble value, DoubleDouble a, u64 /*address*/,
+                                               bool by_chance = false) const {
     if (kind == Kind::opaque) return as_estimate(value);
     if (!errors.rounds || value.is_special()) return value;
     const bool approximate = kind == Kind::call || kind == Kind::divide;
-    const bool by_chance = kind != Kind::constant && !is_short(errors.working, value.high);
+    by_chance |= kind != Kind::constant && !is_short(errors.working, value.high);
     if (approximate || by_chance || !holds(errors.working, value)) {
       value.radius += worst_over_noise * noise_reach(kind, function, magnitude(a.high) + a.radius) *
                       half_ulp(errors.working, magnitude(value.high) + value.radius);
@@ -195,13 +199,9 @@ struct Enclosing {
     double* kept = nullptr;
     if (margins != nullptr && graph.decides(node) && !(node.kind == Kind::call && on_host(node.function)))
       kept = ((*margins)[index] = workspace->template take<double>(window.count)).get();
-    return {node.kind,
-            node.function,
-            node.value,
-            fineness,
-            model != nullptr ? errors_of(graph, node, *model) : StepErrors{},
-            kept,
-            window.first};
+    return {node.kind, node.function, node.value,
+            fineness,  node.steers,   model != nullptr ? errors_of(graph, node, *model) : StepErrors{},
+            kept,      window.first};
   }
 
   [[nodiscard]] bool on_host(Real function) const {

@@ -43,6 +43,7 @@ struct NoisyStep {
   Noise noise;
   const double* margins;
   bool keeps_side;  // Of a jump that its own error reaches.
+  double lean;      // 1 or -1: the side that it takes of an exact tie.
   u64 first;
 
   ULPLAB_HD double operator()(double a, double b, double c, u64 address) const {
@@ -52,6 +53,11 @@ struct NoisyStep {
     if (kind == Kind::scalar)
       return errors.narrows && noise.by_value ? rounded_to(errors.narrow, value) : value;
     if (noise.by_value && kind == Kind::divide && vanishes(errors.working, b, value)) return 0 * value;
+    if (noise.by_value && (kind == Kind::add || kind == Kind::subtract)) {
+      const double second = kind == Kind::add ? b : -b;
+      if (absorbs(a, second, value)) return a;
+      if (absorbs(second, a, value)) return second;
+    }
     const bool unchanged = keeps_digits(a, b, value);
     if (unchanged &&
         (!errors.narrows || (errors.operands_fit && magnitude(value) >= errors.narrow.min_normal())))
@@ -115,6 +121,13 @@ struct NoisyStep {
 
   ULPLAB_HD static bool is_power_of_two(double x) { return (bits_of(x) & f64.fraction_mask()) == 0; }
 
+  // A term below half an ULP of a number that the format holds is lost for certain, as a score is beside a
+  // finite mask. Noise would make the results differ, where rounding makes them equal.
+  [[nodiscard]] ULPLAB_HD bool absorbs(double kept, double lost, double sum) const {
+    const Format format = errors.narrows ? errors.narrow : errors.working;
+    return lost != 0 && magnitude(lost) < half_ulp(format, sum) && Grid{format}(kept) == kept;
+  }
+
   // The result has the significand of an operand.
   [[nodiscard]] ULPLAB_HD bool keeps_digits(double a, double b, double value) const {
     if (kind == Kind::scatter_add) return a == 0 || b == 0;
@@ -146,6 +159,7 @@ struct NoisyStep {
     if (!is_finite(error) || (is_whole(a) && is_whole(b) && is_whole(margin)))
       return plain(kind, function, a, b, 0);
     const auto at = [&](double shift) { return plain(kind, function, margin + shift, 0, 0); };
+    if (margin == 0 && kind != Kind::call) return at(lean * error);
     const double truth = at(0);
     const double below = at(-amplification * error);
     const double above = at(amplification * error);
@@ -294,11 +308,21 @@ struct Noisy {
     const Noise noise{random_bits(random_bits(workspace->sources->seed, replay), index), replay % 2 == 0,
                       gain};
     const auto kept = margins->find(index);
-    return {node.kind,       node.function,
-            node.value.high, node.text.empty(),
-            node.steers,     errors_of(graph, node, *model),
-            noise,           kept == margins->end() ? nullptr : kept->second.get(),
-            replay % 4 >= 2, plan->windows[index].first};
+    // a < b and b < a must not both hold, so the side goes by the order of the operands' nodes.
+    const bool swapped =
+        node.operands.size() == 2 && std::pair(node.operands[0].node, node.operands[0].offset) >
+                                         std::pair(node.operands[1].node, node.operands[1].offset);
+    return {node.kind,
+            node.function,
+            node.value.high,
+            node.text.empty(),
+            node.steers,
+            errors_of(graph, node, *model),
+            noise,
+            kept == margins->end() ? nullptr : kept->second.get(),
+            replay % 4 >= 2,
+            swapped == (replay % 4 >= 2) ? 1.0 : -1.0,
+            plan->windows[index].first};
   }
 
   static bool on_host(Real function) { return !is_common(function); }

@@ -53,10 +53,16 @@ StepErrors errors_of(const Graph& graph, const Node& node, const Model& model) {
   const bool kept =
       node.kind == Kind::stored || (model.eager && (!node.last || node.kind == Kind::scatter_add));
   errors.narrows = kept && !fits(errors.working, errors.narrow);
+  errors.accumulator = model.accumulate.value_or(errors.working);
+  // It is a sum that is made an addition at a time.
+  if (node.kind == Kind::scatter_add &&
+      !fits(errors.narrows ? errors.narrow : errors.working, errors.accumulator)) {
+    errors.narrows = true;
+    errors.narrow = errors.accumulator;
+  }
   errors.operands_fit = std::ranges::all_of(node.operands, [&](const View& view) {
     return fits(graph.nodes[view.node].type.value_or(errors.narrow), errors.narrow);
   });
-  errors.accumulator = model.accumulate.value_or(errors.working);
   if (node.kind == Kind::product) add_product_errors(graph, node, model, errors);
   return errors;
 }

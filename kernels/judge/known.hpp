@@ -25,6 +25,8 @@ struct Known {
     // Where f64's own e^x overflows, the graph cannot see that its quotient vanishes.
     if (!is_finite(bound) && graph::vanishes(f64, bound, truth.high))
       spread = larger(spread, magnitude(truth.high));
+    // A replay loses what underflows, where a kernel that regroups may round it up to the least number.
+    if (spread > 0 && format.bits() >= 32) spread = larger(spread, format.min_subnormal() / 2);
     if (!is_finite(truth.high)) spread = bound = 0;
     limit = smaller(factor * spread, bound);
   }

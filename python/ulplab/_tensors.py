@@ -90,7 +90,8 @@ def _from_numpy(value: Array) -> Tensor:
         # A long double holds any 64-bit integer.
         small = whole and max(-wide.min(initial=0), wide.max(initial=0)) < 2**53
         if not small and not np.array_equal(array.astype(np.longdouble), wide, equal_nan=True):
-            raise InputError("it has values that no f64 holds; round them first")
+            remedy = "whole numbers may be at most 2^53" if whole else "round them first"
+            raise InputError(f"it has values that no f64 holds; {remedy}")
         array = wide
     format_ = _format_of(array.dtype)
     if not array.dtype.isnative or any(stride % array.itemsize for stride in array.strides):

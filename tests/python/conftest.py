@@ -124,3 +124,14 @@ def figures():
         return [timeless(item) for item in value] if isinstance(value, list) else value
 
     return lambda record: timeless(getattr(record, "record", record)["rows"])
+
+
+@pytest.fixture
+def F(torch):
+    torch.manual_seed(1)
+    return torch.nn.functional
+
+
+@pytest.fixture
+def grades():
+    return lambda report: {row["subject"]: row["details"]["grade"] for row in report.rows}

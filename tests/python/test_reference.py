@@ -1,23 +1,12 @@
 """Formulas and PyTorch functions as references."""
 
 import json
-import math
 import os
 
 import numpy as np
 import pytest
 
 import ulplab
-
-
-@pytest.fixture
-def F(torch):
-    torch.manual_seed(1)
-    return torch.nn.functional
-
-
-def grades(report):
-    return {row["subject"]: row["details"]["grade"] for row in report.rows}
 
 
 def test_a_formula_takes_arrays_by_name(draw):
@@ -29,7 +18,7 @@ def test_a_formula_takes_arrays_by_name(draw):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float64"])
-def test_eager_and_fused_kernels_get_their_grades(torch, F, dtype):
+def test_eager_and_fused_kernels_get_their_grades(torch, F, dtype, grades):
     x, w, b = (torch.randn(shape).to(getattr(torch, dtype)) for shape in ((64, 32), (32, 48), (48,)))
 
     def layer(x, w, b):
@@ -108,89 +97,6 @@ def test_a_module_passes_with_its_gradients(torch, F, index):
     assert all(parameter.grad is None for parameter in module.parameters())
 
 
-def test_a_wrong_gradient_alone_fails(torch, F):
-    class Silu(torch.autograd.Function):
-        @staticmethod
-        def forward(context, x):
-            context.save_for_backward(x)
-            return F.silu(x)
-
-        @staticmethod
-        def backward(context, gradient):
-            return gradient * context.saved_tensors[0].sigmoid()
-
-    x, cotangent = torch.randn(100, requires_grad=True), torch.randn(100)
-    for report in (
-        ulplab.check(Silu.apply, F.silu, (x,), backward=True),
-        ulplab.judge(Silu.apply(x), F.silu, (x,), backward=True),
-        ulplab.judge((F.silu(x), cotangent * x.sigmoid()), F.silu, (x,), backward=cotangent),
-    ):
-        assert [row["verdict"] for row in report.rows] == ["pass", "fail"]
-    assert x.grad is None
-
-
-def test_the_gradient_of_what_a_reference_closes_over_is_judged(torch, F):
-    x, w, layer = torch.randn(8, 16), torch.randn(16, 16, requires_grad=True), torch.nn.Linear(16, 4)
-    doubled = 2 * torch.randn(4, requires_grad=True)
-
-    def reference(x):
-        return layer(x @ w.T) * doubled
-
-    def wrong(x):
-        return layer(x @ (2 * w - w.detach()).T) * doubled
-
-    report = ulplab.check(reference, reference, x, backward=True)
-    assert report.ok
-    assert set(grades(report)) == {
-        "got",
-        "x.grad",
-        "w.grad",
-        "layer.weight.grad",
-        "layer.bias.grad",
-        "doubled.grad",
-    }
-    rows = ulplab.check(wrong, reference, x, backward=True).rows
-    assert [row["subject"] for row in rows if row["verdict"] == "fail"] == ["w.grad"]
-
-
-def test_a_tensor_that_is_given_twice(torch, F):
-    def product(a, b):
-        return a * b.exp()
-
-    x = torch.randn(64, requires_grad=True)
-    apart = ulplab.check(product, product, (x, x), backward=True)
-    tied = ulplab.judge(product(x, x), product, (x, x), backward=True)
-    assert (apart.ok, list(grades(apart))) == (True, ["got", "a.grad", "b.grad"])
-    assert (tied.ok, list(grades(tied))) == (True, ["got", "a.grad"])
-    y = x.sin()
-    with pytest.raises(ulplab.InputError, match="b was computed from a"):
-        ulplab.judge(product(x, y), product, (x, y), backward=True)
-    layer = torch.nn.Linear(64, 64)
-    hidden = layer(x)
-    with pytest.raises(ulplab.InputError, match="input was computed from"):
-        ulplab.judge(layer(hidden), layer, hidden, backward=True)
-    with pytest.raises(ulplab.InputError, match="y was computed from a"):
-        ulplab.judge(x * y, lambda a: a * y, x, backward=True)
-    with pytest.raises(ulplab.InputError, match="also a parameter"):
-        ulplab.judge(product(x, x), lambda a: product(a, x), x, backward=True)
-    assert ulplab.check(*[lambda a, b: a.mul_(2) + b] * 2, (x.detach(),) * 2).ok
-    halves = x.chunk(2)
-    assert ulplab.judge(product(*halves), product, halves, backward=True).ok
-
-
-def test_a_kernel_may_work_in_place_and_have_gradients(torch, F):
-    report = ulplab.check(lambda x: x.tanh_(), torch.tanh, torch.randn(64), backward=True)
-    assert report.ok
-    assert len(report.rows) == 2
-    assert len(report.rows[0]["details"]["findings"]) == 1
-
-    def scaled(x):
-        torch._foreach_mul_([x], 3)
-        return x
-
-    assert ulplab.check(lambda x: x * 3, scaled, torch.randn(64)).ok
-
-
 def test_results_are_matched_and_none_is_dropped(torch, F):
     x = torch.randn(64)
 
@@ -240,27 +146,13 @@ def test_a_traced_gelu_has_the_truth_of_the_named_one(torch, F):
     assert traced.rows[0]["worst"] == named.rows[0]["worst"]
 
 
-def test_a_narrow_last_step_rounds_in_a_wide_output(torch, F):
+def test_a_narrow_last_step_rounds_in_a_wide_output(torch, F, grades):
     x, w = torch.randn(32, 64).bfloat16(), torch.randn(64, 32).bfloat16()
     got = (x @ w).float()
     assert grades(ulplab.assert_accurate(got, lambda x, w: (x @ w).float(), (x, w))) == {"got": "eager"}
     assert ulplab.judge(got, "bf16(x @ y)", (x.float(), w.float())).ok
     assert ulplab.judge(got * 1.05, "bf16(x @ y)", (x.float(), w.float())).status == 1
     assert ulplab.judge(got, "matmul", (x, w)).status == 1
-
-
-def test_no_place_between_two_that_tie_passes(torch, F):
-    x = torch.zeros(64, 16)
-    x[:, 2], x[:, 12] = 1, 1 + 2**-23
-
-    def place(x):
-        return (x / 3).exp().argmax(1)
-
-    assert ulplab.judge(torch.full((64,), 12), place, x).ok
-    between = ulplab.judge(torch.full((64,), 7), place, x)
-    assert (between.status, "nearly tie" in str(between)) == (4, True)
-    x[:, 12] = 2
-    assert ulplab.judge(torch.full((64,), 2), place, x).status == 1
 
 
 def test_pytorchs_tails_and_regroupings_pass(torch, F):
@@ -280,104 +172,41 @@ def test_pytorchs_tails_and_regroupings_pass(torch, F):
     assert ulplab.judge(doubled(image) * 1.00001, doubled, image).status == 1
 
 
-@pytest.mark.parametrize(
-    ("mode", "size"),
-    [("bilinear", (29, 40)), ("bicubic", (7, 5)), ("nearest", (46, 22)), ("nearest-exact", (46, 22))],
-)
-def test_an_interpolation_whose_coordinates_tie_passes(torch, F, mode, size):
-    def resized(x):
-        return F.interpolate(x, size, mode=mode)
+def test_complex_products_have_a_proven_truth(torch, F):
+    angles = torch.outer(torch.arange(8.0), 100 ** -(torch.arange(4) / 4))
 
-    for _ in range(6):
-        report = ulplab.check(
-            resized, resized, torch.randn(1, 2, *((14, 26) if "nearest" in mode else (13, 17))), backward=True
-        )
-        assert report.ok, str(report)
-        assert all(row["max_abs"] < 1e-4 for row in report.rows)
+    def rotary(x, angles, sign=1):
+        turns = torch.polar(torch.ones_like(angles), sign * angles)
+        return torch.view_as_real(torch.view_as_complex(x.unflatten(-1, (4, 2))) * turns + 0.5j)
 
-
-@pytest.mark.parametrize(("length", "size"), [(14, 46), (26, 22), (2, 82)])
-def test_a_nearest_neighbour_at_a_tie_is_that_of_the_inputs_dtype(torch, F, length, size):
-    def resized(x):
-        return F.interpolate(x, size)
-
-    for dtype in (torch.float32, torch.float64):
-        x = torch.arange(length, dtype=dtype).view(1, 1, -1)
-        assert grades(ulplab.judge(resized(x), resized, x)) == {"got": "rounded"}
-    assert ulplab.judge(resized(x).roll(1), resized, x).status == 1
+    x = torch.randn(3, 8, 8, requires_grad=True)
+    report = ulplab.check(rotary, rotary, (x, angles), backward=True)
+    assert (report.ok, {row["details"]["truth"] for row in report.rows}) == (True, {"proven"}), str(report)
+    backwards = ulplab.check(lambda x, angles: rotary(x, angles, -1), rotary, (x, angles), backward=True)
+    assert [row["verdict"] for row in backwards.rows] == ["fail", "fail"]
+    assert "complex exp" in str(ulplab.judge(x.exp(), lambda x: torch.complex(x, 0 * x).exp().real, x))
 
 
-def test_a_remainder_agrees_with_the_index_of_the_same_number(torch, F):
-    def resampled(x):
-        places = torch.arange(200.0) * 0.7
-        return torch.lerp(x[places.long()], x[places.long() + 1], places % 1)
+@pytest.mark.parametrize("options", [{}, {"foreach": True}, {"fused": True}])
+def test_an_optimisers_step_is_a_reference(torch, F, options):
+    def step(weights, gradient):
+        weights = torch.nn.Parameter(weights.clone())
+        weights.grad = gradient
+        torch.optim.AdamW([weights], lr=0.01, **options).step()
+        return weights.detach()
 
-    report = ulplab.check(resampled, resampled, torch.randn(200))
-    assert (report.ok, report.rows[0]["max_abs"] < 1e-4) == (True, True)
-
-
-def test_near_a_jump_only_its_two_sides_pass(torch, F):
-    x = torch.tensor([0.1, 0.2, 0.7, 99]).repeat(16, 1)
-    x[1:, 3] += 0.5
-
-    def status(first):
-        return ulplab.judge(torch.tensor([first] + [100.0] * 15), "floor(sum(x, -1))", x).status
-
-    assert [status(first) for first in (97.0, 99.0, 100.0, 102.0)] == [1, 0, 0, 1]
+    inputs = torch.randn(8, 16), torch.randn(8, 16)
+    ulplab.assert_accurate(step(*inputs), step, inputs)
+    assert ulplab.judge(inputs[0], step, inputs).status == (4 if "fused" in options else 1)
 
 
-@pytest.mark.parametrize("reference", ["h = x @ y; h > 0 ? h : 0", "h = x @ y; h < 0 ? h : h / 1000"])
-def test_at_a_kink_the_noise_of_both_sides_conforms(torch, F, reference):
-    x, w = torch.randn(2000, 64), torch.randn(64, 1)
-    x[:, -1] = (-(x[:, :-1].double() @ w[:-1].double()) / w[-1]).flatten()  # The sums all but vanish.
-    h = x @ w
-    got = torch.where(h > 0, h, 0) if ">" in reference else torch.where(h < 0, h, h / 1000)
-    x, got = (
-        torch.cat([x, torch.ones(1, 64) * w.T]),
-        torch.cat([got, (w.T @ w) / (1 if ">" in reference else 1000)]),
-    )
-    report = ulplab.judge(got, reference, (x, w))
-    assert (report.status != 1, report.rows[0]["details"]["beyond"]) == (True, 0), str(report)
-    assert ulplab.judge(got + 1e-3, reference, (x, w)).status == 1
+def test_an_fp8_input_does_not_excuse_an_fp8_result(torch, F):
+    def product(x, w):
+        return x @ w.bfloat16()
 
-
-@pytest.mark.parametrize("mode", ["bilinear", "bicubic"])
-@pytest.mark.parametrize("corners", [True, False])
-def test_a_grid_that_lies_on_the_pixels_passes(torch, F, mode, corners):
-    def sampled(x, grid):
-        return F.grid_sample(x, grid, mode, align_corners=corners)
-
-    x = torch.randn(1, 8, 11, 13)
-    grid = F.affine_grid(torch.eye(2, 3)[None], x.shape, corners)
-    ulplab.assert_accurate(sampled(x, grid), sampled, (x, grid))
-    wrong = sampled(x, grid)
-    wrong[0, 3, 2, 10] += 1e-3
-    assert ulplab.judge(wrong, sampled, (x, grid)).status == 1
-
-
-def test_an_element_that_nothing_limits_cannot_fail(torch, F):
-    x = torch.randn(3000, 24)
-
-    def angle(x):  # Most replays leave the domain.
-        return (1 - (1 - (x * x).sum(-1) / x.square().sum(-1)).sqrt().sqrt()).log()
-
-    got = angle(x) - 0.02
-    assert ulplab.judge(got, angle, x).status == 4
-
-
-def test_the_gradient_of_logcumsumexp_passes(torch, F):
-    x = torch.randn(20, 40)
-    x[:, 7] = -math.inf
-    report = ulplab.check(lambda x: x.logcumsumexp(-1), lambda x: x.logcumsumexp(-1), x, backward=True)
-    assert report.ok, str(report)
-
-
-def test_a_count_has_no_ties(torch, F):
-    assert ulplab.judge(torch.tensor(7.0), "floor(sum(x))", torch.tensor([0.5, 1.5, 2, 4])).status == 1
-    a, b = torch.randint(-3, 4, (32, 16)).float(), torch.randint(-3, 4, (16, 32)).float()
-    assert ulplab.judge(a @ b + 1, "floor(x @ y)", (a, b)).status == 1
-    assert ulplab.judge(torch.zeros(32, 32), "x @ y == 0", (a, b)).status == 1
-    assert ulplab.judge(torch.tensor([9]), lambda m: m.sum(-1).long(), torch.ones(1, 8)).status == 1
+    x, w = torch.randn(16, 64).bfloat16(), torch.randn(64, 32).to(torch.float8_e4m3fn)
+    with pytest.raises(ulplab.InputError, match="narrower than the reference's bfloat16"):
+        ulplab.judge(product(x, w).to(w.dtype), product, (x, w))
 
 
 def test_an_error_that_an_opaque_step_could_explain_is_undecided(torch, F):

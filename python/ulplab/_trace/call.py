@@ -50,6 +50,10 @@ class Call:
     def outputs(self) -> list[Array]:
         return tensors_in(self.result)
 
+    @property
+    def is_complex(self) -> bool:
+        return any(tensor.is_complex() for tensor in (*self.tensors, *self.outputs))
+
     def get(self, name: str, otherwise: Any = None) -> Any:
         return otherwise if self.named.get(name) is None else self.named[name]
 

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch._decomp import decomposition_table
 
-from ulplab._options import Array
+from ulplab._options import Array, Dtype
 from ulplab._trace.call import Call
+from ulplab._trace.complex import by_parts
 from ulplab._trace.windows import WINDOWS
 
 
@@ -19,6 +20,11 @@ def _running(values: Array, dim: int, combine: Callable[[Array, Array], Array]) 
         later = combine(values.narrow(dim, reach, rest), values.narrow(dim, 0, rest))
         values, reach = torch.cat([values.narrow(dim, 0, reach), later], dim), 2 * reach
     return values.clone()
+
+
+def running_product(values: Array, dim: int, dtype: Dtype = None) -> Array:
+    dtype = dtype or values.dtype
+    return _running(values.to(dtype), dim, torch.mul)
 
 
 def _product(call: Call) -> Array:
@@ -113,6 +119,25 @@ def _trilinear(call: Call) -> Array:
     return (factors[0] * factors[1] * factors[2]).sum(call.get("sumdim"))
 
 
+def _one_by_one(call: Call) -> Any:
+    """An operation on lists of tensors, as the optimisers use."""
+    name, values, options = call.name.removeprefix("_foreach_"), list(call.args), dict(call.kwargs)
+    if name in ("addcdiv", "addcmul") and len(values) == 4:
+        options["value"] = values.pop()
+    if isinstance(options.get("value"), torch.Tensor):
+        return NotImplemented
+
+    def own(value: Any, k: int) -> Any:
+        return value[k] if isinstance(value, list | tuple) else value
+
+    return [
+        getattr(torch.ops.aten, name)(
+            *(own(v, k) for v in values), **{key: own(v, k) for key, v in options.items()}
+        )
+        for k in range(len(call.outputs))
+    ]
+
+
 _OWN: dict[str, Callable[[Call], Any]] = {
     **WINDOWS,
     **{
@@ -129,7 +154,7 @@ _OWN: dict[str, Callable[[Call], Any]] = {
         f"upsample_{kind}_backward": _interpolation_backward
         for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")
     },
-    "cumprod": lambda call: _running(call.values[0].to(call.result.dtype), call.get("dim"), torch.mul),
+    "cumprod": lambda call: running_product(call.values[0], call.get("dim"), call.result.dtype),
     "logcumsumexp": lambda call: _running(call.values[0], call.get("dim"), torch.logaddexp),
     "prod": _product,
     "embedding": lambda call: (
@@ -155,7 +180,11 @@ _OWN: dict[str, Callable[[Call], Any]] = {
 def decomposed(call: Call) -> Any:
     """NotImplemented if there is no way."""
     op = call.op
+    if call.is_complex:
+        return by_parts(call)
     if call.name in _OWN and op.namespace == "aten":
         return _OWN[call.name](call)
+    if call.name.startswith("_foreach_") and op.namespace == "aten":
+        return _one_by_one(call)
     simpler = decomposition_table.get(op) or getattr(op, "prim_impl", None) or op.decompose
     return simpler(*call.args, **call.kwargs)

@@ -76,11 +76,20 @@ def _on_booleans(text: str) -> Rule:
     )
 
 
+def _counts(call: Call) -> bool:
+    """Whether it adds two single whole numbers exactly, as an optimiser counts its steps."""
+    (out,) = call.outputs
+    if call.name != "add" or out.numel() != 1 or not out.is_floating_point():
+        return False
+    a, b, total = map(float, (*call.values[:2], out))
+    return all(x.is_integer() and abs(x) < 2**52 for x in (a, b)) and a + b == total
+
+
 def _add(sign: str) -> Rule:
     def rule(call: Call) -> View:
         alpha = call.get("alpha", 1)
         if alpha == 1:
-            return _step(call, f"a {sign} b", *call.values[:2])
+            return _step(call, f"a {sign} b", *call.values[:2], rounds=not _counts(call))
         return _step(call, f"a {sign} c * b", *call.values[:2], alpha)
 
     return rule

@@ -10,7 +10,7 @@ from ulplab._options import Array
 from ulplab._trace.call import Call, Rule, tensors_in
 from ulplab._trace.formulas import FORMULAS, along, converted
 from ulplab._trace.listing import View, counter, formula, given, number
-from ulplab._trace.opaque import opaque
+from ulplab._trace.opaque import doubted, opaque
 
 
 def _by_addresses(call: Call) -> View | None:
@@ -154,6 +154,19 @@ def _extreme(call: Call) -> View | Sequence[View | None] | None:
     return [value, _place_of_extreme(call, call.name == "max")] if len(call.outputs) == 2 else value
 
 
+def _is_ambiguous(call: Call) -> bool:
+    """Whether other places would be as right. Only a stable sort and the running extremes have a rule."""
+    source, values, dim = call.values[0], call.outputs[0], call.get("dim", -1)
+    if call.get("stable") or call.name.startswith("cum") or not source.dim():
+        return False
+    values = values if values.dim() == source.dim() else values.unsqueeze(dim)
+    ordered, chosen = (
+        x.detach().double().movedim(dim, -1).contiguous() for x in (source.sort(dim)[0], values)
+    )
+    equals = torch.searchsorted(ordered, chosen, right=True) - torch.searchsorted(ordered, chosen)
+    return bool((equals > 1).any()) or (not call.get("sorted", True) and chosen.shape[-1] > 1)
+
+
 def _chosen(call: Call) -> Sequence[View | None] | None:
     """Of sort and its like, whose first result is the input at the places in the second."""
     if len(call.outputs) != 2:
@@ -162,6 +175,8 @@ def _chosen(call: Call) -> Sequence[View | None] | None:
     unsettled = None if call.is_settled(source) else opaque(call)[1]
     shape = places.shape if places.dim() == source.dim() else places.unsqueeze(dim).shape
     index = (unsettled or given(places.clone())).step.dense(shape)
+    if unsettled is None and _is_ambiguous(call):
+        unsettled = doubted(index.step.dense(places.shape), f"{call.name}'s order among ties")
     return [_gathered(call, dim, index, values), unsettled]
 
 

@@ -34,7 +34,7 @@ def _remaker(value: Any) -> Callable[[list[Array]], Any]:
 
 
 def opaque(call: Call) -> list[View]:
-    op, name = call.op, call.name
+    op, name = call.op, f"complex {call.name}" if call.is_complex else call.name
     remakers = tree_map(_remaker, (call.args, call.kwargs))
     widens = (
         "dtype" in call.named

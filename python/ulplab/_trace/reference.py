@@ -199,7 +199,8 @@ class Reference:
                     outputs = self._outputs(called(function, fresh), cotangents, orders)
                     others = self._others(function, tracer, leaves) if cotangents else {}
                     leaves |= others
-                    found = gradients(outputs, cotangents, list(leaves.values())) if cotangents else []
+                    with tracer.attention.weights_recomputed():
+                        found = gradients(outputs, cotangents, list(leaves.values())) if cotangents else []
             finally:
                 tracer.storages.restore()
         self.leaves, self.outputs = list(leaves), len(outputs)
@@ -246,7 +247,8 @@ class Reference:
             if len(cotangents) != len(outputs) or shapes != [out.shape for out in outputs]:
                 raise InputError(
                     f"the shapes do not fit: the outputs are {[list(out.shape) for out in outputs]}, "
-                    f"and their gradients {[list(c.shape) for c in cotangents if c is not None]}"
+                    f"and their gradients {[list(c.shape) for c in cotangents if c is not None]}; "
+                    "each output needs one, or None"
                 )
         return outputs
 

@@ -114,13 +114,15 @@ def _limits(dtype: Any) -> Any:
 
 def _refuse_narrow(name: str, result: Array, dtype: Any, inputs: Mapping[str, Array]) -> None:
     """The output's own rounding is always allowed, so a stray cast would pass as correctly rounded. A
-    reference may be wider than its inputs, though, and leave the cast back to the kernel."""
+    reference may be wider than its inputs, though, and leave the cast back to the kernel, unless to FP8."""
     own = _limits(getattr(result, "dtype", ""))
-    others = list(filter(None, map(_limits, (dtype, *(array.dtype for array in inputs.values())))))
+    arrays = () if own and own.bits == 8 else inputs.values()
+    others = list(filter(None, map(_limits, (dtype, *(array.dtype for array in arrays)))))
     if own and others and all(own.eps > other.eps or own.max < other.max for other in others):
         raise InputError(
             f"{name} is {dtype_name(result.dtype)}, which is narrower than the reference's "
-            f"{dtype_name(dtype)} and than every input; if that is meant, cast the reference's result too"
+            f"{dtype_name(dtype)}{' and than every input' if arrays else ''}; "
+            "if that is meant, cast the reference's result too"
         )
 
 

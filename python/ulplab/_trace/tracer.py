@@ -1,18 +1,17 @@
 """Runs a function as it is, and notes what each of its operations means over the real numbers."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.weak import WeakIdKeyDictionary
 
 from ulplab._errors import InputError
 from ulplab._options import Array
+from ulplab._trace.attention import Attention
 from ulplab._trace.call import Call, tensors_in
-from ulplab._trace.decompositions import decomposed
+from ulplab._trace.decompositions import decomposed, running_product
 from ulplab._trace.formulas import FORMULAS, converted
 from ulplab._trace.listing import View, formula, given, number
 from ulplab._trace.movements import MOVEMENTS
@@ -72,6 +71,9 @@ class Escapes(TorchFunctionMode):  # type: ignore[misc]
             )
         if name == "tolist" and _is_number(args[0]):
             self.tracer.doubts.add("tolist")
+        # In a trace, PyTorch's own gradient takes steps in proportion to the square of the length.
+        if name == "cumprod" and args and args[0].requires_grad and set(kwargs or ()) <= {"dim", "dtype"}:
+            return running_product(*args, **(kwargs or {}))
         return function(*args, **(kwargs or {}))
 
 
@@ -79,11 +81,11 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.storages = Storages()
+        self.attention = Attention(self.storages)
         self.doubts: set[str] = set()  # Ways in which a rounded value became a Python number.
         self.differentiable: dict[int, Array] = {}  # Those from before the trace that ask for a gradient.
         self._first_node = torch.autograd._get_sequence_nr()
         self._decomposing: list[Any] = []
-        self._factors = WeakIdKeyDictionary()  # Of each storage that holds a product.
 
     def result(self, tensor: Array) -> View:
         view = self.storages.read(tensor)
@@ -124,7 +126,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
                     self.storages.made(out)
                 if is_fresh and view and out.numel():
                     self.storages.write(out, view, fresh=True)
-            self._note_factors(call)
+            self.attention.note(call)
         return call.result
 
     def _is_older(self, tensor: Array) -> bool:
@@ -145,8 +147,8 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             return as_they_ran
         if not any(map(self._varies, call.tensors)) and (stepped := _step_as_it_ran(call)):
             return [stepped]
-        if any(tensor.is_complex() for tensor in (*call.tensors, *outputs)):
-            return opaque(call)
+        if call.is_complex:
+            return self._from_simpler(call) or opaque(call)
         empty = [tensor.numel() == 0 for tensor in call.tensors]
         if empty and all(empty) and not call.name.startswith("new_"):
             return as_they_ran
@@ -179,7 +181,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self._decomposing.append(key)
         try:
             with self:
-                attention = self._attention_backward(call) if call.name == "_softmax_backward_data" else None
+                attention = (
+                    self.attention.softmax_backward(call) if call.name == "_softmax_backward_data" else None
+                )
                 found = tensors_in(decomposed(call) if attention is None else attention)
         except _REFUSALS:
             return None
@@ -195,38 +199,6 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
                 views.append(converted(call.read(own), own.dtype, out.dtype))
         return views
 
-    def _note_factors(self, call: Call) -> None:
-        out = call.outputs[0]
-        if call.name in ("mm", "bmm"):
-            self._factors[out.untyped_storage()] = [tensor.detach() for tensor in call.tensors]
-        elif (
-            call.name == "_to_copy" and (factors := self._factors_of(call.values[0])) and out.is_contiguous()
-        ):
-            self._factors[out.untyped_storage()] = factors
-
-    def _factors_of(self, tensor: Array) -> list[Array] | None:
-        factors: list[Array] | None = self._factors.get(tensor.untyped_storage())
-        whole = (
-            factors
-            and tensor.shape[-1:] == factors[1].shape[-1:]
-            and tensor.numel() == math.prod(factors[0].shape[:-1]) * tensor.shape[-1]
-        )
-        return factors if whole and tensor.is_contiguous() else None
-
-    def _attention_backward(self, call: Call) -> Array | None:
-        """Where dP = dO V', the row term sum(P dP) is also sum(dO O), with O = P V. FlashAttention and
-        cuDNN take it from the O that they stored, and that is the standard."""
-        gradient, weights, dim = call.values[:3]
-        factors = self._factors_of(gradient)
-        if factors is None or dim not in (-1, weights.dim() - 1):
-            return None
-        wide = torch.promote_types(gradient.dtype, torch.float32)
-        left, right, weights = (tensor.to(wide) for tensor in (*factors, weights))
-        output = weights.reshape(*left.shape[:-1], -1) @ right.mT
-        self.storages.write(output, formula("stored(a)", [call.read(output)], wide, output.shape))
-        row_term = (left * output).sum(-1).view(*weights.shape[:-1], 1)
-        return weights * (gradient.to(wide) - row_term)
-
     def _reshape(self, call: Call) -> Any:
         tensor = call.values[0]
         before = tensor.untyped_storage().nbytes()
@@ -239,7 +211,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if target.numel() == 0:
             return
         self.storages.will_change(target)
-        self._factors.pop(target.untyped_storage(), None)
+        self.attention.forget(target)
         if not _is_number(target) and not self._varies(target) and not self._varies(value):
             self.storages.forget(target)
         elif target.is_complex() or value.is_complex():
@@ -264,7 +236,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if name.startswith("__i"):
             name = f"__{call.name[3:]}"
         if outs or (call.name.endswith("_") and hasattr(library, name)):
-            targets = tensors_in([call.named[key] for key in outs] or call.values[0])
+            targets = tensors_in(
+                [call.named[a.name] for a in schema if a.alias_info is not None and a.alias_info.is_write]
+            )
             kwargs = {key: value for key, value in call.kwargs.items() if key not in outs}
             with self:
                 values = tensors_in(
