@@ -187,7 +187,7 @@ std::string finding_lines(const Json& row, bool in_ulp) {
     text += fmt::format("  The most ULP are at {}, where the condition number is {}.\n",
                         place_text(row["worst"]["index"], row), figure_text(details["condition"], 2));
   if (in_ulp && row["undecided"] != 0)
-    text += fmt::format("  The rounding of {} is undecided, and the maxima leave them out.\n",
+    text += fmt::format("  The rounding of {} is undecided, so the maxima may be too low.\n",
                         counted(row["undecided"], "element"));
   if (!details["fits_in"].is_null())
     text += fmt::format("  All its values are {0} values. If that is its format, give --format {0}.\n",

@@ -10,8 +10,10 @@ namespace {
 // An error below every precision within MPFR's reach is itself only a ceiling, in ULP (calibrated).
 constexpr double least_seen = 0x1p-100;
 
-// Counts a result that MPFR gave up on, by what the screen knows of it.
-void count_undecided(const Results& results, u64 index, Tallied& late, Measured& measured) {
+// Counts a result that MPFR gave up on, by what the screen knows of it. Its error may be known although its
+// rounding is not, and `known` has the largest such.
+void count_undecided(const Results& results, u64 index, Tallied& late, Measured& measured,
+                     ByMeasure<Peak>& known) {
   const DoubleDouble truth = results.estimate(index);
   const double got = results.got(index);
   // A truth that is surely finite needs no more precision to show that a NaN is wrong.
@@ -23,6 +25,11 @@ void count_undecided(const Results& results, u64 index, Tallied& late, Measured&
   const Ceiling ceiling = ceiling_of(results.format, got, truth);
   measured.ceilings[Measure::ulp] = larger(measured.ceilings[Measure::ulp], ceiling.ulp);
   measured.ceilings[Measure::absolute] = larger(measured.ceilings[Measure::absolute], ceiling.absolute);
+  const double floor = truth.distance(got) - truth.radius;
+  if (!(ceiling.absolute < floor * tie)) return;
+  known[Measure::absolute].merge({ceiling.absolute, index});
+  if (ceiling.ulp < floor / ulp(results.format, magnitude(truth.high) + truth.radius) * tie)
+    known[Measure::ulp].merge({ceiling.ulp, index});
 }
 
 }  // namespace
@@ -40,10 +47,11 @@ Measured conclude(const Results& results, Tallied tallied, std::span<double> err
   std::ranges::sort(open);
   const auto decided = open.empty() ? std::vector<std::optional<Outcome>>() : results.decide_late(open);
   Tallied late{.confirmed = open.size()};
+  ByMeasure<Peak> known;
   for (size_t k = 0; k < open.size(); ++k) {
     const std::optional<Outcome>& outcome = decided[k];
     const double error = outcome ? late.count(*outcome, open[k], results.got(open[k])) : -1;
-    if (!outcome) count_undecided(results, open[k], late, measured);
+    if (!outcome) count_undecided(results, open[k], late, measured, known);
     if (!errors.empty()) errors[open[k] - results.first] = error;
   }
   late.confirmed -= measured.undecided;
@@ -68,6 +76,12 @@ Measured conclude(const Results& results, Tallied tallied, std::span<double> err
     measured.farthest = farthest.witness;
     measured.unranked = farthest.unranked;
   }
+  const auto raise = [&](Measure measure, std::optional<Witness>& own) {
+    if (!known[measure].empty() && (!own || known[measure].value > figures(own->outcome)[measure] * tie))
+      own = witness_at(results, known[measure].index);
+  };
+  raise(Measure::ulp, measured.worst);
+  raise(Measure::absolute, measured.farthest);
   if (!errors.empty()) measured.median_ulp = median_of(errors);
   measured.tallied = std::move(tallied);
   return measured;

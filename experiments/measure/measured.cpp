@@ -1,5 +1,7 @@
 #include "experiments/measure/measured.hpp"
 
+#include "experiments/measure/witnesses.hpp"
+
 namespace ulplab {
 
 void Measured::merge(const Measured& later) {
@@ -8,8 +10,9 @@ void Measured::merge(const Measured& later) {
     if (!other) return;
     const double before = own ? figures(own->outcome)[m] : -1;
     const double after = figures(other->outcome)[m];
-    const bool tie = magnitude(after - before) <= 0x1p-20 * before;
-    if (tie ? later.tallied.tally.peaks[m].value > tallied.tally.peaks[m].value : after > before) own = other;
+    const bool tied = magnitude(after - before) <= (tie - 1) * before;
+    if (tied ? later.tallied.tally.peaks[m].value > tallied.tally.peaks[m].value : after > before)
+      own = other;
   };
   raise(Measure::ulp, worst, later.worst);
   raise(Measure::absolute, farthest, later.farthest);
@@ -29,15 +32,20 @@ void Measured::write(Row& row) const {
   row.undecided = undecided;
   row.worst = worst ? worst : mismatch;
   if (mismatch) row.details["special_mismatch"] = as_json(*mismatch);
-  if (worst && farthest) {
-    const Witness& largest = farthest->outcome.absolute < worst->outcome.absolute ? *worst : *farthest;
+  if (worst) {
     row.max_ulp = worst->outcome.ulp;
     row.max_ulp_upper = larger(tallied.tally.peaks[Measure::ulp].value, worst->outcome.ulp);
-    row.max_abs = largest.outcome.absolute;
     row.max_steps = tallied.most_steps;
-    row.details["worst_abs"] = as_json(largest);
-    if (unranked > largest.outcome.absolute) row.details["max_abs_upper"] = figure(unranked);
   }
+  if (farthest) {
+    const Witness& largest =
+        worst && farthest->outcome.absolute < worst->outcome.absolute ? *worst : *farthest;
+    row.max_abs = largest.outcome.absolute;
+    row.details["worst_abs"] = as_json(largest);
+  }
+  if (const double upper = larger(unranked, ceilings[Measure::absolute] / tie);
+      upper > row.max_abs.value_or(0))
+    row.details["max_abs_upper"] = figure(larger(unranked, ceilings[Measure::absolute]));
   if (undecided > 0 || ceilings[Measure::ulp] > 0)
     row.max_ulp_upper = larger(row.max_ulp_upper.value_or(0), ceilings[Measure::ulp]);
 }

@@ -39,7 +39,7 @@ inline Witness witness_of(reference::Decision decision, double got, std::optiona
   return {std::move(input), index, got, decision.rounded, std::move(decision.exact), decision.outcome};
 }
 
-// Where MPFR cannot settle it, the screen did.
+// Where MPFR cannot settle it, it has the screen's ceilings.
 Witness witness_at(const Results& results, u64 index);
 
 }  // namespace ulplab

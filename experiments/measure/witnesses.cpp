@@ -1,15 +1,12 @@
 #include "experiments/measure/witnesses.hpp"
 
 #include "experiments/measure/audit.hpp"
+#include "experiments/measure/measure.hpp"
 #include "lab/numeric/grid.hpp"
 #include "lab/parallel.hpp"
 
 namespace ulplab {
 namespace {
-
-// An element whose ceiling is within this factor of the worst error is a tie. Without it, every element of a
-// constant array would go to MPFR.
-constexpr double tie = 1 + 0x1p-20;
 
 // Rivals remain beyond this only where thousands of errors lie below the screen's radius.
 constexpr size_t most_rivals = 1 << 12;
@@ -66,7 +63,13 @@ Witness witness_at(const Results& results, u64 index) {
   if (auto decision = results.decide(index, got, results.format, reference::Depth::figures))
     return witness_of(std::move(*decision), got, index);
   const DoubleDouble truth = results.estimate(index);
-  Witness witness{{}, index, got, Grid{results.format}(truth.high), std::nullopt, {.special_mismatch = true}};
+  const double rounded = Grid{results.format}(truth.high);
+  Witness witness{{}, index, got, rounded, std::nullopt, {.special_mismatch = true}};
+  if (const Ceiling ceiling = ceiling_of(results.format, got, truth); is_finite(ceiling.absolute + rounded)) {
+    witness.outcome = classify(results.format, got, {rounded, false});
+    witness.outcome.ulp = ceiling.ulp;
+    witness.outcome.absolute = ceiling.absolute;
+  }
   screened(results.format, {.signed_zeros = false}, got, truth, [&](const Outcome& found) {
     witness.outcome = found;
     return true;

@@ -5,6 +5,10 @@
 
 namespace ulplab {
 
+// An element whose ceiling is within this factor of the worst error is a tie. Without it, every element of a
+// constant array would go to MPFR.
+inline constexpr double tie = 1 + 0x1p-20;
+
 struct Worst {
   Witness witness;
   double unranked = 0;  // The highest ceiling that was left undecided.

@@ -44,6 +44,9 @@ struct NoisyStep {
   const double* margins;
   bool keeps_side;  // Of a jump that its own error reaches.
   double lean;      // 1 or -1: the side that it takes of an exact tie.
+  // The first replay adds the terms of a sum one by one in the accumulator's format, since equal terms, and
+  // terms too small to count, err in one direction.
+  bool serially;
   u64 first;
 
   ULPLAB_HD double operator()(double a, double b, double c, u64 address) const {
@@ -52,6 +55,8 @@ struct NoisyStep {
     if (!errors.rounds || value == 0 || !is_finite(value)) return value;
     if (kind == Kind::scalar)
       return errors.narrows && noise.by_value ? rounded_to(errors.narrow, value) : value;
+    if (serially && kind == Kind::scatter_add && noise.gain == 1)
+      return rounded_to(errors.narrows ? errors.narrow : errors.working, value);
     if (noise.by_value && kind == Kind::divide && vanishes(errors.working, b, value)) return 0 * value;
     if (noise.by_value && (kind == Kind::add || kind == Kind::subtract)) {
       const double second = kind == Kind::add ? b : -b;
@@ -169,8 +174,6 @@ struct NoisyStep {
   }
 };
 
-// The first replay also adds its terms one by one in the accumulator's format, since equal terms, and terms
-// too small to count, err in one direction.
 struct NoisySum {
   struct Partial {
     double count = 0;
@@ -182,7 +185,6 @@ struct NoisySum {
   };
   Operand<double> terms;
   NoisyStep step;
-  bool serially;
   size_t scanned;  // The length of a row of a scan.
 
   ULPLAB_HD void add(Partial& p, size_t row, size_t i) const {
@@ -193,7 +195,7 @@ struct NoisySum {
          p.squares + (term * term),
          p.partials + sum,
          p.partial_squares + (sum * sum),
-         serially ? Grid{step.errors.accumulator}(p.serial + term) : sum};
+         step.serially ? Grid{step.errors.accumulator}(p.serial + term) : sum};
   }
   [[nodiscard]] ULPLAB_HD Partial over(size_t row, size_t begin, size_t end) const {
     return term_by_term(*this, row, begin, end);
@@ -322,6 +324,7 @@ struct Noisy {
             kept == margins->end() ? nullptr : kept->second.get(),
             replay % 4 >= 2,
             swapped == (replay % 4 >= 2) ? 1.0 : -1.0,
+            replay == 0 && node.type,
             plan->windows[index].first};
   }
 
@@ -338,10 +341,9 @@ struct Noisy {
     if (node.kind == Kind::product) return multiply(pass, index, to);
     const size_t count = pass.window(index).count;
     const size_t length = node.length();
-    const bool serially = replay == 0 && node.type;
-    const size_t run = serially ? serial_run : fold_run;
-    const NoisySum sum{pass.rows_of(pass.operand(index, 0)), step(index), serially,
+    const NoisySum sum{pass.rows_of(pass.operand(index, 0)), step(index),
                        node.kind == Kind::scan ? length : 0};
+    const size_t run = sum.step.serially ? serial_run : fold_run;
     if (node.kind == Kind::scan) {
       fold_rows<true>(*workspace, sum, {count / length, length, run}, to);
     } else {

@@ -82,6 +82,7 @@ class Following {
     if (recipe_->eager && node.type && !node.last && node.kind != Kind::scalar &&
         !fits(grid.format, *node.type))
       grid.format = *node.type;
+    if (node.kind == Kind::scatter_add && node.type) grid = recipe_->accumulator;
     return {node.kind, node.function, node.value.high, {grid, overflowed_}};
   }
 

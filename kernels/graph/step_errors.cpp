@@ -50,16 +50,12 @@ StepErrors errors_of(const Graph& graph, const Node& node, const Model& model) {
       .rounds = true, .working = node.wide && node.type == f64 ? f64 : f32, .narrow = *node.type};
   // In a fused kernel nothing is narrower than its widest input calls for.
   if (node.wide && !model.eager) errors.working = f64;
-  const bool kept =
-      node.kind == Kind::stored || (model.eager && (!node.last || node.kind == Kind::scatter_add));
-  errors.narrows = kept && !fits(errors.working, errors.narrow);
   errors.accumulator = model.accumulate.value_or(errors.working);
   // It is a sum that is made an addition at a time.
-  if (node.kind == Kind::scatter_add &&
-      !fits(errors.narrows ? errors.narrow : errors.working, errors.accumulator)) {
-    errors.narrows = true;
-    errors.narrow = errors.accumulator;
-  }
+  const bool accumulates = node.kind == Kind::scatter_add && model.accumulate;
+  if (accumulates) errors.narrow = errors.accumulator;
+  const bool kept = node.kind == Kind::stored || accumulates || (model.eager && !node.last);
+  errors.narrows = kept && !fits(errors.working, errors.narrow);
   errors.operands_fit = std::ranges::all_of(node.operands, [&](const View& view) {
     return fits(graph.nodes[view.node].type.value_or(errors.narrow), errors.narrow);
   });

@@ -249,6 +249,8 @@ Value Builder::put(Kind kind, const Value& into, const Value& indices, const Val
            into.shape(),
            {into.view, indices.view.broadcast(shape).value(), values.view.broadcast(shape).value()},
            rounds(kind) ? type : Type()});
+  // The additions may be made in a wider accumulator.
+  if (rounds(kind) && type && type->bits() < 32) return add({Kind::cast, into.shape(), {result.view}, type});
   return {this, result.view, type};
 }
 

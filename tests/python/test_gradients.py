@@ -125,6 +125,33 @@ def test_the_gradient_of_a_long_running_product_passes(torch, F):
         assert report.ok, str(report)
 
 
+@pytest.mark.parametrize("name", ["cumprod", "prod"])
+def test_the_gradient_of_a_product_that_underflows_or_has_zeros_passes(torch, F, name):
+    def product(x):
+        return getattr(x, name)(-1)
+
+    for length in (100, 128):
+        x = torch.rand(16, length)
+        x[0, 3] = x[0, 5] = x[1, 2] = 0
+        x[6:] += 0.5
+        for rows in (x, x[2:]):
+            report = ulplab.check(product, product, rows, backward=True)
+            assert report.ok, str(report)
+    assert not ulplab.check(lambda x: product(x + 1e-3 * (x - x.detach())), product, x, backward=True)
+
+
+def test_the_largest_error_of_a_peaked_attentions_gradient_is_found(torch, F):
+    def attention(q, k, v):
+        return (q @ k.mT).softmax(-1) @ v
+
+    inputs, cotangent = (*(torch.randn(2, 2, 24, 16) * 4), torch.randn(2, 24, 16)), torch.randn(2, 24, 16)
+    q = inputs[0].double().requires_grad_()
+    (wide,) = torch.autograd.grad(attention(q, *(x.double() for x in inputs[1:])), q, cotangent.double())
+    got = (None, wide.float() + 1e-4 * (wide.abs() < 1e-20), None, None)
+    (row,) = ulplab.judge(got, attention, inputs, backward=cotangent, max_abs=5e-5).rows
+    assert (row["verdict"], row["max_abs"]) == ("fail", pytest.approx(1e-4))
+
+
 def test_a_declared_accumulator_holds_for_an_embeddings_gradient(torch, F):
     inputs = torch.randint(10, (200,)), torch.randn(10, 16).bfloat16()
     gradient = torch.randn(200, 16).bfloat16()
@@ -134,3 +161,16 @@ def test_a_declared_accumulator_holds_for_an_embeddings_gradient(torch, F):
     report = ulplab.judge((None, narrow), F.embedding, inputs, backward=gradient)
     assert (report.status, report.rows[0]["details"]["passes_with"]) == (1, {"accumulate": "bf16"})
     assert ulplab.judge((None, narrow), F.embedding, inputs, backward=gradient, accumulate="bf16").ok
+
+
+@pytest.mark.parametrize("terms", [40, 2000])
+def test_a_declared_accumulator_holds_for_a_scatter_of_terms_that_stall(torch, F, terms):
+    def doubled(places, values):
+        return 2 * values.new_zeros(64).index_add(0, places, values)
+
+    places, values = torch.arange(64).repeat(terms), (torch.rand(terms, 64) + 0.5).bfloat16()
+    inputs = places, values.flatten()
+    narrow, wide = 2 * sum(values), 2 * values.float().sum(0).bfloat16()
+    assert ulplab.judge(narrow, doubled, inputs, accumulate="bf16").ok
+    assert ulplab.judge(narrow, doubled, inputs, accumulate="f32", like="eager").status == 1
+    assert ulplab.judge(wide, doubled, inputs, accumulate="f32", like="eager").ok

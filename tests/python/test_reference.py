@@ -172,21 +172,6 @@ def test_pytorchs_tails_and_regroupings_pass(torch, F):
     assert ulplab.judge(doubled(image) * 1.00001, doubled, image).status == 1
 
 
-def test_complex_products_have_a_proven_truth(torch, F):
-    angles = torch.outer(torch.arange(8.0), 100 ** -(torch.arange(4) / 4))
-
-    def rotary(x, angles, sign=1):
-        turns = torch.polar(torch.ones_like(angles), sign * angles)
-        return torch.view_as_real(torch.view_as_complex(x.unflatten(-1, (4, 2))) * turns + 0.5j)
-
-    x = torch.randn(3, 8, 8, requires_grad=True)
-    report = ulplab.check(rotary, rotary, (x, angles), backward=True)
-    assert (report.ok, {row["details"]["truth"] for row in report.rows}) == (True, {"proven"}), str(report)
-    backwards = ulplab.check(lambda x, angles: rotary(x, angles, -1), rotary, (x, angles), backward=True)
-    assert [row["verdict"] for row in backwards.rows] == ["fail", "fail"]
-    assert "complex exp" in str(ulplab.judge(x.exp(), lambda x: torch.complex(x, 0 * x).exp().real, x))
-
-
 @pytest.mark.parametrize("options", [{}, {"foreach": True}, {"fused": True}])
 def test_an_optimisers_step_is_a_reference(torch, F, options):
     def step(weights, gradient):
@@ -198,6 +183,20 @@ def test_an_optimisers_step_is_a_reference(torch, F, options):
     inputs = torch.randn(8, 16), torch.randn(8, 16)
     ulplab.assert_accurate(step(*inputs), step, inputs)
     assert ulplab.judge(inputs[0], step, inputs).status == (4 if "fused" in options else 1)
+
+
+def test_the_items_of_a_list_are_changed_in_turn(torch, F):
+    def step(p, b):
+        q = p.exp()
+        torch._foreach_add_([p, p, q], [b, b, p])
+        torch._foreach_maximum_([p, q], -0.5)
+        torch._foreach_addcmul_([p, q], [b, p], [b, b], [2, 3])
+        return p, q
+
+    p, b = torch.randn(2, 64)
+    report = ulplab.check(step, step, (p.clone(), b))
+    assert (report.ok, {row["details"]["truth"] for row in report.rows}) == (True, {"proven"}), str(report)
+    assert ulplab.judge(((p + b).clamp(min=-0.5) + 2 * b * b, None), step, (p, b)).status == 1
 
 
 def test_an_fp8_input_does_not_excuse_an_fp8_result(torch, F):

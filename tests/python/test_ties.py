@@ -173,6 +173,21 @@ def test_a_fault_that_adds_nothing_to_rounding_is_no_cause(torch, F):
     assert ulplab.judge(loss(x), loss, x).status != 1
 
 
+def test_a_number_that_is_put_under_a_computed_mask_has_a_proven_truth(torch, F):
+    def cleared(x):
+        y = x.sin()
+        y[y < -0.5] = 0
+        y[y.sum((1, 2)) > 3] = 1
+        y[:, y.sum((0, 2)) > 14] = x[0, 0, 0]
+        return y
+
+    x = torch.randn(5, 6, 7)
+    (row,) = ulplab.judge(cleared(x), cleared, x).rows
+    assert (row["verdict"], row["details"]["truth"]) == ("pass", "proven")
+    assert row["max_abs"] == pytest.approx((cleared(x) - cleared(x.double())).abs().max().item())
+    assert ulplab.judge(x.sin(), cleared, x).status == 1
+
+
 def test_a_count_has_no_ties(torch, F):
     assert ulplab.judge(torch.tensor(7.0), "floor(sum(x))", torch.tensor([0.5, 1.5, 2, 4])).status == 1
     a, b = torch.randint(-3, 4, (32, 16)).float(), torch.randint(-3, 4, (16, 32)).float()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map
 
 from ulplab._options import Array
 from ulplab._trace.call import Call
@@ -25,31 +26,101 @@ def _product(x: Parts, y: Parts) -> Parts:
     return x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]
 
 
-def _sum(call: Call, sign: int) -> Parts:
-    x, y = map(_parts, call.values[:2])
+def _conjugate(x: Parts) -> Parts:
+    return x[0], -x[1]
+
+
+def _polar(length: Array, angle: Array) -> Parts:
+    return length * angle.cos(), length * angle.sin()
+
+
+def _sum(call: Call, sign: int, order: int = 1) -> Parts:
+    x, y = map(_parts, call.values[:2][::order])
     if call.get("alpha", 1) != 1:
         y = _product(y, _parts(call.get("alpha")))
     return x[0] + sign * y[0], x[1] + sign * y[1]
 
 
-_PARTS: dict[str, Callable[[Call], Parts]] = {
+def _quotient(call: Call) -> Parts | None:
+    """By a real number. Libraries differ too much in how they divide by a complex one."""
+    x, (divisor, imaginary) = map(_parts, call.values[:2])
+    return None if isinstance(imaginary, torch.Tensor) or imaginary else (x[0] / divisor, x[1] / divisor)
+
+
+def _sign(call: Call) -> Parts:
+    x = _parts(call.values[0])
+    length = torch.hypot(*x)
+    length = length.masked_fill(length == 0, 1)
+    return x[0] / length, x[1] / length
+
+
+def _exponential(call: Call) -> Parts:
+    real, imaginary = _parts(call.values[0])
+    return _polar(real.exp(), imaginary)
+
+
+def _linear(call: Call) -> Parts:
+    """It only moves and adds, so it does the same to each part."""
+
+    def part(value: Any, k: int) -> Any:
+        if isinstance(value, torch.dtype):
+            return value.to_real()
+        if not isinstance(value, torch.Tensor):
+            return value
+        return _parts(value)[k] if value.is_complex() or k == 0 else torch.zeros_like(value)
+
+    def result(k: int) -> Array:
+        return call.op(
+            **{
+                name: value if name in _PLACES else tree_map(lambda x: part(x, k), value)
+                for name, value in call.named.items()
+            }
+        )
+
+    return result(0), result(1)
+
+
+_PLACES = ("index", "indices", "condition")
+
+# fmt: off
+_LINEAR = (
+    "clone", "_to_copy", "copy", "neg", "sum", "mean", "cumsum", "where", "cat", "stack", "flip", "roll",
+    "repeat", "index", "index_select", "gather", "index_put", "scatter_add", "slice_backward",
+    "select_backward", "zeros_like", "new_zeros",
+)
+# fmt: on
+
+# None if it does not cover the call.
+_PARTS: dict[str, Callable[[Call], Parts | None]] = {
+    **dict.fromkeys(_LINEAR, _linear),
     "mul": lambda call: _product(*map(_parts, call.values)),
     "add": lambda call: _sum(call, 1),
     "sub": lambda call: _sum(call, -1),
+    "rsub": lambda call: _sum(call, -1, order=-1),
+    "div": _quotient,
     "complex": lambda call: (call.values[0], call.values[1]),
-    "polar": lambda call: (call.values[0] * call.values[1].cos(), call.values[0] * call.values[1].sin()),
-    **dict.fromkeys(("clone", "_to_copy"), lambda call: _parts(call.values[0])),
+    "polar": lambda call: _polar(*call.values),
+    "exp": _exponential,
+    "abs": lambda call: (torch.hypot(*_parts(call.values[0])), 0),
+    "sgn": _sign,
+    "scalar_tensor": lambda call: _parts(call.values[0]),
+    "zeros": lambda _: (0, 0),
+    **dict.fromkeys(("_conj", "_conj_physical"), lambda call: _conjugate(_parts(call.values[0]))),
 }
 
 
 def by_parts(call: Call) -> Array:
     """NotImplemented if there is no way."""
     out = call.outputs[0]
-    if call.name not in _PARTS or call.op.namespace != "aten" or not out.is_complex() or out.is_conj():
+    covered = call.name in _PARTS and call.op.namespace == "aten" and out.dtype != torch.bool
+    found = _PARTS[call.name](call) if covered else None
+    if found is None:
         return NotImplemented
+    if not out.is_complex():
+        return found[0]
     like = as_real(out)
     parts = [
         part.to(like).expand(out.shape) if isinstance(part, torch.Tensor) else like.new_full(out.shape, part)
-        for part in _PARTS[call.name](call)
+        for part in found
     ]
     return torch.view_as_complex(torch.stack(parts, -1))

@@ -6,35 +6,17 @@ from typing import Any
 import torch
 from torch._decomp import decomposition_table
 
-from ulplab._options import Array, Dtype
+from ulplab._options import Array
 from ulplab._trace.call import Call
 from ulplab._trace.complex import by_parts
+from ulplab._trace.products import pairwise_product, running
 from ulplab._trace.windows import WINDOWS
-
-
-def _running(values: Array, dim: int, combine: Callable[[Array, Array], Array]) -> Array:
-    """Kogge and Stone's scan. Each result has as many roundings behind it as a serial one."""
-    reach = 1
-    while values.dim() and reach < values.shape[dim]:
-        rest = values.shape[dim] - reach
-        later = combine(values.narrow(dim, reach, rest), values.narrow(dim, 0, rest))
-        values, reach = torch.cat([values.narrow(dim, 0, reach), later], dim), 2 * reach
-    return values.clone()
-
-
-def running_product(values: Array, dim: int, dtype: Dtype = None) -> Array:
-    dtype = dtype or values.dtype
-    return _running(values.to(dtype), dim, torch.mul)
 
 
 def _product(call: Call) -> Array:
     values, dim = call.values[0].to(call.result.dtype), call.get("dim")
-    values = values.flatten() if dim is None or not values.dim() else values.movedim(dim, 0)
-    while len(values) > 1:
-        half = len(values) // 2
-        pairs = values[:half] * values[half : 2 * half]
-        values = torch.cat([pairs, values[2 * half :]]) if len(values) % 2 else pairs
-    return values.reshape(call.result.shape)
+    values, dim = (values.flatten(), 0) if dim is None or not values.dim() else (values, dim)
+    return pairwise_product(values, dim).reshape(call.result.shape)
 
 
 def _scaled_product(call: Call) -> Any:
@@ -122,6 +104,7 @@ def _trilinear(call: Call) -> Array:
 def _one_by_one(call: Call) -> Any:
     """An operation on lists of tensors, as the optimisers use."""
     name, values, options = call.name.removeprefix("_foreach_"), list(call.args), dict(call.kwargs)
+    name = {"maximum": "clamp_min", "minimum": "clamp_max"}.get(name, name)  # These take numbers too.
     if name in ("addcdiv", "addcmul") and len(values) == 4:
         options["value"] = values.pop()
     if isinstance(options.get("value"), torch.Tensor):
@@ -136,6 +119,16 @@ def _one_by_one(call: Call) -> Any:
         )
         for k in range(len(call.outputs))
     ]
+
+
+def in_turn(call: Call) -> None:
+    """Such an operation in place, where a tensor may come twice and each item sees those before it."""
+
+    def own(name: str, value: Any, k: int) -> Any:
+        return value[k : k + 1] if isinstance(value, list | tuple) or name == "scalars" else value
+
+    for k in range(len(call.values[0])):
+        call.op(**{name: own(name, value, k) for name, value in call.named.items()})
 
 
 _OWN: dict[str, Callable[[Call], Any]] = {
@@ -154,8 +147,8 @@ _OWN: dict[str, Callable[[Call], Any]] = {
         f"upsample_{kind}_backward": _interpolation_backward
         for kind in ("linear1d", "bilinear2d", "bicubic2d", "trilinear3d")
     },
-    "cumprod": lambda call: running_product(call.values[0], call.get("dim"), call.result.dtype),
-    "logcumsumexp": lambda call: _running(call.values[0], call.get("dim"), torch.logaddexp),
+    "cumprod": lambda call: running(call.values[0].to(call.result.dtype), call.get("dim"), torch.mul),
+    "logcumsumexp": lambda call: running(call.values[0], call.get("dim"), torch.logaddexp),
     "prod": _product,
     "embedding": lambda call: (
         call.values[0].index_select(0, call.values[1].flatten()).view(call.result.shape)
@@ -180,11 +173,11 @@ _OWN: dict[str, Callable[[Call], Any]] = {
 def decomposed(call: Call) -> Any:
     """NotImplemented if there is no way."""
     op = call.op
+    if call.name.startswith("_foreach_") and op.namespace == "aten":
+        return _one_by_one(call)
     if call.is_complex:
         return by_parts(call)
     if call.name in _OWN and op.namespace == "aten":
         return _OWN[call.name](call)
-    if call.name.startswith("_foreach_") and op.namespace == "aten":
-        return _one_by_one(call)
     simpler = decomposition_table.get(op) or getattr(op, "prim_impl", None) or op.decompose
     return simpler(*call.args, **call.kwargs)

@@ -98,9 +98,26 @@ def _index_add(call: Call) -> View:
     return _scattered(call, "scatter_add(a, b, c)", _index_along(call, source), values)
 
 
+def _before(view: View, axes: int) -> View:
+    """It is the same along so many more axes, which follow its own."""
+    return replace(view, shape=view.shape + (1,) * axes, strides=view.strides + (0,) * axes)
+
+
+def _masked(call: Call) -> View | None:
+    """x[..., mask] = a number, where rounding may change the mask."""
+    target, indices, value = call.values[:3]
+    masks = [(axis, index) for axis, index in enumerate(indices) if index is not None]
+    if len(masks) != 1 or masks[0][1].dtype != torch.bool or value.numel() != 1:
+        return None
+    ((axis, mask),) = masks
+    chosen = _before(call.read(mask), target.dim() - axis - mask.dim())
+    fill = replace(call.read(value), shape=(), strides=())
+    return formula("b ? c : a", [call.read(target), chosen, fill], target.dtype, target.shape, rounds=False)
+
+
 def _index_put(call: Call) -> View | None:
     if not call.get("accumulate"):
-        return _by_addresses(call)
+        return (_masked(call) if call.name != "put" else None) or _by_addresses(call)
     target, indices, values = call.values[:3]
     if not all(map(call.is_settled, tensors_in(indices))):
         return None
@@ -125,8 +142,7 @@ def _index(call: Call) -> View | None:
     strides = call.read(source).step.dense(source.shape).strides
     places = counter(0, rest, strides[len(indices) :])
     for index, extent, stride in zip(indices, source.shape, strides, strict=False):
-        own = call.read(index)
-        own = View(own.step, own.offset, own.shape + (1,) * len(rest), own.strides + (0,) * len(rest))
+        own = _before(call.read(index), len(rest))
         places = formula(
             f"a + (b < 0 ? b + {extent} : b) * {stride}", [places, own.expanded(out.shape)], None, out.shape
         )

@@ -22,13 +22,12 @@ def _remaker(value: Any) -> Callable[[list[Array]], Any]:
     """It takes a tensor's values from the front of a list, and keeps no hold on its memory."""
     if not isinstance(value, torch.Tensor):
         return lambda _: _wide(value) if isinstance(value, torch.dtype) else value
-    dtype, device, shape, conjugate = _wide(value.dtype), value.device, as_real(value).shape, value.is_conj()
+    dtype, device, shape = _wide(value.dtype), value.device, as_real(value).shape
 
     def remake(arrays: list[Array]) -> Array:
         flat = arrays.pop(0) if math.prod(shape) else torch.empty(0, dtype=torch.float64)
         tensor = flat.reshape(shape).to(device, torch.float64 if dtype.is_complex else dtype, copy=True)
-        tensor = torch.view_as_complex(tensor) if dtype.is_complex else tensor
-        return tensor.conj() if conjugate else tensor
+        return torch.view_as_complex(tensor) if dtype.is_complex else tensor
 
     return remake
 

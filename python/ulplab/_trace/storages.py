@@ -56,6 +56,16 @@ def as_real(tensor: Array) -> Array:
     )
 
 
+def _signed(view: View, tensor: Array) -> View:
+    """From what a storage holds to what a lazily negated or conjugated tensor shows, or back."""
+    dtype = as_real(tensor).dtype
+    if tensor.is_neg():
+        view = formula("-a", [view], dtype, view.shape, rounds=False)
+    if tensor.is_conj():
+        view = formula("b ? -a : a", [view, counter(0, [2], [1])], dtype, view.shape, rounds=False)
+    return view
+
+
 @dataclass
 class Contents:
     view: View  # In the order of the storage.
@@ -74,7 +84,9 @@ class Storages:
         return contents.view if contents else None
 
     def read(self, tensor: Array) -> View:
-        tensor = as_real(tensor)
+        return _signed(self._held(as_real(tensor)), tensor)
+
+    def _held(self, tensor: Array) -> View:
         storage = tensor.untyped_storage()
         if storage not in self._contents:
             self._capture(tensor)
@@ -84,21 +96,20 @@ class Storages:
                 raise InputError(
                     "the reference reads the bits of a rounded number, which has no meaning over the reals"
                 )
-            return given(tensor.clone())
+            return given((-tensor if tensor.is_neg() else tensor).clone())
         view = _part_of(contents.view, tensor) or _part_of(self._flat(tensor), tensor)
         assert view is not None
-        return formula("-a", [view], tensor.dtype, view.shape, rounds=False) if tensor.is_neg() else view
+        return view
 
     def write(self, tensor: Array, value: View, fresh: bool = False) -> None:
-        tensor = as_real(tensor)
-        value = value.expanded(tensor.shape)
+        value, tensor = _signed(value.expanded(as_real(tensor).shape), tensor), as_real(tensor)
         order = _memory_order(tensor)
         if order is not None:
             contents = _in_order(value, order)
         else:
             if fresh:
                 self.clear(tensor)
-            self.read(tensor)
+            self._held(tensor)
             places = counter(tensor.storage_offset(), tensor.shape, tensor.stride())
             whole = self._contents[tensor.untyped_storage()].view
             contents = formula(

@@ -11,11 +11,12 @@ from ulplab._errors import InputError
 from ulplab._options import Array
 from ulplab._trace.attention import Attention
 from ulplab._trace.call import Call, tensors_in
-from ulplab._trace.decompositions import decomposed, running_product
+from ulplab._trace.decompositions import decomposed, in_turn
 from ulplab._trace.formulas import FORMULAS, converted
 from ulplab._trace.listing import View, formula, given, number
 from ulplab._trace.movements import MOVEMENTS
 from ulplab._trace.opaque import doubted, opaque
+from ulplab._trace.products import with_own_gradient
 from ulplab._trace.storages import Storages
 
 __tracebackhide__ = True
@@ -71,10 +72,8 @@ class Escapes(TorchFunctionMode):  # type: ignore[misc]
             )
         if name == "tolist" and _is_number(args[0]):
             self.tracer.doubts.add("tolist")
-        # In a trace, PyTorch's own gradient takes steps in proportion to the square of the length.
-        if name == "cumprod" and args and args[0].requires_grad and set(kwargs or ()) <= {"dim", "dtype"}:
-            return running_product(*args, **(kwargs or {}))
-        return function(*args, **(kwargs or {}))
+        product = with_own_gradient(name, args, kwargs or {})
+        return function(*args, **(kwargs or {})) if product is None else product
 
 
 class Tracer(TorchDispatchMode):  # type: ignore[misc]
@@ -217,7 +216,6 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         elif target.is_complex() or value.is_complex():
             with self:
                 twin = torch.ops.aten.copy(target, value)
-                twin = twin.conj().resolve_conj() if target.is_conj() else twin
             self.storages.write(target, self.storages.read(twin))
         else:
             _refuse_wrapped(value, target.dtype)
@@ -229,6 +227,10 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         if call.name == "copy_":
             self._assign(*call.values[:2])
             return call.values[0]
+        if call.name.startswith("_foreach_") and len(call.values[0]) > 1:
+            with self:
+                in_turn(call)
+            return None
         schema = call.op._schema.arguments
         outs = [argument.name for argument in schema if argument.is_out]
         library = getattr(torch.ops, call.op.namespace)

@@ -69,6 +69,38 @@ TEST(MeasuringLoop, GivesMpfrsRowWithAnyScreenAndInAnyParts) {
   EXPECT_EQ(row_json(parts), row_json(exact));
 }
 
+TEST(MeasuringLoop, AnErrorCountsWhereOnlyItsRoundingIsUndecided) {
+  const std::vector<DoubleDouble> truths{{1}, {1e-30, 0, 1e-20}, {0, 0, 1}};
+  const std::vector<double> got{1 + 0x1p-23, 0x1p-10, 0.5};
+  const auto row_of = [&](u64 first, u64 count) {
+    const Results results{
+        .format = f32,
+        .count = count,
+        .first = first,
+        .got = [&](u64 i) { return got[i]; },
+        .decide = [](auto... /*all*/) { return std::optional<reference::Decision>(); },
+        .estimate = [&](u64 i) { return truths[i]; },
+        .decide_late = [](auto open) { return std::vector<std::optional<Outcome>>(open.size()); }};
+    const Settings settings{.max_abs = 1e-5};
+    const Measured measured = measure(results, settings, [&](u64 /*begin*/, u64 /*end*/, const auto& loop) {
+      loop(f32, [&](u64 i) { return std::pair(got[i], truths[i]); }, leave_open, see_nothing);
+    });
+    Row row;
+    measured.write(row);
+    row.bounds = measured.bounds(settings, row);
+    return row;
+  };
+  for (const Row& row : {row_of(0, 3), row_of(1, 2)}) {
+    EXPECT_NEAR(row.max_abs.value(), 0x1p-10, 1e-15);
+    EXPECT_EQ(row.details["worst_abs"]["index"], 1);
+    EXPECT_NEAR(row.details["max_abs_upper"].get<double>(), 1.5, 1e-9);
+    EXPECT_EQ(row.undecided, 2);
+    EXPECT_EQ(row.verdict(), Verdict::fail);
+  }
+  EXPECT_NEAR(row_of(0, 3).max_ulp.value(), 1, 1e-9);
+  EXPECT_EQ(row_of(2, 1).verdict(), Verdict::undecided);
+}
+
 TEST(MeasuringLoop, AScreenThatMissesTheTruthGivesNoFigure) {
   Planted planted;
   EXPECT_LT(planted.measured(0, 3000).tallied.confirmed, 300);
