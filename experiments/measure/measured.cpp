@@ -35,7 +35,7 @@ void Measured::write(Row& row) const {
   if (worst) {
     row.max_ulp = worst->outcome.ulp;
     row.max_ulp_upper = larger(tallied.tally.peaks[Measure::ulp].value, worst->outcome.ulp);
-    row.max_steps = tallied.most_steps;
+    row.max_steps = larger(tallied.most_steps, worst->outcome.steps);
   }
   if (farthest) {
     const Witness& largest =

@@ -73,6 +73,8 @@ def _from_numpy(value: Array) -> Tensor:
     if is_of(value, "numpy.ma", "MaskedArray") and value.mask.any():
         raise InputError("some of its values are masked; give .filled(x) or .compressed()")
     array = np.asarray(value)
+    if array.dtype.kind == "O" and any(isinstance(x, int) and not -(2**63) <= x < 2**64 for x in array.flat):
+        raise InputError("it has an integer of more than 64 bits; give it as a float")
     if array.dtype.kind in "OSU":
         raise InputError(
             f"it is {type(value).__name__}, and should be an array, a number or a list of numbers"

@@ -32,7 +32,24 @@ def part_copied(z, t):
     return z
 
 
+def filled(z, t):
+    z[0] = 0.1 - 0.3j
+    z[1, ::2] = 0.7
+    z[:, -1][t[:, 0] > 0] = 0.2j
+    return (z.masked_fill(t > 1, 0.1 + 2j) + z.new_ones(6) + z.new_full((6,), 0.3 + 1j)) * t
+
+
+def moved(z, t):
+    torch = pytest.importorskip("torch")
+    padded = torch.nn.functional.pad(z.tril() - z.triu(2), (1, -1), value=0.3)
+    return padded.index_add(0, torch.tensor([1, 1, 0, 3]), z * t, alpha=2).conj_physical_()
+
+
 CASES = {
+    "filled": filled,
+    "moved": moved,
+    "sign": lambda z, t: z.sgn() * t,
+    "matrices": lambda z, t: (z @ (z * t).mH) @ z + (z @ z[0])[:, None] + z[0].vdot(z[1]) - z[2].dot(z[3]),
     "a number": lambda z, t: z * 1j + t,
     "exp": lambda z, t: z * (1j * t).exp(),
     "from a number": lambda z, t: (1j - z) * t - (-z).conj(),

@@ -86,6 +86,22 @@ def test_any_tensors_are_saved_and_a_changed_figure_is_found(library, name, draw
         assert command("verify", path).returncode == 1
 
 
+def test_a_record_whose_worst_element_is_undecided_verifies(torch, command, tmp_path):
+    def tripled(x, y):  # It is 3 y, which is often a tie in bf16.
+        return ((x @ x).tanh() @ x).softmax(-1).sum(-1, keepdim=True) * y * 3
+
+    x, y = torch.randn(2, 40, 40).bfloat16()
+    y[-1, -1] = 1 + 2**-7
+    got = (3 * y.double()).bfloat16()
+    got[-1, -1] = 3.5
+    report = ulplab.judge(got, tripled, (x, y))
+    (row,) = report.rows
+    assert (row["undecided"] > 0, row["max_ulp"]) == (True, pytest.approx(30.5))
+    assert row["max_steps"] in (30, 31)
+    report.save(tmp_path / "run.json", tensors=True)
+    assert command("verify", tmp_path / "run.json").returncode == 0
+
+
 def test_a_record_without_its_tensors_is_not_called_verified(draw, command, tmp_path):
     report = ulplab.sum(draw(9))
     report.save(tmp_path / "run.json")

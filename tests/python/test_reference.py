@@ -199,6 +199,22 @@ def test_the_items_of_a_list_are_changed_in_turn(torch, F):
     assert ulplab.judge(((p + b).clamp(min=-0.5) + 2 * b * b, None), step, (p, b)).status == 1
 
 
+@pytest.mark.parametrize("number", [0.1, -10001])
+@pytest.mark.parametrize("where", ["mask", "rows", "slice"])
+def test_a_number_that_is_assigned_is_not_rounded_in_the_truth(torch, F, where, number):
+    def assigned(x, c):
+        x = x.clone()
+        x[{"mask": x > 0, "rows": [3, 1], "slice": slice(2, 9)}[where]] = number
+        return x * c
+
+    x, c = torch.randn(2, 16, 64).bfloat16()
+    wide = assigned(x.double(), c.double())
+    for got in (assigned(x.float(), c.float()).bfloat16(), assigned(x, c)):
+        report = ulplab.judge(got, assigned, (x, c))
+        assert report.ok, str(report)
+        assert report.rows[0]["max_abs"] == pytest.approx((got - wide).abs().max().item())
+
+
 def test_an_fp8_input_does_not_excuse_an_fp8_result(torch, F):
     def product(x, w):
         return x @ w.bfloat16()

@@ -102,6 +102,7 @@ def test_a_python_number_that_came_from_a_tensor_is_judged_in_its_format(draw):
         ("x.npy", "is str"),
         ([[1], [2, 3]], "inhomogeneous"),
         ([1, None], "list of numbers"),
+        ([1, 2**70], "more than 64 bits"),
         (np.array([2**53 + 1]), "no f64 holds"),
         ([2**53 + 1, 1.0], "no f64 holds"),
         (np.ma.array([1.0, 2], mask=[0, 1]), "masked"),

@@ -106,6 +106,7 @@ ULPLAB_HD u64 ordinal(Format format, double x) {
   if (magnitude(x) < format.min_normal()) {
     return static_cast<u64>(magnitude(x) * power_of_two(format.fraction_bits - format.emin()));
   }
+  // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): no format has more than 52 fraction bits.
   return (size - (static_cast<u64>(1023 - format.bias) << 52)) >> (52 - format.fraction_bits);
 }
 

@@ -1,5 +1,6 @@
 """Complex arithmetic, such as a rotary embedding's, in terms of the real and the imaginary parts."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,13 @@ def _parts(value: Any) -> Parts:
 
 def _product(x: Parts, y: Parts) -> Parts:
     return x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]
+
+
+def _matrix_product(call: Call) -> Parts:
+    x, y = map(_parts, call.values)
+    if call.name == "vdot":
+        x = _conjugate(x)
+    return x[0] @ y[0] - x[1] @ y[1], x[0] @ y[1] + x[1] @ y[0]
 
 
 def _conjugate(x: Parts) -> Parts:
@@ -62,31 +70,30 @@ def _exponential(call: Call) -> Parts:
 def _linear(call: Call) -> Parts:
     """It only moves and adds, so it does the same to each part."""
 
-    def part(value: Any, k: int) -> Any:
+    def part(name: str, k: int, value: Any) -> Any:
+        if name in _PLACES:
+            return value
         if isinstance(value, torch.dtype):
             return value.to_real()
         if not isinstance(value, torch.Tensor):
-            return value
+            return _parts(value)[k] if name == "value" else value
         return _parts(value)[k] if value.is_complex() or k == 0 else torch.zeros_like(value)
 
     def result(k: int) -> Array:
         return call.op(
-            **{
-                name: value if name in _PLACES else tree_map(lambda x: part(x, k), value)
-                for name, value in call.named.items()
-            }
+            **{name: tree_map(functools.partial(part, name, k), value) for name, value in call.named.items()}
         )
 
     return result(0), result(1)
 
 
-_PLACES = ("index", "indices", "condition")
+_PLACES = ("index", "indices", "condition", "mask")
 
 # fmt: off
 _LINEAR = (
     "clone", "_to_copy", "copy", "neg", "sum", "mean", "cumsum", "where", "cat", "stack", "flip", "roll",
     "repeat", "index", "index_select", "gather", "index_put", "scatter_add", "slice_backward",
-    "select_backward", "zeros_like", "new_zeros",
+    "select_backward", "masked_fill", "index_add", "tril", "triu", "constant_pad_nd",
 )
 # fmt: on
 
@@ -104,8 +111,14 @@ _PARTS: dict[str, Callable[[Call], Parts | None]] = {
     "abs": lambda call: (torch.hypot(*_parts(call.values[0])), 0),
     "sgn": _sign,
     "scalar_tensor": lambda call: _parts(call.values[0]),
-    "zeros": lambda _: (0, 0),
-    **dict.fromkeys(("_conj", "_conj_physical"), lambda call: _conjugate(_parts(call.values[0]))),
+    "fill": lambda call: _parts(call.values[1]),
+    **dict.fromkeys(("full", "full_like", "new_full"), lambda call: _parts(call.get("fill_value"))),
+    **dict.fromkeys(("zeros", "zeros_like", "new_zeros"), lambda _: (0, 0)),
+    **dict.fromkeys(("ones", "ones_like", "new_ones"), lambda _: (1, 0)),
+    **dict.fromkeys(("mm", "bmm", "mv", "dot", "vdot"), _matrix_product),
+    **dict.fromkeys(
+        ("_conj", "_conj_physical", "conj_physical"), lambda call: _conjugate(_parts(call.values[0]))
+    ),
 }
 
 

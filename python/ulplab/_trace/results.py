@@ -91,8 +91,8 @@ def kernel_gradients(
         out.requires_grad for out in outputs
     ):
         raise InputError(
-            "backward=True needs outputs that autograd can differentiate; or give the outputs' gradients as "
-            "backward=, and the inputs' after the outputs"
+            "the outputs have no gradients that autograd can find; give the outputs' gradients as backward=, "
+            "and the inputs' after the outputs"
         )
     found = dict(zip(asking, gradients(outputs, cotangents, list(asking.values())), strict=True))
     for name in asking:

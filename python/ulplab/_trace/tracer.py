@@ -72,6 +72,8 @@ class Escapes(TorchFunctionMode):  # type: ignore[misc]
             )
         if name == "tolist" and _is_number(args[0]):
             self.tracer.doubts.add("tolist")
+        if name == "__setitem__" and _is_number(args[0]) and isinstance(args[2], int | float | complex):
+            args = (*args[:2], args[0].new_full((), args[2]))  # PyTorch would round it where no trace sees.
         product = with_own_gradient(name, args, kwargs or {})
         return function(*args, **(kwargs or {})) if product is None else product
 
@@ -129,6 +131,9 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         return call.result
 
     def _is_older(self, tensor: Array) -> bool:
+        # Below autograd, a complex view whose base has changed cannot be asked for its grad_fn.
+        if tensor._is_view() and not self.storages.is_outside(tensor):
+            return False
         if tensor.grad_fn is not None:
             return bool(tensor.grad_fn._sequence_nr() < self._first_node)
         # A view that is taken without gradients asks for one, and gets none.
