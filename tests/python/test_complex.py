@@ -48,6 +48,7 @@ def moved(z, t):
 CASES = {
     "filled": filled,
     "moved": moved,
+    "a bias": lambda z, t: z[0].addmm(z @ z.mH, z * t, alpha=2j, beta=0.5),
     "sign": lambda z, t: z.sgn() * t,
     "matrices": lambda z, t: (z @ (z * t).mH) @ z + (z @ z[0])[:, None] + z[0].vdot(z[1]) - z[2].dot(z[3]),
     "a number": lambda z, t: z * 1j + t,

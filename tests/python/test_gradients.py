@@ -152,6 +152,27 @@ def test_the_largest_error_of_a_peaked_attentions_gradient_is_found(torch, F):
     assert (row["verdict"], row["max_abs"]) == ("fail", pytest.approx(1e-4))
 
 
+def test_python_that_runs_in_the_backward_pass_is_traced_as_in_the_forward_one(torch, F):
+    from torch.utils.checkpoint import checkpoint
+
+    def scaled(x):
+        scale = x * 0
+        scale[:2] = 0.1
+        return scale * x
+
+    x, cotangent = torch.arange(4.0).bfloat16(), torch.full((4,), 9.0).bfloat16()
+    got = (None, torch.tensor([0.9, 0.9, 0, 0]).bfloat16())
+    report = ulplab.judge(got, lambda x: checkpoint(scaled, x, use_reentrant=False), x, backward=cotangent)
+    assert report.rows[0]["max_abs"] == pytest.approx(0.9 - got[1][0].item())
+
+    class ThroughNumpy(torch.autograd.Function):
+        forward = staticmethod(lambda _context, x: 3 * x)
+        backward = staticmethod(lambda _context, gradient: torch.from_numpy(3 * gradient.numpy()))
+
+    with pytest.raises(ulplab.InputError, match="leaves PyTorch"):
+        ulplab.check(lambda x: 3 * x, ThroughNumpy.apply, x.float(), backward=True)
+
+
 def test_a_declared_accumulator_holds_for_an_embeddings_gradient(torch, F):
     inputs = torch.randint(10, (200,)), torch.randn(10, 16).bfloat16()
     gradient = torch.randn(200, 16).bfloat16()

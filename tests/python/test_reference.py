@@ -215,6 +215,24 @@ def test_a_number_that_is_assigned_is_not_rounded_in_the_truth(torch, F, where, 
         assert report.rows[0]["max_abs"] == pytest.approx((got - wide).abs().max().item())
 
 
+@pytest.mark.parametrize(("dtype", "number"), [("float32", 0.1), ("bfloat16", -1e4), ("bfloat16", 257)])
+def test_an_assigned_number_equals_itself_and_so_does_its_rounding(torch, F, dtype, number):
+    def marked(x):
+        x = x.clone()
+        x[:, :2] = number
+        return x
+
+    def cleared(x):
+        x = marked(x)
+        return torch.where(x != number, x, 0) + (x == number)
+
+    x = torch.randn(8, 16).to(getattr(torch, dtype))
+    x[:, 2] = number
+    report = ulplab.judge(cleared(x), cleared, x)
+    assert (report.ok, report.rows[0]["max_abs"]) == (True, 0), str(report)
+    assert ulplab.judge(marked(x), cleared, x).status == 1
+
+
 def test_an_fp8_input_does_not_excuse_an_fp8_result(torch, F):
     def product(x, w):
         return x @ w.bfloat16()

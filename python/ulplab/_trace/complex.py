@@ -34,6 +34,12 @@ def _matrix_product(call: Call) -> Parts:
     return x[0] @ y[0] - x[1] @ y[1], x[0] @ y[1] + x[1] @ y[0]
 
 
+def _added_product(call: Call) -> Parts:
+    bias, x, y, beta, alpha = call.values
+    product = alpha * {1: torch.mv, 2: torch.mm, 3: torch.bmm}[y.dim()](x, y)
+    return _parts(product + beta * bias if beta else product)
+
+
 def _conjugate(x: Parts) -> Parts:
     return x[0], -x[1]
 
@@ -113,9 +119,10 @@ _PARTS: dict[str, Callable[[Call], Parts | None]] = {
     "scalar_tensor": lambda call: _parts(call.values[0]),
     "fill": lambda call: _parts(call.values[1]),
     **dict.fromkeys(("full", "full_like", "new_full"), lambda call: _parts(call.get("fill_value"))),
-    **dict.fromkeys(("zeros", "zeros_like", "new_zeros"), lambda _: (0, 0)),
+    **dict.fromkeys(("zero", "zeros", "zeros_like", "new_zeros"), lambda _: (0, 0)),
     **dict.fromkeys(("ones", "ones_like", "new_ones"), lambda _: (1, 0)),
     **dict.fromkeys(("mm", "bmm", "mv", "dot", "vdot"), _matrix_product),
+    **dict.fromkeys(("addmm", "addmv", "baddbmm"), _added_product),
     **dict.fromkeys(
         ("_conj", "_conj_physical", "conj_physical"), lambda call: _conjugate(_parts(call.values[0]))
     ),

@@ -56,18 +56,17 @@ def _simple(text: str, rounds: bool) -> Rule:
     return lambda call: _step(call, text, *call.values, rounds=rounds)
 
 
-def _equality(text: str) -> Rule:
-    """PyTorch first rounds a number to the tensor's dtype, or 0.1 would equal nothing."""
-
-    def rule(call: Call) -> View:
-        a, b = call.values
-        if isinstance(b, torch.Tensor) and call.read(a) == call.read(b):
-            return _step(call, "isnan(a)" if "!" in text else "!isnan(a)", a, rounds=False)
-        if isinstance(b, float) and a.is_floating_point():
-            b = torch.tensor(b, dtype=a.dtype).item()
-        return _step(call, text, a, b, rounds=False)
-
-    return rule
+def _equality(call: Call) -> View:
+    """PyTorch first rounds a number to the tensor's dtype, or 0.1 would equal no input. Where the reference
+    has put that number into the tensor, the truth has it unrounded. So both count."""
+    (a, b), equal = call.values, call.name == "eq"
+    if isinstance(b, torch.Tensor) and call.read(a) == call.read(b):
+        return _step(call, "!isnan(a)" if equal else "isnan(a)", a, rounds=False)
+    if isinstance(b, int | float) and a.is_floating_point():
+        rounded = torch.tensor(b, dtype=a.dtype).item()
+        if rounded != b:
+            return _step(call, "a == b | a == c" if equal else "a != b & a != c", a, b, rounded, rounds=False)
+    return _step(call, "a == b" if equal else "a != b", a, b, rounds=False)
 
 
 def _on_booleans(text: str) -> Rule:
@@ -199,8 +198,7 @@ FORMULAS: dict[str, Rule] = {
     "scalar_tensor": _filled(lambda call: call.values[0]),
     "fill": _filled(lambda call: call.values[1]),
     "copy": _filled(lambda call: call.values[1]),
-    "eq": _equality("a == b"),
-    "ne": _equality("a != b"),
+    **dict.fromkeys(("eq", "ne"), _equality),
     "add": _add("+"),
     "sub": _add("-"),
     "div": _divide,

@@ -117,7 +117,9 @@ def gradients(
     if not pairs or not leaves:
         return [None] * len(leaves)
     ends, weights = zip(*pairs, strict=True)
-    return list(torch.autograd.grad(ends, leaves, weights, retain_graph=True, allow_unused=True))
+    # Given tensors, autograd would run a checkpoint or a custom backward with the trace's function mode off.
+    edges = [[*map(torch.autograd.graph.get_gradient_edge, tensors)] for tensors in (ends, leaves)]
+    return list(torch.autograd.grad(*edges, weights, retain_graph=True, allow_unused=True))
 
 
 def cotangents_for(outputs: Sequence[Array], backward: Any, seed: int) -> list[Array | None] | None:

@@ -1,6 +1,7 @@
 """Runs a function as it is, and notes what each of its operations means over the real numbers."""
 
 from collections.abc import Sequence
+from numbers import Complex, Real
 from typing import Any
 
 import torch
@@ -72,8 +73,11 @@ class Escapes(TorchFunctionMode):  # type: ignore[misc]
             )
         if name == "tolist" and _is_number(args[0]):
             self.tracer.doubts.add("tolist")
-        if name == "__setitem__" and _is_number(args[0]) and isinstance(args[2], int | float | complex):
-            args = (*args[:2], args[0].new_full((), args[2]))  # PyTorch would round it where no trace sees.
+        if name == "__setitem__" and _is_number(args[0]):
+            target, index, value = args
+            # PyTorch would round it where no trace sees.
+            if isinstance(value, Complex if target.is_complex() else Real):
+                args = target, index, target.new_full((), value)
         product = with_own_gradient(name, args, kwargs or {})
         return function(*args, **(kwargs or {})) if product is None else product
 
