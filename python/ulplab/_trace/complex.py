@@ -1,6 +1,7 @@
 """Complex arithmetic, such as a rotary embedding's, in terms of the real and the imaginary parts."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -23,15 +24,13 @@ def _parts(value: Any) -> Parts:
     return real, -imaginary if value.is_conj() else imaginary
 
 
-def _product(x: Parts, y: Parts) -> Parts:
-    return x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]
+def _product(x: Parts, y: Parts, times: Callable[[Any, Any], Any] = operator.mul) -> Parts:
+    return times(x[0], y[0]) - times(x[1], y[1]), times(x[0], y[1]) + times(x[1], y[0])
 
 
 def _matrix_product(call: Call) -> Parts:
     x, y = map(_parts, call.values)
-    if call.name == "vdot":
-        x = _conjugate(x)
-    return x[0] @ y[0] - x[1] @ y[1], x[0] @ y[1] + x[1] @ y[0]
+    return _product(_conjugate(x) if call.name == "vdot" else x, y, operator.matmul)
 
 
 def _added_product(call: Call) -> Parts:
@@ -106,7 +105,7 @@ _LINEAR = (
 # None if it does not cover the call.
 _PARTS: dict[str, Callable[[Call], Parts | None]] = {
     **dict.fromkeys(_LINEAR, _linear),
-    "mul": lambda call: _product(*map(_parts, call.values)),
+    "mul": lambda call: _product(_parts(call.values[0]), _parts(call.values[1])),
     "add": lambda call: _sum(call, 1),
     "sub": lambda call: _sum(call, -1),
     "rsub": lambda call: _sum(call, -1, order=-1),
