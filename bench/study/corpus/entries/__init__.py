@@ -1,0 +1,1 @@
+"""One module for each kernel: its reference, its inputs and its bugs."""

@@ -1,0 +1,1 @@
+"""Triton kernels written for the corpus. Each module stands alone, since it is loaded from a copy."""
