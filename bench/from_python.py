@@ -99,9 +99,16 @@ def verdicts(device: str) -> Iterator[Row]:
         peer = seconds(partial(finished, kernel, wide), 5)
         del wide
         torch.cuda.empty_cache()
-        verdict = partial(ulplab.assert_accurate, kernel(*inputs), name, inputs, **options)
+        verdict = partial(ulplab.assert_accurate, got := kernel(*inputs), name, inputs, **options)
         title = f"{name}, {' by '.join(map(str, shapes[0]))}, {str(dtype).removeprefix('torch.')}"
-        yield row(title, seconds(verdict, 2), max(50, 0.1 / peer), ("PyTorch in f64", peer))
+        passing = seconds(verdict, 2)
+        yield row(title, passing, max(50, 0.1 / peer), ("PyTorch in f64", peer))
+        # With no cause to find, every stage of the search runs.
+        noisy = partial(ulplab.judge, got * (1 + torch.randn_like(got) / 8), name, inputs, **options)
+        if noisy().status != 1:
+            raise RuntimeError(f"noise passes as {title}")
+        yield row(f"{title}: a diagnosis", seconds(noisy, 1), 10, ("a passing verdict", passing))
+        del noisy
         if device == "cuda" and name == "attention":
             yield memory_row(title, verdict)
     if device == "cuda":

@@ -60,6 +60,7 @@ class JudgeCommand final : public ArrayExperiment {
         {"--like", "GRADE", "The grade that passes: rounded, fused or eager (default)", &words_["like"]},
         {"--operands", "FORMAT", "Products may round their operands to it, as to tf32", &words_["operands"]},
         {"--accumulate", "FORMAT", "Sums run in it", &words_["accumulate"]},
+        {"--suspect", "NAME=EXPR", "A formula that a faulty kernel may have computed instead", &suspects_},
         {"--axis", "LIST", "As in NumPy: all for sum, mean, variance and scan, and otherwise the last",
          &axis_},
         {"--ddof", "N", "variance divides by n - N (default 0; PyTorch's is 1)", &counts_["ddof"]},
@@ -105,6 +106,12 @@ class JudgeCommand final : public ArrayExperiment {
     for (const auto& [key, number] : numbers_) {
       if (number) options.choices[key] = parse_signed("--" + key, *number);
     }
+    for (const std::string& text : suspects_) {
+      const size_t equals = text.find('=');
+      if (equals == 0 || equals == std::string::npos)
+        throw InputError("--suspect is a name and a formula, as in 'no eps=x / sqrt(mean(x * x, -1))'");
+      options.choices["suspects"][text.substr(0, equals)] = text.substr(equals + 1);
+    }
     if (causal_) options.choices["causal"] = true;
     if (transpose_b_) options.choices["transpose_b"] = true;
     for (const std::string& text : inputs_) {
@@ -132,7 +139,7 @@ class JudgeCommand final : public ArrayExperiment {
   std::optional<std::string> operation_, axis_;
   std::map<std::string, std::optional<std::string>> words_, numbers_;  // By their keys in the record.
   std::map<std::string, std::optional<u64>> counts_;
-  std::vector<std::string> inputs_, outputs_, shapes_;
+  std::vector<std::string> inputs_, outputs_, shapes_, suspects_;
   bool details_ = false;
   bool causal_ = false;
   bool transpose_b_ = false;

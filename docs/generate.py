@@ -165,27 +165,36 @@ def libraries() -> str:
 
 def study() -> str:
     source = benchmark("judge-study")
-    rows = {row["name"]: row for row in source["rows"]}
+    right, *bugs = source["rows"]
 
-    def cells(name: str, title: str) -> list[str]:
-        total = rows[name]["outputs"]
-        counts = (total - count if "bugs" in name else count for count in rows[name]["passed"].values())
-        return [title, f"{total:,}", *(f"{count / total:.1%}" for count in counts)]
+    def cells(title: str, row: Row, outcome: str) -> list[str]:
+        shares = (f"{counts.get(outcome, 0) / row['cases']:.1%}" for counts in row["tests"].values())
+        return [title, f"{row['cases']:,}", *shares]
 
+    declared = right | {"tests": {"": source["declared"]}}
     lines = [
-        cells("NumPy", "NumPy's outputs that pass"),
-        *([cells("PyTorch", "PyTorch's outputs that pass")] if "PyTorch" in rows else []),
-        cells("bugs", "bugs beyond rounding that are caught"),
-        cells("small bugs", "smaller bugs that are caught"),
+        cells("right kernels that pass", right, "pass"),
+        [*cells("the same, with Liger's roundings stated", declared, "pass"), "", "", ""],
+        *(cells(f"bugs that are caught: {row['name']}", row, "fail") for row in bugs),
     ]
+    labels = ["right", "vague", "wrong", "none"]
+    labels += ["unlabelled"] * any(own.get("unlabelled") for own in source["causes"].values())
+    causes = (
+        [
+            name,
+            f"{sum(own.values()):,}",
+            *(f"{own.get(label, 0) / sum(own.values()):.1%}" for label in labels),
+        ]
+        for name, own in source["causes"].items()
+    )
     setting = source["environment"]
-    libraries = f"NumPy {setting['numpy']}"
-    if "PyTorch" in rows:
-        libraries += f", and PyTorch {setting['pytorch']} on {setting['device']}"
-    else:
-        libraries += " on a CPU, and `--no-pytorch`"
-    text = table(["", "outputs", *rows["bugs"]["passed"]], lines)
-    return f"{text}\n\nOver {source['cases']:,} cases, with {libraries}."
+    return (
+        table(["", "cases", *right["tests"]], lines)
+        + "\n\n"
+        + table(["the first cause", "catches", *labels], causes)
+        + f"\n\nMeasured on {setting['device']}, with PyTorch {setting['torch']}"
+        + f" and Liger-Kernel {setting['liger']}."
+    )
 
 
 def op_db() -> str:

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cfenv>
+#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -111,6 +112,12 @@ u64 parse_count(std::string_view what, std::string_view text) {
 }
 
 // Later versions of fmt spell a zero 0x0p-1022.
+double to_digits(double value, int digits) {
+  const std::string text = fmt::format("{:.{}g}", value, digits);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
 std::string hex_text(double value) {
   std::array<char, 32> text{};
   std::snprintf(text.data(), text.size(), "%a", value);

@@ -30,6 +30,9 @@ bool is_number(std::string_view text);
 // A count such as 1000, 1e6 or 2^20. `what` names it in the InputError.
 u64 parse_count(std::string_view what, std::string_view text);
 
+// Rounded to so many significant decimal digits.
+double to_digits(double value, int digits);
+
 // A C hex float, or "inf", "-inf" or "nan".
 std::string hex_text(double value);
 

@@ -75,18 +75,33 @@ std::string names_text(const Json& names, size_t most) {
 }
 
 std::string suggestion_text(const Json& row) {
+  static constexpr auto forms =
+      std::to_array<std::array<const char*, 3>>({{"f64", "got.double(), want", "want is in f64"},
+                                                 {"f32", "got.float(), want", "want is in f32"},
+                                                 {"rounded", "got, want.to(got.dtype)", "want is rounded"}});
   const Json& tolerance = row["details"]["tolerance"];
-  if (tolerance["separable"]) {
-    return fmt::format("  Use {}. Conforming results pass with a margin of {}{}.\n",
-                       tolerance_text(tolerance), figure_text(tolerance["margin"]),
-                       tolerance["planted"].empty()
-                           ? ", but no planted bug changes this result"
-                           : ", and these fail: " + names_text(tolerance["planted"]));
+  const Json against = tolerance.value("against", Json::object());
+  const bool fails = row["verdict"] == "fail" && row["details"].contains("diagnosis");
+  std::string text;
+  for (const auto& [name, arguments, remark] : forms) {
+    const Json advice = against.value(name, Json::object());
+    if (!advice.value("useful", false)) continue;
+    const double scale = figure_value(advice["catches_scale"]);
+    const char* const check =
+        advice["rejects_output"] ? ", and rejects this output" : ", but may ACCEPT this output";
+    text += fmt::format("  torch.testing.assert_close({}, rtol={}, atol={})\n    # If {}.{}{}.\n", arguments,
+                        figure_value(advice["rtol"]), figure_value(advice["atol"]), remark,
+                        is_finite(scale) ? fmt::format(" It catches an error of scale of {}",
+                                                       scale < 1e-4 ? fmt::format("{:.2g}", scale)
+                                                                    : fmt::format("{:.2g}%", 100 * scale))
+                                         : " Every result is 0",
+                        fails ? check : "");
   }
-  const std::string text = "  This data cannot separate conforming results from the planted bugs.";
-  if (tolerance["honest"].is_null()) return text + "\n";
-  return fmt::format("{} The conforming need {}, and these pass that too: {}.\n", text,
-                     tolerance_text(tolerance["honest"]), names_text(tolerance["unseparated"]));
+  if (text.empty())
+    return "  No pair of rtol and atol is useful on this data: any that admits conforming results admits "
+           "gross errors too.\n";
+  if (tolerance["unseparated"].empty()) return text;
+  return fmt::format("{}  These bugs may pass too: {}.\n", text, names_text(tolerance["unseparated"]));
 }
 
 std::string audit_text(const Json& row) {

@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "report/array_view.hpp"
 
 namespace ulplab::report {
@@ -35,6 +37,34 @@ std::string doubt_text(const Json& row) {
              : "";
 }
 
+std::string moments_text(const Json& row) {
+  const Json& details = row["details"];
+  if (details.value("cosine", Json()).is_null() || row["count"] == 1 || details["relative_l2"] == 0)
+    return "";
+  return fmt::format(
+      "  The cosine is {:.12g}. The bias is {} as the mean error, and {} as an error of scale.\n",
+      figure_value(details["cosine"]), figure_text(details["bias"], 3),
+      figure_text(details["scale_bias"], 3));
+}
+
+// An error in ULP would put first whichever tensor has a value nearest to 0.
+double rank_of(const Json* row) {
+  if ((*row)["special_mismatches"] != 0) return infinity();
+  const Json relative = (*row)["details"].value("relative_l2", Json());
+  return relative.is_null() ? 0 : figure_value(relative);
+}
+
+std::string ranking_text(const std::vector<const Json*>& ranked) {
+  std::string text;
+  for (const Json* row : ranked | std::views::take(5)) {
+    if (rank_of(row) == 0) break;
+    text += fmt::format("  {:>9}  {}\n",
+                        (*row)["special_mismatches"] != 0 ? "NaN, inf" : figure_text(figure(rank_of(row)), 3),
+                        shortened((*row)["subject"], 200));
+  }
+  return text.empty() || ranked.size() < 2 ? "" : "\nThe largest relative L2 errors:\n" + text;
+}
+
 std::string needed_text(const Json& row) {
   const Json& needed = row["details"]["tolerance"]["needed"];
   return needed.is_null() ? "" : fmt::format("  GOT passes {}.\n", tolerance_text(needed));
@@ -45,8 +75,8 @@ std::string needed_text(const Json& row) {
 std::string compare_view(const Json& record) {
   const Json& rows = record["rows"];
   const bool tensors = rows[0]["params"].contains("got");
-  Table table({tensors ? "tensor" : "got", "format", "shape", ">max ULP", ">max steps", ">max abs",
-               ">misrounded", ">special", "tolerance", "verdict"});
+  Table table({tensors ? "tensor" : "got", "format", "shape", ">relative L2", ">max ULP", ">max steps",
+               ">max abs", ">misrounded", ">special", "tolerance", "verdict"});
   std::string skipped;
   std::vector<const Json*> measured;
   for (const Json& row : rows) {
@@ -58,7 +88,8 @@ std::string compare_view(const Json& record) {
     const Json& audit = row["details"]["tolerance"]["audit"];
     const Extents shape = row["details"]["shape"];
     table.add({shortened(row["subject"], 60), row["format"],
-               shape.size() > 1 ? shape_text(shape) : figure_text(row["count"]), figure_text(row["max_ulp"]),
+               shape.size() > 1 ? shape_text(shape) : figure_text(row["count"]),
+               figure_text(row["details"].value("relative_l2", Json()), 3), figure_text(row["max_ulp"]),
                figure_text(row["max_steps"]), figure_text(row["max_abs"], 3), figure_text(row["misrounded"]),
                figure_text(row["special_mismatches"]), audit.is_null() ? "-" : audit.get<std::string>(),
                verdict_text(row)});
@@ -67,11 +98,14 @@ std::string compare_view(const Json& record) {
   std::string text = heading(record) + (measured.empty() ? "" : table.text());
   if (!tensors && !measured.empty()) {
     const Json& row = rows[0];
-    return text + reading_notes(row) + "\n" + histogram_text(row) + "\n" + worst_elements_text(row) +
-           specials_text(row) + clusters_text(row) + outside_text(row) + doubt_text(row) +
+    return text + reading_notes(row) + moments_text(row) + "\n" + histogram_text(row) + "\n" +
+           worst_elements_text(row) + specials_text(row) + clusters_text(row) + outside_text(row) +
+           doubt_text(row) +
            "\nFor a kernel that only rounds its result; judge knows what an operation adds:\n" +
            suggestion_text(row) + audit_text(row) + needed_text(row);
   }
+  std::ranges::stable_sort(measured, std::greater(), rank_of);
+  text += ranking_text(measured);
   std::ranges::stable_partition(measured, [](const Json* row) { return (*row)["verdict"] == "fail"; });
   size_t detailed = 0;
   for (const Json* row : measured) {

@@ -5,6 +5,7 @@
 
 #include "lab/names.hpp"
 #include "report/array_view.hpp"
+#include "report/cause_view.hpp"
 
 namespace ulplab::report {
 namespace {
@@ -82,6 +83,10 @@ std::string diagnosis_text(const Json& row) {
                ? "its error is beyond the limits, but an opaque step may have made it."
                : "the truth or the limit of some elements is not known well enough to say.";
   }
+  if (details.contains("systematic"))
+    return fmt::format(
+        "each element is within its limit, but together they are off by {} times what chance gives.",
+        figure_text(details["systematic"]["spreads"], 3));
   if (!details["grade"].is_null())
     return fmt::format("it is only {}, and the grade {} was demanded.", grade_text(details["grade"]),
                        row["params"].value("like", "eager"));
@@ -138,25 +143,6 @@ std::string remarks_text(const Json& row) {
   return text;
 }
 
-std::string causes_text(const Json& row) {
-  const Json& matches = row["details"]["matches"];
-  if (matches.empty()) return row["verdict"] == "fail" ? "  No cause was found.\n" : "";
-  Json names = Json::array();
-  for (const Json& match : matches) names.push_back(match["name"]);
-  const Json& best = matches[0];
-  const std::string extent = best["elements"] == row["count"]
-                                 ? ""
-                                 : fmt::format(", on the {} replayed,", counted(best["elements"], "element"));
-  if (best["kind"] == "bits") return fmt::format("  The same bits{} as: {}.\n", extent, names_text(names));
-  const double explained = best["explained"];
-  std::string text =
-      fmt::format("  Not the same bits, but the same size of error as: {}.\n", names_text(names));
-  if (best["honest"]) return text;
-  if (explained < 0.25) return text + "  That is only a hint: element by element, the errors differ.\n";
-  return text + fmt::format("  {} accounts for {:.0f}% of the error itself.\n",
-                            matches.size() > 1 ? "The first" : "That", std::floor(100 * explained));
-}
-
 // Whether the output is text with too few digits for its format.
 bool looks_printed(const Json& row) {
   if (row["details"]["inputs"].back()["changed"] == 0 || row["worst"].is_null()) return false;
@@ -182,7 +168,7 @@ std::string finding_lines(const Json& row, bool in_ulp) {
   std::string text = fmt::format("{}: {}{}\n", output_name(row), diagnosis_text(row),
                                  has_own_bounds(row) ? " Its verdict is by your own bound." : "") +
                      reading_notes(own) + specials_text(row) + excess_text(row) + clusters_text(row) +
-                     causes_text(row) + remarks_text(row);
+                     heat_text(row) + causes_text(row) + remarks_text(row);
   if (in_ulp && row["count"] != 1 && figure_value(details["condition"]) > 100)
     text += fmt::format("  The most ULP are at {}, where the condition number is {}.\n",
                         place_text(row["worst"]["index"], row), figure_text(details["condition"], 2));
@@ -201,15 +187,18 @@ std::string finding_lines(const Json& row, bool in_ulp) {
   return text + own_tolerance_text(row);
 }
 
-std::string testing_text(const Json& row) {
+std::string testing_text(const Json& row, bool in_detail) {
   const Json& details = row["details"];
-  std::string text = fmt::format("\nTo test an {} output of this data:\n", row.value("format", ""));
-  if (row["format"] == "bf16" || row["format"] == "tf32") text.erase(text.find("an ") + 1, 1);
+  const bool is_eager = row["bounds"][0].value("source", "").ends_with("eager");
+  std::string text = fmt::format(
+      "\nTo test {} on this data, if it is to be {}:\n",
+      row["params"].contains("result") ? output_name(row) : "an output in " + row.value("format", ""),
+      grade_text(is_eager ? "eager" : "fused"));
   text += suggestion_text(row) + audit_text(row);
   if (details["blind"] != 0 && 2 * details["blind"].get<u64>() >= row["count"])
     text += "  Rounding alone can exceed the result, so even a zero would pass the judge in " +
             counted(details["blind"], "element") + ".\n";
-  if (details["replayed"] != row["count"])
+  if (in_detail && details["replayed"] != row["count"])
     text += fmt::format("  The replays ran on {} of the elements; the truth and the limits cover all.\n",
                         figure_text(details["replayed"]));
   return text;
@@ -280,9 +269,16 @@ std::string judge_view(const Json& record, bool details) {
   std::set<std::string> formats_seen;
   for (const Json& row : rows) {
     if (details || of_one_result || row["verdict"] != "pass") text += finding_lines(row, in_ulp);
-    if ((details || row["params"].contains("rtol")) && of_one_result &&
-        formats_seen.insert(row["format"].get<std::string>()).second)
-      testing += testing_text(row);
+    if (!of_one_result && details) testing += testing_text(row, details);
+  }
+  // An output that fails is the one to check the advice against.
+  for (const bool failing : {true, false}) {
+    for (const Json& row : rows) {
+      const bool is_asked = details || row["params"].contains("rtol") || (failing && !has_own_bounds(row));
+      if (of_one_result && is_asked && failing == (row["verdict"] == "fail") &&
+          formats_seen.insert(row["format"].get<std::string>()).second)
+        testing += testing_text(row, details);
+    }
   }
   if (std::ranges::any_of(rows, [](const Json& row) { return row["details"]["truth"] != "proven"; }))
     text += "The truth is estimated in binary64, without a proof.\n";

@@ -1,119 +1,198 @@
-"""Counts the false alarms and misses of `ulplab judge` beside two usual tests, and prints the record.
+"""Judges real Triton kernels, right and with planted bugs, beside three usual tests, and prints the record.
 
-docs/judge.md gives the method. It needs NumPy, ulplab on the PATH and, by default, PyTorch and a GPU.
+docs/causes.md gives the method. It needs a GPU, Triton, liger-kernel, and ULPLAB_ACTIVATIONS.
 """
 
 import argparse
-import importlib
+import csv
+import functools
+import itertools
 import json
+import multiprocessing
 import os
-import subprocess
-import sys
-import tempfile
+import random
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import torch
 
-from arithmetic import PRECISION, Values, Way, rounded
-from cases import Case, make_case
-
-ASSERT_CLOSE = {"f64": (1e-7, 1e-7), "f32": (1.3e-6, 1e-5), "f16": (1e-3, 1e-5), "bf16": (1.6e-2, 1e-5)}
-TESTS = ("ulplab judge", "assert_close's defaults", "twice the baseline's error")
-BEYOND_ROUNDING = 4
+import ulplab
+from corpus import DATA, KERNELS, LIGER_VERSION, Bug
+from declared import DECLARED
+from results import Case, Results
 
 Trial = dict[str, Any]
 
+DTYPES = ("bfloat16", "float32", "float16")
+SHAPES = 5  # A case's seed picks one.
+TESTS = ("ulplab judge", "assert_close's defaults", "rtol = atol = 1e-2", "twice the baseline's error")
+GROUPS = ("right", "above the kernel's error", "a tenth of it or more", "less than a tenth")
 
-def judged(case: Case, outputs: list[Values]) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        words = ["ulplab", "judge", case.op]
-        for i, array in enumerate(case.arrays + outputs):
-            np.save(path := Path(folder, f"{i}.npy"), array)
-            words += ["--got"] * (i >= len(case.arrays)) + [str(path)]
-        words += [*case.options(), "--device", "cpu", "--json", "-"]
-        ran = subprocess.run(
-            words, stdout=subprocess.PIPE, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=False
+
+@functools.cache
+def right_kernel(name: str) -> Callable[..., Any]:
+    return next(kernel for kernel in KERNELS if kernel.name == name).load()
+
+
+def judged(case: Case, results: Results, like: str, declared: bool = True, only: Any = None) -> list[Any]:
+    """A row for each result, or for those at the places `only`."""
+    reference = (DECLARED.get(case.name) if declared else None) or case.kernel.reference
+    outputs = results[: len(results) - len(case.kernel.differentiable)]
+    backward = tuple(case.cotangents(outputs)) if case.kernel.backward else None
+    chosen = tuple(result if only is None or k in only else None for k, result in enumerate(results))
+    return list(ulplab.judge(chosen, reference, case.inputs(), backward=backward, like=like).rows)
+
+
+def usual_tests(got: Any, truth: Any, baseline: Any) -> list[bool]:
+    def is_close(**tolerance: float) -> bool:
+        try:
+            torch.testing.assert_close(got, truth.to(got.dtype), **tolerance)
+        except AssertionError:
+            return False
+        return True
+
+    largest = [(x.double() - truth).abs().max() for x in (got, baseline)]
+    return [is_close(), is_close(rtol=1e-2, atol=1e-2), bool(largest[0] <= 2 * largest[1])]
+
+
+def outcomes(case: Case, results: Results, rows: dict[int, Any]) -> dict[str, str]:
+    """Of each test, over the results at those places."""
+    verdicts = {row["verdict"] for row in rows.values()}
+    others = [usual_tests(results[k], case.truth[k], case.baseline[k]) for k in rows]
+    own = "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else "undecided"
+    usual = ("pass" if all(passes) else "fail" for passes in zip(*others, strict=True))
+    return dict(zip(TESTS, (own, *usual), strict=True))
+
+
+def finding(row: Any) -> dict[str, Any]:
+    cause: dict[str, Any] = next(iter(row["details"]["causes"]), {})
+    return {"result": row["subject"]} | {key: cause.get(key) for key in ("kind", "step", "text")}
+
+
+def error_ratio(errors: Any, others: Any) -> float:
+    return float(f"{float((errors.norm() / others.norm()).nan_to_num(1e300, 1e300)):.3g}")
+
+
+def right_trial(case: Case, results: Results) -> Trial:
+    """A result that fails its plain reference is listed, with its RMS error over that reference's own."""
+    plain = judged(case, results, "eager", declared=False)
+    rows = judged(case, results, "eager") if case.name in DECLARED else plain
+    findings = [
+        finding(row)
+        | {
+            "verdict": row["verdict"],
+            "declared": other["verdict"],
+            "over_baseline": error_ratio(got - truth, own - truth),
+        }
+        for row, other, got, own, truth in zip(plain, rows, results, case.baseline, case.truth, strict=True)
+        if {row["verdict"], other["verdict"]} != {"pass"}
+    ]
+    tests = outcomes(case, results, dict(enumerate(plain)))
+    declared = outcomes(case, results, dict(enumerate(rows)))[TESTS[0]]
+    return {"case": str(case), "group": GROUPS[0], "tests": tests, "declared": declared, "rows": findings}
+
+
+def bug_trial(case: Case, bug: Bug, right: Results, results: Results) -> Trial | None:
+    """Each result that the bug changes is held to the right kernel's grade there. None if it has no grade."""
+    changed = [k for k in range(len(right)) if not torch.equal(results[k], right[k])]
+    own = zip(changed, judged(case, right, "eager", only=changed), strict=True)
+    grades = {k: row["details"]["grade"] for k, row in own if row["verdict"] == "pass"}
+    if not grades:
+        return None
+    rows: dict[int, Any] = {}
+    for like in sorted(set(grades.values())):
+        places = [k for k, grade in grades.items() if grade == like]
+        rows |= zip(places, judged(case, results, like, only=places), strict=True)
+    size = max(error_ratio(results[k].double() - right[k].double(), right[k] - case.truth[k]) for k in rows)
+    return {
+        "case": str(case),
+        "bug": bug.name,
+        "size": size,
+        "group": GROUPS[1 if size > 1 else 2 if size >= 0.1 else 3],
+        "tests": outcomes(case, results, rows),
+        "cause": next((finding(rows[k]) for k in sorted(rows) if rows[k]["details"]["causes"]), None),
+    }
+
+
+def shown(name: str, bug: Bug, dtype: str) -> tuple[Case, Results, Results] | None:
+    """The first of some seeded cases in which the bug changes a result, with the right and the wrong ones."""
+    draws = random.Random(f"{bug.name} {dtype}")
+    cases = [Case(name, draws.choice(DATA), dtype, seed) for seed in draws.sample(range(SHAPES), SHAPES)]
+    faulty = cases[0].kernel.load(bug)
+    for case in cases:
+        right, wrong = case.results(right_kernel(name), "cuda"), case.results(faulty, "cuda")
+        if not all(map(torch.equal, right, wrong)):
+            return case, right, wrong
+    return None
+
+
+def run(task: Case | tuple[str, Bug, str]) -> Trial | None:
+    if isinstance(task, Case):
+        return right_trial(task, task.results(right_kernel(task.name), "cuda"))
+    found = shown(*task)
+    return bug_trial(found[0], task[1], *found[1:]) if found else None
+
+
+def tasks() -> Iterator[Case | tuple[str, Bug, str]]:
+    """Each bug is tried in bf16, and half of them in f32 or f16 too."""
+    for kernel in KERNELS:
+        for k, bug in enumerate(kernel.bugs):
+            for dtype in (DTYPES[0], *DTYPES[1 + k // 2 % 4 : 2 + k // 2 % 4]):
+                yield kernel.name, bug, dtype
+    for kernel, dtype, seed, data in itertools.product(KERNELS, DTYPES, range(SHAPES), DATA):
+        yield Case(kernel.name, data, dtype, seed)
+
+
+def summary(trials: list[Trial]) -> dict[str, Any]:
+    with Path(__file__).with_name("cause_labels.tsv").open(encoding="utf-8") as file:
+        labels = {
+            (row["bug"], row["kind"], row["step"]): row["label"]
+            for row in csv.DictReader(file, delimiter="\t")
+        }
+    caught = [trial for trial in trials if "bug" in trial and trial["tests"][TESTS[0]] == "fail"]
+    for trial in caught:
+        cause = trial["cause"]
+        trial["label"] = (
+            labels.get((trial["bug"], cause["kind"], cause["step"] or ""), "unlabelled") if cause else "none"
         )
-    if ran.returncode not in (0, 1, 4):
-        raise RuntimeError(f"{words} ended with status {ran.returncode}")
-    return json.loads(ran.stdout)
-
-
-def trials_of(case: Case, on_gpu: Callable[[Case], Values] | None) -> list[Trial]:
-    truth = case.truth()
-    expected = rounded(truth, case.format)
-    if not np.isfinite(expected).all():
-        return []
-
-    def error(output: Values) -> float:
-        return float(np.nan_to_num(np.abs(output - truth), nan=np.inf, posinf=np.inf).max())
-
-    honest = {"NumPy": case.result(Way())} | ({"PyTorch": on_gpu(case)} if on_gpu else {})
-    loop = case.result(Way(run=4096))
-    half_ulp = 2.0 ** (np.floor(np.log2(float(np.abs(truth).max()))) - PRECISION[case.format])
-    rounding = max(half_ulp, *map(error, [loop, *honest.values()]))
-    bugs = {name: bug for name, bug in case.bugs().items() if not np.array_equal(bug, honest["NumPy"])}
-    record = judged(case, [*honest.values(), *bugs.values()])
-    trials = []
-    for (name, output), row in zip((honest | bugs).items(), record["rows"], strict=True):
-        baseline = honest["NumPy"] if name == "PyTorch" else honest.get("PyTorch", loop)
-        passes = (
-            row["verdict"] == "pass",
-            np.allclose(output.astype(float), expected.astype(float), *ASSERT_CLOSE[case.format]),
-            error(output) <= 2 * error(baseline),
-        )
-        group = "bugs" if error(output) > BEYOND_ROUNDING * rounding else "small bugs"
-        trials.append(
-            {
-                "group": name if name in honest else group,
-                "case": f"{name}: {case.op} in {case.format}, {case.distribution}, length {case.length}",
-                "passes": dict(zip(TESTS, map(bool, passes), strict=True)),
-                "share": row["details"]["honest_share"],
-                "commit": record["environment"]["commit"],
-            }
-        )
-    return trials
+    rows = [
+        {
+            "name": group,
+            "cases": len(own),
+            "tests": {test: Counter(t["tests"][test] for t in own) for test in TESTS},
+        }
+        for group in GROUPS
+        for own in [[trial for trial in trials if trial["group"] == group]]
+    ]
+    listed = [trial for trial in trials if "bug" in trial or trial["rows"]]
+    declared = Counter(trial["declared"] for trial in trials if "declared" in trial)
+    held_out = {bug.name for kernel in KERNELS for bug in kernel.bugs[1::2]}
+    causes = {
+        "all bugs": Counter(trial["label"] for trial in caught),
+        "those held out": Counter(trial["label"] for trial in caught if trial["bug"] in held_out),
+    }
+    return {"rows": rows, "declared": declared, "causes": causes, "trials": listed}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", type=int, default=1300)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--no-pytorch", action="store_true", help="the baseline is then a serial loop")
-    arguments = parser.parse_args()
-    pytorch = None if arguments.no_pytorch else importlib.import_module("pytorch")
-    environment = (pytorch.start() if pytorch else {"device": "CPU"}) | {"numpy": np.__version__}
-
-    def run(index: int) -> list[Trial]:
-        with np.errstate(all="ignore"):
-            found = trials_of(make_case(arguments.seed, index), pytorch.result if pytorch else None)
-        return [trial | {"index": index} for trial in found]
-
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        by_case = [found for found in pool.map(run, range(arguments.cases)) if found]
-    trials = [trial for found in by_case for trial in found]
-    totals = Counter(trial["group"] for trial in trials)
-    rows = [
-        {
-            "name": group,
-            "outputs": total,
-            "passed": {test: sum(t["passes"][test] for t in trials if t["group"] == group) for test in TESTS},
-        }
-        for group, total in sorted(totals.items())
-    ]
-    wrong = [
-        {key: trial[key] for key in ("index", "case", "share")}
-        for trial in trials
-        if trial["group"] != "small bugs" and trial["passes"][TESTS[0]] == (trial["group"] == "bugs")
-    ]
-    environment |= {"commit": trials[0]["commit"], "seed": arguments.seed}
-    record = {"benchmark": "judge-study", "environment": environment, "cases": len(by_case), "rows": rows}
-    json.dump(record | {"misjudged": wrong}, sys.stdout, indent=1)
-    print()
+    parser.add_argument(
+        "--relabel", type=Path, metavar="RECORD", help="count its causes again, and run nothing"
+    )
+    if old := parser.parse_args().relabel:
+        record = json.loads(old.read_text(encoding="utf-8"))
+        record["causes"] = summary(record["trials"])["causes"]
+    else:
+        os.environ["OMP_NUM_THREADS"] = "1"
+        with multiprocessing.get_context("spawn").Pool(len(os.sched_getaffinity(0))) as pool:
+            trials = [trial for trial in pool.imap(run, tasks(), chunksize=4) if trial]
+        environment = ulplab.sum([1], device="gpu").record["environment"]
+        versions = {"torch": torch.__version__, "liger": LIGER_VERSION}
+        record = {"benchmark": "judge-study", "environment": environment | versions, **summary(trials)}
+    lines = ",\n".join(map(json.dumps, record.pop("trials")))  # A line each.
+    print(json.dumps(record, indent=1).removesuffix("\n}") + f',\n "trials": [\n{lines}\n]\n}}')
 
 
 if __name__ == "__main__":

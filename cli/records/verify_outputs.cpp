@@ -52,6 +52,12 @@ Row judge_again(const Verifier& verifier, const Json& row) {
   if (params.contains("result")) options.results = {params["result"].get<size_t>()};
   if (operation.takes("masked_rows") && !row["details"].contains("grade"))
     options.choices["masked_rows"] = "nan";
+  // A suspect that is a function stayed in Python.
+  options.choices.erase("suspects");
+  const Json suspects = params.value("suspects", Json::object());
+  for (const auto& [name, text] : suspects.items()) {
+    if (!text.is_null()) options.choices["suspects"][name] = text;
+  }
   // A record cannot lift the limits of the machine that checks it.
   options.choices.erase("work_limit");
   if (options.choices.value("memory", u64{0}) > judge::default_memory) options.choices.erase("memory");
@@ -64,7 +70,9 @@ Row judge_again(const Verifier& verifier, const Json& row) {
     options.labels.push_back(row["details"]["inputs"][i].value("label", ""));
   Settings settings = verifier.settings_of(row);
   settings.format.reset();
-  return judge::run(options, settings).rows[0];
+  Row fresh = judge::run(options, settings).rows[0];
+  if (params.contains("suspects")) fresh.params["suspects"] = suspects;
+  return fresh;
 }
 
 // A limit comes from replays in binary64, whose last bits differ between libraries, and now and then steer
@@ -111,6 +119,11 @@ void expect_judged(const Json& row, const Row& fresh, Verifier& verifier) {
     ++verifier.unchecked["the limits and the causes, which rest on an earlier error model"];
     return;
   }
+  if (details.contains("systematic") &&
+      std::ranges::any_of(row["params"].value("suspects", Json()), &Json::is_null)) {
+    ++verifier.unchecked["the systematic error, which a suspect in Python may have shown"];
+    return;
+  }
   expect({"details/honest_share", "details/proven_share", "bounds/0/observed", "bounds/1/observed"},
          limit_tolerance);
   const double share = figure_value(details["honest_share"]);
@@ -118,6 +131,8 @@ void expect_judged(const Json& row, const Row& fresh, Verifier& verifier) {
   expect({"verdict", "details/diagnosis", "details/masked_rows", "details/tolerance/audit",
           "details/tolerance/outside"});
   if (details["grade"] == "rounded" || right["details"]["grade"] == "rounded") expect({"details/grade"});
+  if (!details.value("causes", Json()).empty() && details["causes"][0]["kind"] != "suspect")
+    expect({"details/causes/0/kind", "details/causes/0/step"});
   if (!details["matches"].empty() && details["matches"][0]["kind"] == "bits") expect({"details/matches"});
 }
 

@@ -3,6 +3,7 @@
 #include "experiments/compare/pass.hpp"
 #include "experiments/measure/clusters.hpp"
 #include "experiments/measure/tolerance.hpp"
+#include "lab/number_text.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::compare {
@@ -16,7 +17,7 @@ Json tolerances_of(const Pass& pass, const Rules& rules) {
   ToleranceStudy study{
       rules.format, rules.tolerance, {{"the correctly rounded result", envelope(rounded_series)}}};
   for (const Envelope::Point& point : seen.envelopes[rounded_series].points())
-    study.allowed.add(point.size, honest_margin * ulp(rules.format, point.size) / 2, point.count);
+    study.allowed.add(point.size, ulp(rules.format, point.size) / 2, point.count);
   if (seen.signs.differs[zeros_series]) study.planted.push_back({"all zeros", envelope(zeros_series)});
   if (const double error = absolute_error(rules.format, 0, pass.last); error > ulp(rules.format, pass.last)) {
     study.planted.push_back({"the last result dropped and left at zero", envelope(rounded_series)});
@@ -24,9 +25,26 @@ Json tolerances_of(const Pass& pass, const Rules& rules) {
   }
   if (const auto narrower = narrower_than(rules.format); narrower && seen.signs.differs[narrow_series])
     study.planted.push_back({fmt::format("the result in {}", narrower->name), envelope(narrow_series)});
-  Json json = study.json();
-  json.update(study.of_output(envelope(got_series)));
-  return json;
+  return study.json(envelope(got_series));
+}
+
+// Their last bits depend on the order of the sums, so they have six digits; for the cosine, its distance
+// from 1.
+Json moments_json(const Moments& m) {
+  const auto rounded = [](double x) { return to_digits(x, 6); };
+  const auto shown = [&](double x) { return is_nan(x) ? Json() : figure(rounded(x)); };
+  // The errors in the unit of WANT, and GOT's part along WANT and across it.
+  const long double unit = static_cast<long double>(m.want_scale) / m.error_scale;
+  const long double along = 1 + (unit * m.products / m.wants);
+  const long double across =
+      unit * unit * std::max(0.0L, (m.errors - (1.0L * m.products * m.products / m.wants)) / m.wants);
+  const long double length = std::sqrt((along * along) + across);
+  const long double distance = along > 0 ? across / (length * (length + along)) : 1 - (along / length);
+  return {{"relative_l2",
+           shown(m.errors == 0 ? 0 : static_cast<double>(unit * std::sqrt(1.0L * m.errors / m.wants)))},
+          {"cosine", std::isfinite(distance) ? Json(1 - rounded(static_cast<double>(distance))) : Json()},
+          {"bias", shown(m.sum / m.count / m.error_scale)},
+          {"scale_bias", shown(static_cast<double>(unit * m.products / m.wants))}};
 }
 
 void set_bounds(Pass& pass, const Rules& rules, const Settings& settings, Row& row) {
@@ -97,6 +115,7 @@ Row row_for(Side got, Side want, const Options& options, const Settings& setting
                       {"tolerance", tolerances_of(pass, rules)},
                       {"result_hash", hash_text(pass.scanned.got_hash)},
                       {"inputs", {a.json("GOT"), b.json("WANT")}}});
+  row.details.update(moments_json(pass.scanned.seen.moments));
   set_bounds(pass, rules, settings, row);
   // To excuse a correctly rounded result is to trust its format.
   if (a.reading.guessed && row.verdict() != Verdict::fail && pass.scanned.seen.signs.outside[got_series] > 0)

@@ -60,6 +60,9 @@ void scan_tile(std::span<const double> got, std::span<const double> want, u64 fi
   const double weight = 1 / static_cast<double>(want.size());
   double mean = 0;
   for (const double r : want) mean += is_finite(r) ? magnitude(r) * weight : 0;
+  Moments moments;
+  for (size_t i = 0; i < want.size(); ++i) moments.add(got[i], want[i]);
+  seen.moments.merge(moments);
   const auto in = [&](Format format) {
     loop(
         format, [&](u64 i) { return std::pair(got[i - first], DoubleDouble{want[i - first]}); }, leave_open,

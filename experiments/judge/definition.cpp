@@ -58,7 +58,8 @@ std::unique_ptr<Problem> Definition::pose(std::span<const Value> outputs, bool a
     graph::Node& node = built.nodes[nodes[subject.output]];
     if (node.type && !graph::fits(subject.got.format(), *node.type)) node.last = false;
   }
-  auto problem = graph_problem(std::move(built), std::move(nodes), std::move(mistakes_), *question_);
+  auto problem =
+      graph_problem(std::move(built), {.outputs = nodes, .mistakes = mistakes_, .lines = lines_}, *question_);
   problem->shapes = std::move(shapes);
   return problem;
 }

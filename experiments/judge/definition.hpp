@@ -30,6 +30,9 @@ class Definition : public graph::Builder {
   // A formula that is as good as the definition.
   void alternative(std::string name, const Value& result);
 
+  // The steps since the last call come from this line of source, which may be null.
+  void attribute(const Json& line) { lines_.resize(so_far().nodes.size(), line); }
+
   std::unique_ptr<Problem> problem(const Value& result) { return pose({&result, 1}, false); }
 
   // Of the user's own steps. There a narrow last step rounds even if the output under test is wider.
@@ -41,6 +44,7 @@ class Definition : public graph::Builder {
   const Question* question_;
   std::vector<Value> inputs_;
   std::vector<Mistake> mistakes_;
+  std::vector<Json> lines_;
 };
 
 }  // namespace ulplab::judge

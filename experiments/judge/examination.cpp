@@ -1,5 +1,7 @@
 #include "experiments/judge/examination.hpp"
 
+#include "experiments/judge/causes/inquiry.hpp"
+
 namespace ulplab::judge {
 namespace {
 
@@ -23,7 +25,7 @@ Sampling sampling_of(const Problem& problem, size_t output) {
 }  // namespace
 
 Examination::Examination(Problem& problem, std::span<const Subject> subjects, std::optional<Tolerance> given,
-                         const Settings& settings)
+                         const Model& demanded, const Settings& settings)
     : problem_(&problem),
       subjects_(subjects),
       given_(given),
@@ -33,9 +35,10 @@ Examination::Examination(Problem& problem, std::span<const Subject> subjects, st
   for (const Subject& subject : subjects) {
     by_output_[subject.output] = &subject;
     outputs.push_back(subject.output);
-    findings_.push_back({sampling_of(problem, subject.output)});
   }
   parts_ = problem.parts(outputs);
+  for (const Subject& subject : subjects)
+    findings_.push_back({sampling_of(problem, subject.output), screening_window(problem, subject, demanded)});
 }
 
 const std::vector<Standing>& Examination::standings(const Model& model) {
@@ -45,8 +48,10 @@ const std::vector<Standing>& Examination::standings(const Model& model) {
   const bool first = standings_.empty();
   std::vector<Standing>& found = standings_.emplace_back();
   for (const Subject& subject : subjects_) {
-    const Sampling& sampling = findings_[found.size()].sampling;
-    found.emplace_back(model, problem_->shapes[subject.output], given_, sampling.boxes, sampling.windows);
+    const Findings& findings = findings_[found.size()];
+    found.emplace_back(model, problem_->shapes[subject.output], given_, findings.sampling.boxes,
+                       findings.sampling.windows);
+    if (findings.screening) found.back().screened = {*findings.screening};
   }
   for (size_t done = 0; const Part& part : parts_) {
     settings_->progress(first ? "the truth" : "another grade",

@@ -18,13 +18,14 @@ class Examination {
  public:
   // The subjects are the problem's outputs, in order, or some of them. All must outlive it.
   Examination(Problem& problem, std::span<const Subject> subjects, std::optional<Tolerance> given,
-              const Settings& settings);
+              const Model& demanded, const Settings& settings);
 
   // That of each subject. The first call also measures them.
   const std::vector<Standing>& standings(const Model& model);
 
   struct Findings {
     Sampling sampling;
+    std::optional<Window> screening;  // Where it is tested for a systematic error.
     std::optional<Measured> measured;
     bool estimated = false;
     double budget = decision_budget;

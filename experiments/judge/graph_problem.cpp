@@ -39,11 +39,10 @@ DoubleDouble call_on_host(Real function, DoubleDouble a, DoubleDouble b, bool fi
 
 class GraphProblem final : public Problem {
  public:
-  GraphProblem(graph::Graph graph, std::vector<int> outputs, std::vector<Mistake> mistakes,
-               const Question& question)
+  GraphProblem(graph::Graph graph, Written written, const Question& question)
       : graph_(std::move(graph)),
-        outputs_(std::move(outputs)),
-        mistakes_(std::move(mistakes)),
+        written_(std::move(written)),
+        outputs_(written_.outputs),
         question_(&question),
         sources_{&graph_,
                  {},
@@ -52,7 +51,9 @@ class GraphProblem final : public Problem {
                  question.settings.seed,
                  // The rest is for the verdict's passes, and for blocks that are larger than their use.
                  question.choices.value("memory", default_memory) / 8 * 7} {
+    written_.sources = &sources_;
     for (const LabelledArray& input : question.inputs) {
+      written_.labels.push_back(input.label);
       sources_.inputs.push_back(&input.array);
       sources_.on_gpu.push_back(input.on_gpu);
     }
@@ -158,13 +159,17 @@ class GraphProblem final : public Problem {
       const graph::StepErrors eager = errors_of(graph_, node, {.eager = true});
       found.products |= eager.rounds && node.kind == Kind::product;
       found.wide_factors |= eager.rounds && node.kind == Kind::product && eager.unit_quantum == 0;
+      const graph::StepErrors fused = errors_of(graph_, node, {});
+      found.narrow_factors |= fused.factors[0].rounded || fused.factors[1].rounded;
       found.sums |= eager.rounds && (is_accumulation(node.kind) || node.kind == Kind::scatter_add);
-      found.narrow |= eager.narrows || eager.working != errors_of(graph_, node, {}).working;
+      found.narrow |= eager.narrows || eager.working != fused.working;
       if (node.kind == Kind::opaque && std::ranges::count(found.opaque, node.text) == 0)
         found.opaque.push_back(node.text);
     }
     return found;
   }
+
+  [[nodiscard]] const Written* written() const override { return &written_; }
 
   [[nodiscard]] std::vector<Recipe> recipes(size_t output, Format format, const Model& model) const override {
     const Steps all = steps(output);
@@ -177,7 +182,7 @@ class GraphProblem final : public Problem {
                   .rows = count_of(shapes[output]) / width,
                   .products = all.products,
                   .narrow = all.narrow,
-                  .mistakes = mistakes_};
+                  .mistakes = written_.mistakes};
     traits.unit = model.operands.value_or(traits.input);
     for (const int index : graph_.needed({&outputs_[output], 1})) {
       const graph::Node& node = graph_.nodes[index];
@@ -192,7 +197,8 @@ class GraphProblem final : public Problem {
   }
 
   [[nodiscard]] graph::Followed follow(const Recipe& recipe, Piece piece) const override {
-    const int node = recipe.formula == 0 ? outputs_[piece.output] : mistakes_[recipe.formula - 1].node;
+    const int node =
+        recipe.formula == 0 ? outputs_[piece.output] : written_.mistakes[recipe.formula - 1].node;
     return graph::follow(sources_, recipe, {node, piece.window});
   }
 
@@ -302,8 +308,8 @@ class GraphProblem final : public Problem {
   }
 
   graph::Graph graph_;
-  std::vector<int> outputs_;
-  std::vector<Mistake> mistakes_;
+  Written written_;
+  std::span<const int> outputs_;
   const Question* question_;
   graph::Sources sources_;
   std::unique_ptr<graph::Evaluator> evaluator_;
@@ -313,9 +319,8 @@ class GraphProblem final : public Problem {
 
 }  // namespace
 
-std::unique_ptr<Problem> graph_problem(graph::Graph graph, std::vector<int> outputs,
-                                       std::vector<Mistake> mistakes, const Question& question) {
-  return std::make_unique<GraphProblem>(std::move(graph), std::move(outputs), std::move(mistakes), question);
+std::unique_ptr<Problem> graph_problem(graph::Graph graph, Written written, const Question& question) {
+  return std::make_unique<GraphProblem>(std::move(graph), std::move(written), question);
 }
 
 }  // namespace ulplab::judge

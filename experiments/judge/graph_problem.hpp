@@ -12,8 +12,7 @@ inline constexpr u64 default_memory = u64{4} << 30;
 inline constexpr u64 host_work_limit = u64{1} << 37;
 inline constexpr u64 gpu_work_limit = u64{1} << 44;
 
-// The caller sets its shapes. The question must outlive it.
-std::unique_ptr<Problem> graph_problem(graph::Graph graph, std::vector<int> outputs,
-                                       std::vector<Mistake> mistakes, const Question& question);
+// The caller sets its shapes, and it sets the sources and labels of `written`. The question must outlive it.
+std::unique_ptr<Problem> graph_problem(graph::Graph graph, Written written, const Question& question);
 
 }  // namespace ulplab::judge

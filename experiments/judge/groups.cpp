@@ -23,6 +23,7 @@ Groups::Groups(u64 count, u64 width)
     : rows_(count / width),
       width_(width),
       element_factor_(chance_factor(count)),
+      heat_(count, width),
       tiles_(rows_ > 1 ? (width + graph::segment_size - 1) / graph::segment_size : 1) {}
 
 void Groups::add(Segments segments, const WindowSums& sums) {
@@ -62,6 +63,9 @@ void Groups::close(GroupSums& sums, const char* kind, u64 first) {
   const Group found{kind, first, mean > 0 && group.noisy > 0 ? std::sqrt(group.squares / group.noisy) : 0,
                     factor};
   if (&sums == &whole_) all_ = found;
+  if (found.share() > 1 && &sums != &whole_)
+    heat_.add(first, &sums == &row_ ? 1 : Segments::size, &sums == &row_ ? width_ : Segments::size,
+              found.share());
   if (found.share() > worst_.share()) worst_ = found;
   const double limit = smaller(group.limits, factor * group.spreads) / group.count / GroupSums::scale;
   if (limit > blind_limit_ && limit * group.nonzero * GroupSums::scale >= group.truths) {

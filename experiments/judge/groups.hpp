@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "experiments/judge/heat.hpp"
 #include "kernels/judge/group_sums.hpp"
 
 namespace ulplab::judge {
@@ -28,6 +29,9 @@ class Groups {
   [[nodiscard]] const Group& worst() const { return worst_; }
   [[nodiscard]] const Group& whole() const { return all_; }
 
+  // Of the rows and tiles that fail.
+  [[nodiscard]] const Heat& heat() const { return heat_; }
+
   // The largest mean limit of a group, among those where it reaches the group's own truth.
   [[nodiscard]] double blind_limit() const { return blind_limit_; }
   [[nodiscard]] const Group& blindest() const { return blindest_; }
@@ -38,6 +42,7 @@ class Groups {
   u64 rows_;
   u64 width_;
   double element_factor_;
+  Heat heat_;
   GroupSums row_;
   std::vector<GroupSums> tiles_;
   GroupSums whole_;

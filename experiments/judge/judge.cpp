@@ -1,6 +1,7 @@
 #include "experiments/judge/judge.hpp"
 
 #include "experiments/judge/question.hpp"
+#include "experiments/judge/suspects.hpp"
 #include "experiments/judge/verdict.hpp"
 #include "lab/stopwatch.hpp"
 
@@ -27,7 +28,7 @@ void check_shape(const Input& got, const Extents& shape, const Options& options,
 }
 
 // Outputs [first, first + count), which are different results of one reference.
-void judge_together(const Options& options, size_t first, size_t count, const Terms& terms, Setup& setup,
+void judge_together(const Options& options, size_t first, size_t count, Terms terms, Setup& setup,
                     Record& record) {
   const Stopwatch watch;
   const std::span<const Input> outputs = std::span(options.outputs).subspan(first, count);
@@ -46,7 +47,9 @@ void judge_together(const Options& options, size_t first, size_t count, const Te
       throw InputError("the reference has no result {}", subjects[k].output);
     check_shape(outputs[k], problem->shapes[subjects[k].output], options, question);
   }
-  Examination examination(*problem, subjects, options.tolerance, question.settings);
+  const PosedSuspects posed(options, question, *problem);
+  terms.suspects = posed.suspects;
+  Examination examination(*problem, subjects, options.tolerance, terms.model, question.settings);
   for (size_t k = 0; k < count; ++k) {
     const Array& got = subjects[k].got;
     Row& row = record.rows.emplace_back(
@@ -57,7 +60,7 @@ void judge_together(const Options& options, size_t first, size_t count, const Te
     row.details["inputs"].push_back(outputs[k].json("--got"));
     row.details["result_hash"] = hash_text(got.result_hash());
     if (problem->singular) {
-      row.details.update({{"status", "singular"}, {"matches", Json::array()}});
+      row.details.update({{"status", "singular"}, {"matches", Json::array()}, {"causes", Json::array()}});
       row.bounds.push_back(
           {.measure = Measure::share, .limit = 1, .source = "a solution exists", .verdict = Verdict::fail});
       continue;

@@ -19,6 +19,9 @@ struct Options {
   std::vector<std::string> labels;  // Of the inputs, where the operation has none of its own.
   std::vector<size_t> results;
   OpaqueSteps opaque;
+
+  // choices.suspects has a formula for each name, or null for the next of these, which have their own inputs.
+  std::vector<Options> traced_suspects;
 };
 
 // Refuses what it can without the tensors' values, and gives the operation.

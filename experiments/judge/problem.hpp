@@ -2,6 +2,7 @@
 #pragma once
 
 #include "experiments/input.hpp"
+#include "experiments/judge/causes/written.hpp"
 #include "kernels/graph/recipe.hpp"
 #include "reference/decision.hpp"
 
@@ -42,7 +43,8 @@ inline u64 width_of(const Extents& shape) {
 // What an output's error may come from.
 struct Steps {
   bool products = false;
-  bool wide_factors = false;  // Some product has them in f32 or f64.
+  bool wide_factors = false;    // Some product has them in f32 or f64.
+  bool narrow_factors = false;  // Some product may round one to fewer bits, even in a fused kernel.
   bool sums = false;
   bool narrow = false;              // Some step of the reference is narrower than a fused kernel's.
   bool picks = false;               // The output is the place of an extreme among rounded values.
@@ -81,6 +83,9 @@ class Problem {
   [[nodiscard]] virtual Decider decider(size_t output) const = 0;
 
   [[nodiscard]] virtual Steps steps(size_t output) const = 0;
+
+  // Null if it is no graph.
+  [[nodiscard]] virtual const Written* written() const { return nullptr; }
 
   // The first conforms, and the planted bugs are changes to it. There may be none.
   [[nodiscard]] virtual std::vector<Recipe> recipes(size_t output, Format format,

@@ -20,6 +20,9 @@ bool is_valid(const std::string& key, const Json& value) {
     return value.is_array() && !value.empty() && std::ranges::all_of(value, &Json::is_number_integer);
   if (key == "causal" || key == "transpose_b") return value.is_boolean();
   if (key == "graph") return value.is_object();
+  if (key == "suspects")
+    return value.is_object() &&
+           std::ranges::all_of(value, [](const Json& text) { return text.is_string() || text.is_null(); });
   if (!value.is_number() || !is_finite(value.get<double>())) return false;
   return key == "scale" || (key == "ddof" || key == "eps" ? value >= 0 : value > 0);
 }

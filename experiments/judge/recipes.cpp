@@ -1,7 +1,6 @@
 #include "experiments/judge/recipes.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/format.h>
 
@@ -34,18 +33,18 @@ Recipe& add_variant(std::vector<Recipe>& recipes, std::string name, bool conform
   return recipes.emplace_back(std::move(recipe));
 }
 
+Recipe& add_narrow(std::vector<Recipe>& recipes, std::string name, const char* kind, Format format,
+                   bool conforming = false) {
+  Recipe& recipe = add_variant(recipes, std::move(name), conforming);
+  recipe.kind = kind;
+  recipe.format = format;
+  return recipe;
+}
+
 Recipe& add_systematic(std::vector<Recipe>& recipes, std::string name) {
   Recipe& recipe = add_variant(recipes, std::move(name), false);
   recipe.systematic = true;
   return recipe;
-}
-
-// What a loop leaves out if it takes only whole tiles, or stops one tile early.
-std::set<size_t> tails_of(size_t length) {
-  std::set<size_t> tails;
-  for (size_t tile = 1; tile <= 1024 && tile < length; tile *= 2)
-    tails.insert(length % tile == 0 ? tile : length % tile);
-  return tails;
 }
 
 std::string tail_text(size_t count, const char* noun) {
@@ -58,9 +57,9 @@ void add_orders(const Traits& traits, std::vector<Recipe>& recipes) {
   const auto add = [&](const std::string& name, Order order, size_t shortest) {
     if (traits.length <= shortest || (traits.scans && order.lanes > 1)) return;
     const bool conforming = order.run != endless_run || traits.length <= serial_run;
-    add_variant(recipes, name, conforming).order = order;
+    add_narrow(recipes, name, "accumulator", format, conforming).order = order;
     if (!traits.products || order.run != endless_run) return;
-    Recipe& unfused = add_variant(recipes, name + " without FMA", conforming);
+    Recipe& unfused = add_narrow(recipes, name + " without FMA", "accumulator", format, conforming);
     unfused.order = order;
     unfused.fused = false;
   };
@@ -82,7 +81,7 @@ void add_accumulators(std::vector<Recipe>& recipes) {
                                      {{1, 16}, "in runs of 16"},
                                      {{32, endless_run, Rest::halves}, "in 32 lanes"},
                                      {in_a_tree, "in a tree"}}) {
-      Recipe& recipe = add_variant(recipes, fmt::format("{}, {}", name, how), false);
+      Recipe& recipe = add_narrow(recipes, fmt::format("{}, {}", name, how), "accumulator", format);
       recipe.accumulator = {format};
       recipe.order = order;
     }
@@ -92,8 +91,9 @@ void add_accumulators(std::vector<Recipe>& recipes) {
 void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
   const auto add = [&](Grid grid, const char* how) {
     const bool conforming = traits.unit == grid.format;
-    Recipe& recipe = add_variant(
-        recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how), conforming);
+    Recipe& recipe =
+        add_narrow(recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how),
+                   "rounding", grid.format, conforming);
     recipe.unit = grid.format;
     recipe.factors = grid;
   };
@@ -112,7 +112,7 @@ void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
 void add_narrow_steps(std::vector<Recipe>& recipes) {
   for (const Format format : {f32, f16, bf16}) {
     if (format == recipes[0].steps.format) continue;
-    Recipe& recipe = add_variant(recipes, "each step rounded to " + name_of(format), false);
+    Recipe& recipe = add_narrow(recipes, "each step rounded to " + name_of(format), "rounding", format);
     recipe.inputs = recipe.steps = {format};
   }
 }
@@ -133,17 +133,24 @@ void add_narrow_formats(const Traits& traits, std::vector<Recipe>& recipes) {
     const std::string how =
         (grid.truncates ? "truncated to " : "rounded to the nearest ") + spelt(grid.format);
     const bool inputs = !graph::fits(traits.input, grid.format);
-    if (inputs) add_variant(recipes, "inputs " + how, false).inputs = grid;
+    if (inputs) add_narrow(recipes, "inputs " + how, "rounding", grid.format).inputs = grid;
     const bool result = !graph::fits(traits.output, grid.format);
     if (grid.format == tf32 || !(result || (grid.truncates && grid.format == traits.output))) continue;
-    add_variant(recipes, "the result " + how, false).result = grid;
+    add_narrow(recipes, "the result " + how, "rounding", grid.format).result = grid;
     if (!inputs || !result || grid.truncates) continue;
-    Recipe& both = add_variant(recipes, "inputs and result " + how, false);
+    Recipe& both = add_narrow(recipes, "inputs and result " + how, "rounding", grid.format);
     both.inputs = both.result = grid;
   }
 }
 
 }  // namespace
+
+std::set<size_t> tails_of(size_t length) {
+  std::set<size_t> tails;
+  for (size_t tile = 1; tile <= 1024 && tile < length; tile *= 2)
+    tails.insert(length % tile == 0 ? tile : length % tile);
+  return tails;
+}
 
 Recipe plain_recipe(std::string name, const Traits& traits) {
   return {.name = std::move(name),
@@ -158,9 +165,11 @@ void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
   for (int formula = 1; const Mistake& mistake : traits.mistakes) {
     Recipe& recipe = add_variant(recipes, mistake.name, mistake.conforming);
     recipe.systematic = mistake.systematic;
+    recipe.kind = "convention";
     recipe.formula = formula++;
   }
   Recipe& flushed = add_systematic(recipes, "subnormals flushed to zero");
+  flushed.kind = "rounding";
   flushed.flushes = flushed.steps.flushes = flushed.accumulator.flushes = true;
   for (const size_t tail : tails_of(traits.results)) {
     Recipe& recipe = add_systematic(recipes, tail_text(tail, "result") + " dropped and left at zero");
@@ -173,6 +182,7 @@ void add_common_faults(const Traits& traits, std::vector<Recipe>& recipes) {
   if (const auto narrower = narrower_than(own)) {
     Recipe& recipe = add_systematic(recipes, fmt::format("inputs and result in {}", narrower->name));
     recipe.inputs = recipe.result = Grid{narrower->format};
+    recipe.kind = "rounding";
     recipe.planted = true;
   }
 }
@@ -186,7 +196,9 @@ std::vector<Recipe> graph_recipes(const Traits& traits) {
   recipes[0].order = {traits.scans ? 1U : 8U, 16, Rest::neighbours};
   if (sums) add_orders(traits, recipes);
   if (traits.narrow)
-    add_variant(recipes, "each step rounded to its type in the reference", traits.model.eager).eager = true;
+    add_narrow(recipes, "each step rounded to its type in the reference", "rounding", traits.input,
+               traits.model.eager)
+        .eager = true;
   const size_t common = recipes.size();
   add_common_faults(traits, recipes);
   // These errors depend on the order too.

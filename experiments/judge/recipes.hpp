@@ -1,19 +1,12 @@
 // The conforming ways to compute an operation, and the likely faults.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "experiments/judge/problem.hpp"
 
 namespace ulplab::judge {
-
-// Another formula for the operation, or a formula for another.
-struct Mistake {
-  std::string name;
-  bool systematic;
-  bool conforming = false;  // No mistake, but as good as the definition.
-  int node = 0;
-};
 
 // What the choice of recipes depends on.
 struct Traits {
@@ -30,6 +23,9 @@ struct Traits {
   graph::Type unit;               // The format of a tensor core that conforms.
   std::vector<Mistake> mistakes;  // Formulas 1, 2 and so on.
 };
+
+// What a loop leaves out if it takes only whole tiles, or stops one tile early.
+std::set<size_t> tails_of(size_t length);
 
 // For a graph: its orders of summation, and all the faults.
 std::vector<Recipe> graph_recipes(const Traits& traits);

@@ -1,5 +1,6 @@
 #include "experiments/judge/replays.hpp"
 
+#include "kernels/graph/trial.hpp"
 #include "lab/parallel.hpp"
 
 namespace ulplab::judge {
@@ -32,28 +33,22 @@ graph::Followed Replays::follow(const Recipe& recipe, Window window) const {
   return followed;
 }
 
-const graph::Followed& Replays::results(size_t recipe, Window window) {
-  const std::tuple key(recipe, window.first, window.count);
-  const auto found = kept_.find(key);
-  return found != kept_.end() ? found->second : kept_[key] = follow(recipes[recipe], window);
-}
-
 // A quick recipe is too short to share among threads, and needs little memory, so each takes one thread.
-void Replays::follow_together(std::span<const size_t> chosen) {
-  if (sampling_->cost > quick_recipe) return;
-  const std::vector<Window>& windows = sampling_->windows;
-  std::vector<graph::Followed> found(chosen.size() * windows.size());
-  const auto task = [&](size_t k) {
-    return std::pair(chosen[k / windows.size()], windows[k % windows.size()]);
-  };
-  parallel_for(found.size(), 1 + static_cast<size_t>(0x1p14 / (sampling_->cost + 1)), [&](size_t k) {
-    const auto [recipe, window] = task(k);
-    found[k] = follow(recipes[recipe], window);
-  });
-  for (size_t k = 0; k < found.size(); ++k) {
-    const auto [recipe, window] = task(k);
-    kept_.try_emplace({recipe, window.first, window.count}, std::move(found[k]));
+void Replays::prepare(std::span<const size_t> chosen, std::span<const Window> windows) {
+  std::vector<std::tuple<size_t, u64, u64>> missing;
+  for (const size_t recipe : chosen) {
+    for (const Window window : windows) {
+      if (kept_.try_emplace({recipe, window.first, window.count}).second)
+        missing.emplace_back(recipe, window.first, window.count);
+    }
   }
+  const size_t batch = sampling_->cost > quick_recipe
+                           ? missing.size() + 1
+                           : 1 + static_cast<size_t>(0x1p14 / (sampling_->cost + 1));
+  parallel_for(missing.size(), batch, [&](size_t k) {
+    const auto [recipe, first, count] = missing[k];
+    kept_.at(missing[k]) = follow(recipes[recipe], {first, count});
+  });
 }
 
 bool Replays::has_bits_of(const graph::Followed& followed, Window window) const {
@@ -63,11 +58,33 @@ bool Replays::has_bits_of(const graph::Followed& followed, Window window) const 
   });
 }
 
+bool Replays::affords(size_t count) const {
+  const Piece all{subject_->output, {0, count_of(problem_->shapes[subject_->output])}};
+  const Written* const written = problem_->written();
+  const double whole = written == nullptr
+                           ? problem_->recipe_cost(all)
+                           : trial_work(*written->sources->graph, {written->outputs[all.output], all.window});
+  return sampling_->cost * static_cast<double>(count * sampling_->windows.size()) <=
+         larger(16 * quick_recipe, 200 * whole);
+}
+
+std::vector<size_t> Replays::probe(std::vector<size_t> chosen, u64 index) {
+  const Window window = graph::Boxes(problem_->shapes[subject_->output], 256).holding(index);
+  const double share = problem_->recipe_cost({subject_->output, window}) / (sampling_->cost + 1);
+  if (!affords(static_cast<size_t>(smaller(share, 1.0) * static_cast<double>(chosen.size())))) return {};
+  prepare(chosen, {&window, 1});
+  std::erase_if(chosen,
+                [&](size_t recipe) { return !has_bits_of({results(recipe, window).values}, window); });
+  return chosen;
+}
+
 const Recipe* Replays::exact_match() {
   const graph::Boxes& boxes = sampling_->boxes;
   if (sampling_->cost * static_cast<double>(boxes.count()) > 16 * slow_recipe) return nullptr;
   for (size_t index = 0; index < recipes.size(); ++index) {
-    bool same = recipes[index].conforming && has_bits_of(results(index, boxes[0]), boxes[0]);
+    if (!recipes[index].conforming) continue;
+    prepare({&index, 1}, {sampling_->windows.data(), 1});
+    bool same = has_bits_of(results(index, boxes[0]), boxes[0]);
     for (u64 box = 1; same && box < boxes.count(); ++box)
       same = has_bits_of(follow(recipes[index], boxes[box]), boxes[box]);
     if (same) return &recipes[index];
@@ -78,7 +95,7 @@ const Recipe* Replays::exact_match() {
 // Nothing for a planted bug that is within a step of the same order without it, since no test need catch
 // that.
 std::optional<Showing> Replays::showing_of(size_t recipe, const Standing& standing,
-                                           std::optional<Tolerance> given) {
+                                           std::optional<Tolerance> given) const {
   const Format format = subject_->got.format();
   const bool planted = recipes[recipe].planted;
   Showing showing{Envelope(given)};
@@ -107,7 +124,7 @@ std::optional<Showing> Replays::showing_of(size_t recipe, const Standing& standi
   return !planted || (differs && showing.max_ulp > 1) ? std::optional(showing) : std::nullopt;
 }
 
-Json Replays::study(const Standing& standing, std::optional<Tolerance> given) {
+Json Replays::study(const Standing& standing, std::optional<Tolerance> given, bool passes) {
   const ElementTally& elements = standing.elements;
   ToleranceStudy tolerances{subject_->got.format(),
                             given,
@@ -121,10 +138,14 @@ Json Replays::study(const Standing& standing, std::optional<Tolerance> given) {
     if (recipe.planted || (recipe.conforming && (standing.model.eager || !recipe.eager)))
       chosen.push_back(index);
   }
-  follow_together(chosen);
-  for (const size_t index : chosen) {
-    const Recipe& recipe = recipes[index];
-    const std::optional<Showing> showing = showing_of(index, standing, given);
+  if (sampling_->cost > quick_recipe && !affords(chosen.size())) chosen.clear();
+  prepare(chosen, sampling_->windows);
+  std::vector<std::optional<Showing>> showings(chosen.size());
+  parallel_for(chosen.size(), 1 + (4096 / sampling_->windows[0].count),
+               [&](size_t k) { showings[k] = showing_of(chosen[k], standing, given); });
+  for (size_t k = 0; k < chosen.size(); ++k) {
+    const Recipe& recipe = recipes[chosen[k]];
+    const std::optional<Showing>& showing = showings[k];
     if (!showing) continue;
     (recipe.planted ? tolerances.planted : tolerances.honest).push_back({recipe.name, showing->errors});
     details[recipe.planted ? "planted" : "honest"].push_back({{"name", recipe.name},
@@ -133,9 +154,10 @@ Json Replays::study(const Standing& standing, std::optional<Tolerance> given) {
                                                               {"share", figure(showing->share)}});
   }
   for (const Sampled& sample : standing.sampled)
-    details["replayed"] = details["replayed"].get<u64>() + (recipes.empty() ? 0 : sample.window.count);
-  details["tolerance"] = tolerances.json();
-  details["tolerance"].update(tolerances.of_output(elements.envelopes[own_errors]));
+    details["replayed"] = details["replayed"].get<u64>() + (chosen.empty() ? 0 : sample.window.count);
+  // What passes conforms, so the advice must admit it too.
+  if (passes) tolerances.allowed.merge(elements.envelopes[own_errors]);
+  details["tolerance"] = tolerances.json(elements.envelopes[own_errors]);
   return details;
 }
 

@@ -7,6 +7,7 @@ namespace ulplab::judge {
 void ElementTally::merge(const ElementTally& other) {
   add(other);
   suspects.merge(other.suspects);
+  heat.merge(other.heat);
   for (size_t series = 0; series < series_count; ++series)
     envelopes.at(series).merge(other.envelopes.at(series));
 }
@@ -14,9 +15,10 @@ void ElementTally::merge(const ElementTally& other) {
 Standing::Standing(const Model& grade, const Extents& shape, std::optional<Tolerance> given,
                    const graph::Boxes& boxes, const std::vector<Window>& sample)
     : model(grade),
-      elements(given),
+      elements(given, {count_of(shape), width_of(shape)}),
       groups(count_of(shape), width_of(shape)),
       width_(width_of(shape)),
+      blank_heat_(elements.heat),
       factor_(chance_factor(count_of(shape))),
       given_(given),
       boxes_(boxes) {
@@ -30,7 +32,7 @@ WindowSums Standing::add_on_host(const LimitPass& pass) {
       for (size_t segment = begin; segment < end; ++segment) sums.data()[segment] = pass(segment, own, own);
     });
   };
-  elements.merge(parallel_merge(sums.size(), ElementTally(given_), piece, 256));
+  elements.merge(parallel_merge(sums.size(), ElementTally(given_, blank_heat_), piece, 256));
   return window_sums<HostMachine>(pass.segments, sums.data());
 }
 
@@ -42,7 +44,7 @@ WindowSums Standing::add_on_gpu(const LimitPass& pass, Resident& resident) {
       if (const double share = shares.values()[i]; share != 0) own.suspect(pass.pairs.first + i, share);
     }
   };
-  ElementTally tally = parallel_merge(shares.size, ElementTally(given_), piece);
+  ElementTally tally = parallel_merge(shares.size, ElementTally(given_, blank_heat_), piece);
   tally.add(found.counts);
   tally.envelopes = std::move(found.envelopes);
   elements.merge(tally);
@@ -76,6 +78,7 @@ void Standing::add(const Truth& truth, graph::Scatter scatter) {
                                 pass.pairs.format);
   };
   std::ranges::for_each(sampled, fill);
+  if (screened) fill(*screened);
   const std::vector<Suspects::Entry> ranked = elements.suspects.ranked();
   if (ranked.empty() || !window.holds(ranked[0].index)) return;
   const Window box = boxes_.holding(ranked[0].index);

@@ -25,13 +25,19 @@ struct Showing {
 
 // Merges in any order, and is a LimitPass's sink.
 struct ElementTally : ElementCounts {
-  explicit ElementTally(std::optional<Tolerance> given) { envelopes.fill(Envelope(given)); }
+  ElementTally(std::optional<Tolerance> given, Heat blank) : heat(std::move(blank)) {
+    envelopes.fill(Envelope(given));
+  }
 
   std::array<Envelope, series_count> envelopes;
   Suspects suspects{cluster_suspects, false};
+  Heat heat;
 
   void point(Series series, double size, double error) { envelopes[series].add(size, error); }
-  void suspect(u64 index, double share) { suspects.add(share, index); }
+  void suspect(u64 index, double share) {
+    suspects.add(share, index);
+    heat.add(index, share);
+  }
   void merge(const ElementTally& other);
 };
 
@@ -65,12 +71,14 @@ class Standing {
   Groups groups;
   std::vector<Sampled> sampled;
   std::optional<Sampled> worst;
+  std::optional<Sampled> screened;  // The caller may give it a window before any is added.
 
  private:
   WindowSums add_on_host(const LimitPass& pass);
   WindowSums add_on_gpu(const LimitPass& pass, Resident& resident);
 
   u64 width_;
+  Heat blank_heat_;
   double factor_;
   std::optional<Tolerance> given_;
   graph::Boxes boxes_;

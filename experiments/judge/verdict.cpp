@@ -1,6 +1,6 @@
 #include "experiments/judge/verdict.hpp"
 
-#include "experiments/judge/causes.hpp"
+#include "experiments/judge/matches.hpp"
 #include "experiments/measure/clusters.hpp"
 
 namespace ulplab::judge {
@@ -55,13 +55,16 @@ class Judgement {
     if (further_) further_->settle(mismatched_);
     std::optional<Grade> grade = best_grade();
     Replays replays(*problem_, *subject_, findings.sampling, terms_->model, meets(grade));
-    const Recipe* const match = meets(grade) || mismatched_ ? nullptr : replays.exact_match();
+    const Recipe* const match = meets(grade) || is_impossible() ? nullptr : replays.exact_match();
     if (match != nullptr) grade = match->eager ? Grade::eager : Grade::fused;
 
     // The limits that are shown are those of the grade that passed, or else of the one demanded.
     const bool eager = (meets(grade) ? grade : terms_->like) == Grade::eager;
     const Standing& shown = eager ? standing(true) : fused;
     std::vector<BoundCheck> checks = checks_of(shown, meets(grade));
+    Inquiry inquiry(*problem_, *subject_, terms_->model, terms_->suspects);
+    const bool drifts = meets(grade) && grade != Grade::rounded && match == nullptr &&
+                        has_systematic_error(inquiry, shown, replays, checks);
     const Verdict verdict = std::ranges::max(checks, {}, &BoundCheck::verdict).verdict;
     const char* diagnosis = verdict == Verdict::undecided ? "undecided" : "explained";
     if (verdict == Verdict::fail) diagnosis = checks[1].verdict == Verdict::fail ? "impossible" : "poor";
@@ -71,19 +74,22 @@ class Judgement {
                     {"truth", findings.estimated ? "estimated" : "proven"},
                     {"diagnosis", diagnosis},
                     {"margin", honest_margin},
-                    {"honest_share", figure(checks[0].observed.value_or(shown.share()))},
+                    {"honest_share", figure(checks[drifts ? 2 : 0].observed.value_or(shown.share()))},
                     {"proven_share", figure(checks[1].observed)},
                     {"beyond", within ? 0 : shown.elements.beyond},
                     {"blind", shown.elements.blind},
                     {"clusters", within ? Json::array() : clusters_json(shown.elements.suspects, shape())},
                     {"fits_in", within ? Json() : narrower_format_of(subject_->got)}});
+    if (!within)
+      details["heat"] = (shown.elements.beyond > 0 ? shown.elements.heat : shown.groups.heat()).json();
     if (!within && shown.elements.beyond == 0) details["group"] = group_json(shown.groups.worst());
     if (within && !meets(grade) && !has_power(shown)) details["no_power"] = power_json(shown);
     if (steps_.picks && verdict == Verdict::undecided) details["near_tie"] = true;
     if (!steps_.opaque.empty()) details["opaque"] = steps_.opaque;
     if (verdict == Verdict::fail && !within && !mismatched_) details["passes_with"] = choices_that_pass();
-    details.update(replays.study(shown, terms_->tolerance));
-    details["matches"] = matches_of(replays, subject_->got, shown, *row_, within, settings.progress);
+    details.update(replays.study(shown, terms_->tolerance, verdict == Verdict::pass));
+    if (verdict == Verdict::fail) settings.progress("looking for the cause", 0);
+    write_causes(inquiry, shown, replays, within && !drifts, verdict == Verdict::fail);
     details["audited"] = problem_->audited;
     if (row_->bounds.empty()) row_->bounds = std::move(checks);
   }
@@ -98,9 +104,69 @@ class Judgement {
         {eager && steps_.narrow, terms_->model.operands, terms_->model.accumulate})[place_];
   }
 
+  // For every conforming recipe too.
+  bool is_impossible() {
+    return mismatched_ ||
+           (problem_->bounds_recipes && standing(terms_->model.eager).elements.proven.share.value > 1);
+  }
+
   // A limit around a place would also let in every place between two that tie.
   [[nodiscard]] bool passes(const Standing& found) const {
     return !steps_.picks && !found.fails() && found.elements.open == 0 && has_power(found);
+  }
+
+  // It then fails one more check. A conforming recipe's very bits have none.
+  bool has_systematic_error(Inquiry& inquiry, const Standing& shown, Replays& replays,
+                            std::vector<BoundCheck>& checks) {
+    if (!shown.screened || (!shown.model.eager && !steps_.narrow_factors && !terms_->model.operands))
+      return false;
+    const Screened& screened = inquiry.screen(shown.screened->window, shown.screened->known);
+    row_->details["screened"] = {{"elements", shown.screened->window.count}, {"changes", screened.tried}};
+    if (screened.drifts.empty() || replays.exact_match() != nullptr) return false;
+    row_->details["systematic"] = {{"spreads", figure(screened.drifts[0].spreads)},
+                                   {"allowed", systematic_spreads}};
+    checks.push_back({.measure = Measure::share,
+                      .limit = 1,
+                      .source = "no error is systematic",
+                      .observed = screened.drifts[0].spreads / systematic_spreads,
+                      .verdict = Verdict::fail});
+    return true;
+  }
+
+  // A faulty recipe that gives the output's bits is a cause too, if those are enough to mean something.
+  void write_causes(const Inquiry& inquiry, const Standing& shown, Replays& replays, bool explained,
+                    bool fails) {
+    const bool faulty = fails && !explained;
+    constexpr u64 least_bits = 24;
+    const std::vector<Suspects::Entry> ranked = shown.elements.suspects.ranked();
+    const u64 worst = ranked.empty() ? shown.groups.worst().first : ranked[0].index;
+    const std::optional<Json> searched = faulty ? inquiry.causes(worst) : std::nullopt;
+    Json causes = searched.value_or(Json::array());
+    // The fault may come on top of roundings that the demanded grade does not allow either.
+    if (searched && causes.empty() && !terms_->model.eager && steps_.narrow && standing(true).fails()) {
+      causes = Inquiry(*problem_, *subject_, standing(true).model, terms_->suspects)
+                   .causes(worst)
+                   .value_or(causes);
+      for (Json& cause : causes)
+        cause["text"] = cause.value("text", "") + "; and it then has only the grade eager";
+    }
+    const Hints hints{searched.has_value(), {row_->format, steps_.narrowest.value_or(f64), f32}};
+    const Matches matches = matches_of(replays, subject_->got, shown, *row_, explained,
+                                       causes.empty() ? std::optional(hints) : std::nullopt);
+    const bool are_telling = !matches.faults.empty() &&
+                             matches.list[0]["elements"].get<u64>() * row_->format.precision() >= least_bits;
+    if (faulty && are_telling && (causes.empty() || causes[0]["explained"] < 0.99)) {
+      causes = Json::array();
+      for (const Recipe* const recipe : matches.faults) {
+        causes.push_back({{"kind", recipe->kind},
+                          {"step", nullptr},
+                          {"text", "as with " + recipe->name},
+                          {"explained", 1.0},
+                          {"elements", matches.list[0]["elements"]}});
+        if (recipe->format) causes.back()["format"] = ulplab::name_of(*recipe->format);
+      }
+    }
+    row_->details.update({{"causes", causes}, {"matches", matches.list}});
   }
 
   void write_measures(const Examination::Findings& findings, const Settings& settings) {

@@ -1,6 +1,7 @@
 // An output's grade, and the row that tells of it.
 #pragma once
 
+#include "experiments/judge/causes/inquiry.hpp"
 #include "experiments/judge/examination.hpp"
 
 namespace ulplab::judge {
@@ -13,6 +14,7 @@ struct Terms {
   Grade like = Grade::eager;
   Model model;  // Of that grade, with the user's choices.
   std::optional<Tolerance> tolerance;
+  std::span<const Suspect> suspects;
 };
 
 // Gives the row its measures, its bounds and its diagnosis. `place` is the subject's in the examination.

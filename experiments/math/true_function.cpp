@@ -19,6 +19,13 @@ std::optional<Real> meaning_named(std::string_view name) {
   return found == catalogue().end() ? std::nullopt : std::optional(found->meaning);
 }
 
+std::string meaning_name(Real meaning) {
+  const auto found = std::ranges::find_if(catalogue(), [&](const Function& function) {
+    return function.meaning == meaning && function.format == f64;
+  });
+  return found == catalogue().end() ? "f" : found->name;
+}
+
 Parsed read_code(std::string_view text) { return read_formula(text, "`expr`", false); }
 Parsed read_reference(std::string_view text, bool as_written) {
   return read_formula(text, "`ref`", true, as_written);

@@ -10,6 +10,7 @@ namespace ulplab::math {
 
 // What the catalogue's function of this name means.
 std::optional<Real> meaning_named(std::string_view name);
+std::string meaning_name(Real meaning);
 
 // With its constants found.
 Parsed read_code(std::string_view text);

@@ -13,13 +13,13 @@ namespace {
 
 using Points = std::vector<Envelope::Point>;
 
-// 0, and 1, 2 and 5 times each power of ten, in order.
+// 0, and ten numbers in each power of ten, in order.
 const std::vector<double>& round_numbers() {
   static const std::vector<double> numbers = [] {
     std::vector<double> all{0};
-    for (int power = -323; power < 308; ++power) {
-      for (const int digit : {1, 2, 5})
-        all.push_back(parse_number(fmt::format("{}e{}", digit, power), f64).value().value);
+    for (int power = -324; power < 307; ++power) {
+      for (const int digits : {10, 12, 15, 20, 25, 30, 40, 50, 60, 80})
+        all.push_back(to_digits(static_cast<double>(digits * std::pow(10.0L, power)), 2));
     }
     all.push_back(infinity());
     return all;
@@ -27,17 +27,20 @@ const std::vector<double>& round_numbers() {
   return numbers;
 }
 
-bool catches(const Tolerance& tolerance, const Points& bug) {
-  return std::ranges::any_of(bug,
-                             [&](const auto& point) { return !tolerance.admits(point.size, point.error); });
+// `doubt` is that of the reference, in half ULPs.
+bool catches(const Tolerance& tolerance, const Points& bug, Format format, double doubt = 0) {
+  return std::ranges::any_of(bug, [&](const auto& point) {
+    return !tolerance.admits(point.size, point.error - (doubt * ulp(format, point.size) / 2));
+  });
 }
 
-// For each round rtol from the format's unit roundoff up, the least round atol that admits these errors
-// anywhere in their bins. The tightest comes first: that with the least mean of log(atol + rtol |truth|),
-// where an atol must gain a factor of 2, since it will not scale with other data.
-std::vector<Tolerance> admitting(const Points& needs, Format format) {
+// The tightest round pair that admits these errors anywhere in their bins, if there is one: that with the
+// least mean of log(atol + rtol |truth|), where an atol must gain a factor of 2, since it will not scale with
+// other data.
+std::optional<Tolerance> admitting(const Points& needs, Format format) {
   const std::vector<double>& numbers = round_numbers();
-  std::vector<std::pair<double, Tolerance>> found;
+  std::optional<Tolerance> best;
+  double least = infinity();
   for (auto rtol = std::ranges::lower_bound(numbers, format.unit_roundoff()); *rtol < 1; ++rtol) {
     double rest = 0;
     for (const auto& point : needs) {
@@ -51,16 +54,17 @@ std::vector<Tolerance> admitting(const Points& needs, Format format) {
       const double room = (atol + (*rtol * larger(point.size, format.min_normal()))) * (atol > 0 ? 2 : 1);
       looseness += static_cast<double>(point.count) * static_cast<double>(bits_of(room));
     }
-    if (is_finite(atol)) found.emplace_back(looseness, Tolerance{*rtol, atol});
+    if (is_finite(atol) && looseness < least) {
+      least = looseness;
+      best = {*rtol, atol};
+    }
+    if (atol == 0) break;
   }
-  std::ranges::stable_sort(found, {}, [](const auto& entry) { return entry.first; });
-  std::vector<Tolerance> tolerances(found.size());
-  std::ranges::transform(found, tolerances.begin(), [](const auto& entry) { return entry.second; });
-  return tolerances;
+  return best;
 }
 
-Json pair_json(const std::vector<Tolerance>& tolerances) {
-  return tolerances.empty() ? Json() : Json{{"rtol", tolerances[0].rtol}, {"atol", tolerances[0].atol}};
+Json pair_json(std::optional<Tolerance> pair) {
+  return pair ? Json{{"rtol", pair->rtol}, {"atol", pair->atol}} : Json();
 }
 
 template <class Test>
@@ -72,52 +76,109 @@ Json names_where(const std::vector<NamedEnvelope>& results, const Test& test) {
   return names;
 }
 
+// How a test's own reference differs from the truth.
+struct Comparison {
+  const char* name;
+  std::optional<Format> computed_in;  // Unless it is as good as the truth.
+  bool rounded;                       // To the output's format, in which the test then computes.
+
+  // Two results with independent noise differ by sqrt(2) times that of one. The test's own two roundings may
+  // each take a unit roundoff from its limit.
+  [[nodiscard]] Points needs(Points points, Format format) const {
+    for (Envelope::Point& point : points) {
+      const double half = ulp(format, point.size) / 2;
+      if (computed_in)
+        point.error += ((std::numbers::sqrt2 - 1) * larger(0.0, point.error - half)) +
+                       (ulp(*computed_in, point.size) / 2);
+      if (rounded && computed_in != format) point.error += half;
+      if (rounded) point.error *= 1 + (2 * smaller(format.unit_roundoff(), bf16.unit_roundoff()));
+    }
+    return points;
+  }
+};
+
+std::vector<Comparison> comparisons_for(Format format) {
+  if (format == f64) return {{"f64", f64, true}};
+  if (format == f32) return {{"f64", {}, false}, {"f32", f32, true}, {"rounded", {}, true}};
+  return {{"f64", {}, false}, {"f32", f32, false}, {"rounded", f32, true}};
+}
+
+// The least s for which the truth times 1 + s fails somewhere, though it and the reference are rounded.
+double least_scale_caught(const Tolerance& tolerance, const Points& sizes, Format format, double roundings) {
+  double least = infinity();
+  for (const Envelope::Point& point : sizes) {
+    if (point.size > 0)
+      least = smaller(least, tolerance.rtol +
+                                 ((tolerance.atol + (roundings * ulp(format, point.size) / 2)) / point.size));
+  }
+  return least;
+}
+
+// A pair is of use if it catches an error of scale of a quarter, and zeros fail it in most elements that are
+// not 0.
+Json advice_json(std::optional<Tolerance> pair, const Points& sizes, const Points& output, Format format,
+                 bool rounded) {
+  if (!pair) return {{"useful", false}};
+  const double scale = least_scale_caught(*pair, sizes, format, rounded ? 2 : 1);
+  double blind = 0;
+  double all = 0;
+  for (const Envelope::Point& point : sizes) {
+    const double count = point.size >= format.min_normal() ? static_cast<double>(point.count) : 0;
+    all += count;
+    blind += pair->admits(point.size, point.size) ? count : 0;
+  }
+  Json json = pair_json(pair);
+  json.update({{"useful", all == 0 || (scale <= 0.25 && 2 * blind <= all)},
+               {"catches_scale", figure(scale)},
+               {"blind", all > 0 ? blind / all : 0},
+               {"rejects_output", catches(*pair, output, format, rounded ? 1 : 0)}});
+  return json;
+}
+
 }  // namespace
 
-Json ToleranceStudy::json() const {
+Json ToleranceStudy::json(const Envelope& output) const {
   Envelope reached;
   for (const auto& result : honest) reached.merge(result.errors);
-  std::vector<Points> bugs(planted.size());
-  std::ranges::transform(planted, bugs.begin(), [](const auto& bug) { return bug.errors.points(); });
-  const auto separates = [&](const Tolerance& tolerance) {
-    return std::ranges::all_of(bugs, [&](const Points& bug) { return catches(tolerance, bug); });
-  };
-
-  Json result{{"rtol", nullptr}, {"atol", nullptr}, {"margin", nullptr}, {"separable", false}};
-  for (const double margin : {honest_margin, honest_margin / 2, 1.0}) {
-    Points needs = reached.points();
-    for (Envelope::Point point : allowed.points()) {
-      point.error *= margin / honest_margin;
-      needs.push_back(point);
-    }
-    const std::vector<Tolerance> candidates = admitting(needs, format);
-    if (margin == honest_margin) {
-      result["honest"] = pair_json(candidates);
-      result["unseparated"] = names_where(planted, [&](const Envelope& bug) {
-        return candidates.empty() || !catches(candidates[0], bug.points());
-      });
-    }
-    if (const auto chosen = std::ranges::find_if(candidates, separates); chosen != candidates.end()) {
-      result.update(pair_json({*chosen}));
-      result.update({{"margin", margin}, {"separable", true}, {"unseparated", Json::array()}});
-      break;
-    }
+  Envelope needs = allowed;
+  needs.merge(reached);
+  const Points sizes = honest.at(0).errors.points();
+  Json result{{"rtol", nullptr},
+              {"atol", nullptr},
+              {"margin", nullptr},
+              {"needed", pair_json(admitting(output.points(), format))},
+              {"outside", given ? Json(output.outside()) : Json()},
+              {"planted", names_where(planted, [](const Envelope&) { return true; })},
+              {"audit", nullptr}};
+  // One pair must serve whichever reference the user has.
+  Envelope widest;
+  for (const Comparison& comparison : comparisons_for(format)) {
+    const Points own = comparison.needs(needs.points(), format);
+    for (const Envelope::Point& point : own) widest.add(point.size, point.error, point.count);
+    result["against"][comparison.name] =
+        advice_json(admitting(own, format), sizes, output.points(), format, comparison.rounded);
   }
-  result["planted"] = names_where(planted, [](const Envelope&) { return true; });
-  result["audit"] = nullptr;
+  const std::optional<Tolerance> pair = admitting(widest.points(), format);
+  result["honest"] = pair_json(pair);
+  result["unseparated"] = names_where(
+      planted, [&](const Envelope& bug) { return !pair || !catches(*pair, bug.points(), format); });
+  result["separable"] = result["unseparated"].empty() && advice_json(pair, sizes, {}, format, true)["useful"];
+  if (result["separable"]) {
+    double margin = honest_margin;
+    for (const Envelope::Point& point : comparisons_for(format).back().needs(reached.points(), format))
+      margin = smaller(margin, (pair.value().atol + (pair.value().rtol * point.size)) / point.error);
+    result.update(pair_json(pair));
+    result["margin"] = std::floor(100 * margin) / 100;
+  }
   if (!given) return result;
   const Json rejected = names_where(honest, [](const Envelope& errors) { return errors.outside() > 0; });
   const Json accepted = names_where(planted, [](const Envelope& errors) { return errors.outside() == 0; });
   const std::array audits{"sound", "too_tight", "too_loose", "both"};
   result.update({{"audit", audits.at((rejected.empty() ? 0 : 1) + (accepted.empty() ? 0 : 2))},
                  {"rejects", rejected},
-                 {"accepts", accepted}});
+                 {"accepts", accepted},
+                 {"catches_scale", figure(least_scale_caught(*given, sizes, format, 0))}});
   return result;
-}
-
-Json ToleranceStudy::of_output(const Envelope& errors) const {
-  return {{"needed", pair_json(admitting(errors.points(), format))},
-          {"outside", given ? Json(errors.outside()) : Json()}};
 }
 
 Json tolerance_json(std::optional<Tolerance> tolerance) {

@@ -11,21 +11,19 @@ struct NamedEnvelope {
   Envelope errors;
 };
 
-// An output passes within this many times the honest error.
+// A suggested tolerance admits this many spreads beyond the last rounding. It is set by the largest spread
+// among elements of like size, which is the larger the more of them there are (calibrated).
 inline constexpr double honest_margin = 4;
 
 struct ToleranceStudy {
   Format format;
   std::optional<Tolerance> given;
   std::vector<NamedEnvelope> honest;
-  Envelope allowed;  // The honest error with its margin.
+  Envelope allowed;  // What a conforming result may be off by.
   std::vector<NamedEnvelope> planted;
 
-  // A row's details.tolerance, but for what concerns the output itself.
-  [[nodiscard]] Json json() const;
-
-  // That part.
-  [[nodiscard]] Json of_output(const Envelope& errors) const;
+  // A row's details.tolerance, for an output with these errors.
+  [[nodiscard]] Json json(const Envelope& output) const;
 };
 
 // For a row's params. It refuses a tolerance that is none.

@@ -29,12 +29,14 @@ __device__ __forceinline__ u32* tile_counts() {
 struct Counting {
   struct Own {
     Signs signs;
+    Moments moments;
     u64 got_hash = 0;
     u64 want_hash = 0;
     bool fits = true;
 
     ULPLAB_HD void merge(const Own& other) {
       signs.merge(other.signs);
+      moments.merge(other.moments);
       got_hash += other.got_hash;
       want_hash += other.want_hash;
       fits &= other.fits;
@@ -68,6 +70,7 @@ struct Counting {
     own.want_hash += random_bits(arrays.want.array_word(want_word), index);
     const double got = arrays.got.value_of(got_word);
     const double want = arrays.want.value_of(want_word);
+    own.moments.add(got, want);
     if (arrays.narrowed) own.fits &= is_nan(got) || Grid{arrays.rules.format}(got) == got;
     if (arrays.want_format.bits() == 19) own.fits &= is_nan(want) || Grid{arrays.want_format}(want) == want;
     if (Sink sink{own.signs, bins}; planting) plant(arrays.rules, want, sink);

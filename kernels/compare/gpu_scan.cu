@@ -126,6 +126,7 @@ Tallied gpu_scan(const Tensor& got, const Tensor& want, const Rules& rules, Scan
   for (size_t at = 0; const Bin& bin : bins.first(bins.size()))
     bin.add_to(scanned.seen.envelopes[at++ / Envelope::bin_count], std::max<u64>(bin.count, 1));
   scanned.seen.signs = pass.own().signs;
+  scanned.seen.moments = pass.own().moments;
   scanned.got_hash = pass.own().got_hash;
   scanned.want_hash = pass.own().want_hash;
   scanned.fits = pass.own().fits;

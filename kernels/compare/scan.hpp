@@ -1,6 +1,7 @@
 // What a comparison keeps of each element beside the tally. The steps are the same on the host and on a GPU.
 #pragma once
 
+#include "kernels/compare/moments.hpp"
 #include "lab/envelope.hpp"
 #include "lab/numeric/grid.hpp"
 #include "lab/suspects.hpp"
@@ -88,6 +89,7 @@ ULPLAB_HD void plant(const Rules& rules, double want, Sink& sink) {
 // The host's sink, and what a GPU's come to.
 struct alignas(128) Seen {
   Signs signs;
+  Moments moments;
   std::array<Envelope, series_count> envelopes;
   Suspects worst{listed_worst, true};
   Suspects suspects{cluster_suspects, false};
@@ -100,6 +102,7 @@ struct alignas(128) Seen {
   }
 
   void merge(const Seen& other) {
+    moments.merge(other.moments);
     signs.merge(other.signs);
     for (int series = 0; series < series_count; ++series) envelopes[series].merge(other.envelopes[series]);
     worst.merge(other.worst);

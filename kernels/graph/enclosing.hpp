@@ -36,6 +36,8 @@ struct EnclosingStep {
                                                bool by_chance = false) const {
     if (kind == Kind::opaque) return as_estimate(value);
     if (!errors.rounds || value.is_special()) return value;
+    if (may_flush(errors.working, kind, function, value.high - value.radius))
+      value.radius += smaller(value.high, errors.working.min_normal());
     const bool approximate = kind == Kind::call || kind == Kind::divide;
     by_chance |= kind != Kind::constant && !is_short(errors.working, value.high);
     if (approximate || by_chance || !holds(errors.working, value)) {

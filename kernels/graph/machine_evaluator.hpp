@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/graph/noisy.hpp"
+#include "kernels/graph/spreads.hpp"
 
 namespace ulplab::graph {
 
@@ -20,47 +21,6 @@ struct FindDeviations {
 
   ULPLAB_HD void operator()(size_t /*row*/, size_t i) const {
     to[i] = replayed[i] == truth[i].high && truth[i].low == 0 ? 0 : truth[i].below(replayed[i]) / gain;
-  }
-};
-
-// It scales by the largest error, since squares may leave binary64's range.
-struct FindSpreads {
-  const double* deviations;
-  size_t count;
-  double* to;
-
-  ULPLAB_HD void operator()(size_t /*row*/, size_t i) const {
-    double top = 0;
-    size_t finite = 0;
-    for (size_t k = 0; k < replay_count; ++k) {
-      if (!is_finite(deviations[(k * count) + i])) continue;
-      top = larger(top, magnitude(deviations[(k * count) + i]));
-      ++finite;
-    }
-    double squares = 0;
-    for (size_t k = 0; k < replay_count && top > 0; ++k) {
-      const double share = deviations[(k * count) + i] / top;
-      if (is_finite(share)) squares += share * share;
-    }
-    to[i] = 3 * finite < replay_count ? quiet_nan() : top * sqrt(squares / static_cast<double>(finite));
-  }
-};
-
-struct SumSegments {
-  const double* deviations;
-  const double* spreads;
-  size_t count;
-  size_t width;
-  float* to;
-
-  ULPLAB_HD void operator()(size_t segment, size_t k) const {
-    const Window own = segment_at(segment, width);
-    double squares = 0;
-    for (u64 i = own.first; i < own.first + own.count; ++i) {
-      const double share = deviations[(k * count) + i] / spreads[i];
-      if (is_finite(share)) squares += share * share;
-    }
-    to[(segment * replay_count) + k] = static_cast<float>(squares);
   }
 };
 
@@ -158,12 +118,7 @@ class MachineEvaluator final : public Evaluator {
  private:
   // For each demand, the errors of one replay after another.
   std::vector<Lease<double>> replay(const Model& model) {
-    const std::vector<Node>& nodes = workspace_.sources->graph->nodes;
-    const bool in_f64 = std::ranges::any_of(plan_.order, [&](int index) {
-      return nodes[index].narrowest &&
-             errors_of(*workspace_.sources->graph, nodes[index], model).working == f64;
-    });
-    const double gain = in_f64 ? f64_gain : 1;
+    const double gain = gain_for(*workspace_.sources->graph, plan_, model);
     std::vector<Lease<double>> deviations(demands_.size());
     for (size_t d = 0; d < demands_.size(); ++d)
       deviations[d] = workspace_.template take<double>(demands_[d].window.count * replay_count);

@@ -11,7 +11,12 @@ namespace ulplab::graph {
 
 // Noise of binary64's own size would vanish in it. So where a graph works in f64 all its noise is this many
 // times too large, and a replay's error is divided by as much.
-inline constexpr double f64_gain = 4;
+inline double gain_for(const Graph& graph, const Plan& plan, const Model& model) {
+  const bool in_f64 = std::ranges::any_of(plan.order, [&](int index) {
+    return graph.nodes[index].narrowest && errors_of(graph, graph.nodes[index], model).working == f64;
+  });
+  return in_f64 ? 4 : 1;
+}
 
 struct Noise {
   u64 key;
@@ -72,6 +77,7 @@ struct NoisyStep {
 
   [[nodiscard]] ULPLAB_HD double rounded(double value, double a, u64 address) const {
     if (!errors.rounds || value == 0 || !is_finite(value)) return value;
+    if (noise.by_value && may_flush(errors.working, kind, function, value)) return 0;
     return narrowed(noise.added(0, value, address, errors.working, noise_reach(kind, function, a)), address);
   }
 
@@ -236,10 +242,16 @@ struct PackNoisy {
     double x = from(row, i);
     if (squared) {
       x = factor.weight(magnitude(x)) * factor.weight(magnitude(x));
-    } else if (factor.rounded && x != 0 && is_finite(x)) {
-      const bool cuts = factor.may_truncate && noise.by_value;
-      x = cuts ? x + (noise.gain * (Grid{factor.format, true}(x)-x))
-               : noise.added(4, x, static_cast<u64>(addresses(row, i)), factor.format);
+    } else if ((factor.rounded || factor.rounded_if_held) && x != 0 && is_finite(x)) {
+      // A value of the format, such as each row's e^0, rounds only in a kernel that has scaled it, by a
+      // factor that differs from row to row.
+      const bool held = magnitude(Grid{factor.format}(x)-x) <= 0x1p-20 * magnitude(x);
+      const Noise own{noise.key, noise.by_value && !held, noise.gain};
+      if (factor.may_truncate && noise.by_value && factor.rounded) {
+        x += noise.gain * (Grid{factor.format, true}(x)-x);
+      } else if (factor.rounded || held) {
+        x = own.added(4, x, static_cast<u64>(addresses(row, i)), factor.format);
+      }
     }
     to[(row * length) + i] = x;
   }

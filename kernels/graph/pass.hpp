@@ -116,7 +116,7 @@ class Pass {
       allow_interruption();
       const bool is_shared =
           shared != nullptr && node.exact && (is_comparison(node.kind) || node.kind == Kind::largest);
-      if (is_shared) values_[index] = (*shared)[index];
+      if (is_shared) give(index, (*shared)[index]);
       if (!values_[index]) {
         values_[index] = workspace->template take<N>(window(index).count);
         evaluate(index, values_[index].get());
@@ -129,6 +129,9 @@ class Pass {
       }
     }
   }
+
+  // A node that has its window's values is not evaluated.
+  void give(int index, Lease<N> values) { values_[index] = std::move(values); }
 
   // They start at the demand's first element.
   [[nodiscard]] Lease<N> results(Demand demand) const {

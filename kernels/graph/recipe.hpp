@@ -25,7 +25,9 @@ struct Recipe {
   bool conforming = false;
   bool systematic = false;  // Its error is much the same in any order, so the size alone is no sign of it.
   bool planted = false;     // A tolerance should catch it.
-  int formula = 0;          // Which of the operation's: 0 is its definition.
+  const char* kind = "indexing";  // Of its fault, as a cause has it,
+  Type format;                    // and the format that it names.
+  int formula = 0;                // Which of the operation's: 0 is its definition.
   Order order;
   bool fused = true;
   std::optional<Grid> inputs;

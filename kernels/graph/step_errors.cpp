@@ -27,6 +27,7 @@ void add_product_errors(const Graph& graph, const Node& node, const Model& model
     factor.format = !model.operands && format.bits() == 8 && is_dequantised(graph, operand) ? bf16 : format;
     factor.rounded = !fits(errors.working, factor.format) && (model.operands || !operand.exact) &&
                      !(as_typed && fits(operand.type.value_or(factor.format), factor.format));
+    factor.rounded_if_held = !factor.rounded && !operand.exact && !fits(errors.working, factor.format);
     factor.may_truncate = format == tf32;
   }
   // cuDNN convolves in f32 by Winograd's transforms or an FFT, whose errors on an H100 were up to 6 times

@@ -25,6 +25,7 @@ struct Model {
 struct StepErrors {
   struct Factor {
     bool rounded = false;
+    bool rounded_if_held = false;  // In a fused kernel even a value that the reference has exactly, as e^0.
     bool may_truncate = false;
     Format format = f64;
     double least = 0;  // A tensor core aligns a smaller factor as if it were this large.
@@ -66,6 +67,13 @@ ULPLAB_HD double half_ulp(Format format, double x) { return larger(ulp(format, x
 // underflows anyway |x| is below 2^10, in f64 too, and the largest number times the least normal one is 4.
 ULPLAB_HD bool vanishes(Format format, double divisor, double quotient) {
   return magnitude(divisor) > format.max_finite() && magnitude(quotient) < 0x1p8 * format.min_normal();
+}
+
+// Whether an exponential may be 0. The instruction behind CUDA's and Triton's fast ones flushes a subnormal
+// f32.
+ULPLAB_HD bool may_flush(Format working, Kind kind, Real function, double value) {
+  return kind == Kind::call && is_one_of(function, Real::exp, Real::exp2) && working.bits() == 32 &&
+         value < working.min_normal();
 }
 
 // An exact result that needs nearly all its format's digits is exact by chance, and would not be in a kernel

@@ -64,7 +64,7 @@ struct LimitPass {
   const double* bounds;
   const float* squares;  // If there are any.
   double factor;         // Of the spreads in a limit.
-  double margin;         // Of a tolerance over an honest error.
+  double margin;         // The spreads that a tolerance admits.
   bool estimated;
 
   template <class Sink>
@@ -97,7 +97,7 @@ struct LimitPass {
     if (const double nearest = Grid{format}(known.truth.high); is_finite(nearest)) {
       const double half = graph::half_ulp(format, size);
       sink.point(rounded_errors, size, known.truth.distance(nearest));
-      sink.point(allowed_errors, size, smaller(margin * (half + (1.5 * known.spread)), half + known.bound));
+      sink.point(allowed_errors, size, half + smaller(margin * known.spread, known.bound));
       counts.blind +=
           static_cast<u64>(magnitude(nearest) >= format.min_normal() && known.limit + half >= size);
       // An estimate of 0 is off by binary64's roundings, which are 2^-29 of those in the spread.

@@ -86,6 +86,8 @@ Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argumen
     source.expect(offsets[1], "the tensors that its header promises");
     names.push_back(name);
   }
+  // The order in which they are stored.
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) { return header[name]["data_offsets"]; });
   // A stream cannot go back, so each tensor after the first opens the file again.
   const auto open_tensor = [=](const std::string& name) mutable {
     if (!shared) {
@@ -102,7 +104,12 @@ Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argumen
 }
 
 Archive open_shards(Source& index, const Argument& argument) {
-  const auto document = nlohmann::json::parse(index.rest(index_limit), nullptr, false);
+  std::map<std::string, size_t> places;  // Of the keys, which a JSON object would sort.
+  const auto note = [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& key) {
+    if (depth == 2 && event == nlohmann::json::parse_event_t::key) places.emplace(key, places.size());
+    return true;
+  };
+  const auto document = nlohmann::json::parse(index.rest(index_limit), note, false);
   if (!document.contains("weight_map") || !document["weight_map"].is_object())
     index.refuse("it is damaged: it is not JSON with a weight_map");
   // Each shard is opened when it is first needed, and its header is read once.
@@ -124,6 +131,7 @@ Archive open_shards(Source& index, const Argument& argument) {
     by_tensor[name] = shard;
     names.push_back(name);
   }
+  std::ranges::sort(names, {}, [&](const std::string& name) { return places[name]; });
   const auto open_tensor = [by_tensor](const std::string& name) {
     Shard& shard = *by_tensor.at(name);
     const std::string& path = shard.argument.path;

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
 
 from ulplab_plots.records import Record, Row, grouped, number, printable
 from ulplab_plots.style import ALARM, COLOURS, GREY, Drawing, Scale, canvas, series, side_legend
@@ -22,6 +23,8 @@ def _error(row: Row, figure: float | str | None) -> float:
 
 
 def _cause(row: Row) -> str:
+    if causes := row["details"].get("causes"):
+        return printable(causes[0]["text"], 60)
     matches = row["details"]["matches"]
     return (
         f"same {matches[0]['kind']}: {printable(matches[0]['name'], 50)}" if matches else "no replay matches"
@@ -66,6 +69,27 @@ def diagnosis(record: Record, rows: list[Row]) -> Drawing:
     return drawing
 
 
+def heat(record: Record, row: Row, index: int) -> Drawing:
+    shape = [extent for extent in row["details"]["shape"] if extent > 1] or [1]
+    cells = [[min(number(cell), 1e12) or math.nan for cell in line] for line in row["details"]["heat"]]
+    title = f"Where {printable(row['subject'], 40)} fails\n{_cause(row)}"
+    drawing, (ax,) = canvas(record, f"heat-{index}", title, height=4.5 if len(cells) > 1 else 2.2)
+    most = max((cell for line in cells for cell in line if cell > 0), default=1)
+    image = ax.imshow(
+        cells,
+        norm=LogNorm(1, max(10, most)),
+        cmap="viridis_r",
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0, shape[-1], math.prod(shape[:-1]), 0),
+    )
+    ax.grid(visible=False)
+    ax.set_xlabel("place along the last axis")
+    ax.set_ylabel("row, over all other axes") if len(shape) > 1 else ax.set_yticks([])
+    drawing.figure.colorbar(image, label="largest error over its limit; blank passes")
+    return drawing
+
+
 def histogram(record: Record, row: Row) -> Drawing:
     title = (
         f"{printable(row['subject'], 60)} against {printable(row['params']['input'], 60)}, in {row['format']}"
@@ -89,14 +113,21 @@ def histogram(record: Record, row: Row) -> Drawing:
 
 
 def tensors(record: Record, rows: list[Row]) -> Drawing:
-    worst = sorted(rows, key=lambda row: -_error(row, row["max_ulp"]))[:MOST_TENSORS]
+    """An older record has no L2 errors."""
+    key, name = (
+        ("relative_l2", "relative L2")
+        if "relative_l2" in rows[0]["details"]
+        else ("max_abs", "largest absolute")
+    )
+    rows = [row | row["details"] for row in rows]
+    worst = sorted(rows, key=lambda row: -_error(row, row[key] or 0))[:MOST_TENSORS]
     title = f"The {len(worst)} tensors with the largest errors, of {len(rows):,}"
     drawing, axes = canvas(record, "tensors", title, (1, 2), 1.8 + 0.22 * len(worst), sharey=True)
-    for ax, key, name in zip(axes, ("max_ulp", "max_abs"), ("ULP", "absolute"), strict=True):
-        errors = [_error(row, row[key]) for row in worst]
+    for ax, label, measure in zip(axes, (name, "largest ULP"), (key, "max_ulp"), strict=True):
+        errors = [_error(row, row[measure]) for row in worst]
         scale = Scale(errors, top="NaN, ∞")
         ax.plot(scale.each(errors), range(len(worst)), linestyle="", **series(0))
-        scale.apply(ax, f"largest {name} error", vertical=False, ticks=4)
+        scale.apply(ax, f"{label} error", vertical=False, ticks=4)
     _named_lines(axes[0], [printable(row["subject"], 50) for row in worst])
     return drawing
 
@@ -104,6 +135,11 @@ def tensors(record: Record, rows: list[Row]) -> Drawing:
 def draw_judged(record: Record) -> Iterator[Drawing]:
     for rows in grouped((row for row in record.measured if row["count"]), lambda row: row["format"]).values():
         yield diagnosis(record, rows[:MOST_OUTPUTS])
+    mapped = [
+        (k, row) for k, row in enumerate(record.measured) if row["details"].get("heat") and row["count"] > 1
+    ]
+    for index, row in mapped[:MOST_OUTPUTS]:
+        yield heat(record, row, index)
 
 
 def draw_compared(record: Record) -> Iterator[Drawing]:

@@ -83,22 +83,24 @@ Work compare_work(Request& request, Keywords& keywords) {
 }
 
 // An array that counts or chooses keeps its values, whatever the format of the others.
-void take_inputs(const Request& request, const Settings& settings, judge::Options& options) {
-  options.inputs.resize(request.inputs.size());
-  std::ranges::transform(request.inputs, options.inputs.begin(), &Given::input);
+void take_inputs(const Request& request, std::span<const Given> inputs, const Settings& settings,
+                 judge::Options& options) {
+  options.inputs.resize(inputs.size());
+  std::ranges::transform(inputs, options.inputs.begin(), &Given::input);
   judge::check(options);
   std::vector<Given> numbers;
   std::vector<size_t> places;
   for (size_t i = 0; i < options.inputs.size(); ++i) {
     if (judge::is_whole(options, i)) continue;
-    numbers.push_back(request.inputs[i]);
+    numbers.push_back(inputs[i]);
     places.push_back(i);
   }
   for (size_t k = 0; Input& input : in_one_format(numbers, settings, format_of_typed(request.outputs)))
     options.inputs[places[k++]] = std::move(input);
 }
 
-// The second word is JSON: the inputs' labels, a traced graph and its results, and what `check` has found.
+// The second word is JSON: the inputs' labels, a traced graph and its results, what `check` has found, and
+// the suspects. The inputs of those that are traced come last.
 Work judge_work(Request& request, Keywords& keywords) {
   const Json facts = Json::parse(request.words.at(1).get<std::string>());
   judge::Options options{.operation = request.words.at(0),
@@ -106,6 +108,14 @@ Work judge_work(Request& request, Keywords& keywords) {
                          .labels = facts.value("labels", Texts()),
                          .results = facts.value("results", std::vector<size_t>())};
   if (facts.contains("graph")) options.choices["graph"] = facts["graph"];
+  const Json suspects = facts.value("suspects", Json::object());
+  for (const auto& [name, suspect] : suspects.items()) {
+    options.choices["suspects"][name] = suspect.is_string() ? suspect : Json();
+    if (suspect.is_object())
+      options.traced_suspects.push_back({.operation = "function",
+                                         .choices = {{"graph", suspect.at("graph")}},
+                                         .labels = suspect.at("labels")});
+  }
   options.opaque = [&request](size_t index, std::span<const Tensor> operands) {
     Array number(f64, 1);
     number.values<double>()[0] = static_cast<double>(index);
@@ -129,7 +139,13 @@ Work judge_work(Request& request, Keywords& keywords) {
   for (const char* name : {"causal", "transpose_b"}) choice(name, std::optional<bool>());
   keywords.value<bool>("details");  // It is the Report's.
   return [&request, options, findings = facts.value("findings", Json())](const Settings& settings) mutable {
-    take_inputs(request, settings, options);
+    std::span<const Given> rest = request.inputs;
+    for (size_t k = options.traced_suspects.size(); k-- > 0;) {
+      judge::Options& suspect = options.traced_suspects[k];
+      take_inputs(request, rest.last(suspect.labels.size()), settings, suspect);
+      rest = rest.first(rest.size() - suspect.labels.size());
+    }
+    take_inputs(request, rest, settings, options);
     const Format stored = judge::stored_format(options);
     for (const Given& given : request.outputs) {
       Input& output = options.outputs.emplace_back(output_of(given, settings));

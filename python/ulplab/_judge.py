@@ -12,6 +12,7 @@ from ulplab._habits import Finding, batch_dependence, changed_inputs, is_array, 
 from ulplab._options import Array, JudgeOptions
 from ulplab._report import Report
 from ulplab._request import run
+from ulplab._suspects import take_suspects
 from ulplab._tensors import copy_of, tensor_of
 
 __tracebackhide__ = True
@@ -96,6 +97,11 @@ def _named(results: Sequence[Array]) -> dict[str, Array]:
     return {f"got[{k}]" if len(results) > 1 else "got": array for k, array in enumerate(results)}
 
 
+def _require_pytorch() -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise InputError("a function is traced by PyTorch, which is not installed; give a name or a formula")
+
+
 def _judge_text(
     got: Array, reference: str, inputs: Inputs, options: dict[str, Any], findings: list[Finding]
 ) -> Report:
@@ -105,9 +111,17 @@ def _judge_text(
         raise InputError("an input cannot be named got")
     if not _is_name(reference, inputs):
         reference, options = "formula", {"ref": reference, **options}
-    facts = json.dumps({"labels": list(operands), "findings": findings})
+
+    def traced(function: Callable[..., Any]) -> Any:
+        _require_pytorch()
+        from ulplab._trace import reference as tracing
+
+        return tracing.Reference(function, _arguments(inputs), None, []).listing([0])
+
+    suspects, theirs = take_suspects(options, traced)
+    facts = json.dumps({"labels": list(operands), "findings": findings, "suspects": suspects})
     tensors = [tensor_of(array, name) for name, array in outputs.items()]
-    return run("judge", [reference, facts], options, list(operands.values()), tensors)
+    return run("judge", [reference, facts], options, [*operands.values(), *theirs], tensors)
 
 
 def _take_backward(reference: Reference, options: dict[str, Any]) -> Any:
@@ -116,10 +130,7 @@ def _take_backward(reference: Reference, options: dict[str, Any]) -> Any:
     if not isinstance(reference, str):
         if not callable(reference):
             raise InputError(f"the reference is a name, a formula or a PyTorch function, not {reference!r}")
-        if importlib.util.find_spec("torch") is None:
-            raise InputError(
-                "a function is traced by PyTorch, which is not installed; give a name or a formula"
-            )
+        _require_pytorch()
     elif backward is not None and backward is not False:
         raise InputError("backward= needs a PyTorch function as the reference")
     return None if backward is False else backward
@@ -135,6 +146,8 @@ def judge(got: Array, reference: Reference, inputs: Inputs, **options: Unpack[Ju
     `backward=True` differentiates `got`, and judges the gradients too. With the outputs' gradients as
     `backward`, `got` has the outputs and then the gradients of the inputs and the parameters. None in a
     tuple leaves one out.
+
+    `suspects` are other references, by name. One under which a faulty output passes is given as its cause.
     """
     rest: dict[str, Any] = dict(options)
     backward = _take_backward(reference, rest)

@@ -1,6 +1,6 @@
 """The keywords of each function. They are the command line's options, and None leaves one at its default."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, SupportsFloat, TypeAlias, TypedDict
 
@@ -33,6 +33,7 @@ class JudgeOptions(CompareOptions, total=False):
     operands: Dtype
     accumulate: Dtype
     backward: Array  # True, or the gradients of the outputs.
+    suspects: Mapping[str, str | Callable[..., Any]] | None  # References that a faulty kernel may follow.
     memory: Count | None
     work_limit: Count | None
     details: bool | None

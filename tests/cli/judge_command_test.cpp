@@ -19,9 +19,11 @@ TEST(JudgeCommand, ADotProductInTf32) {
   EXPECT_NEAR(std::stod(rows[0]["worst"]["exact"].get<std::string>()), 22.530837059, 1e-9);
   EXPECT_NEAR(rows[0]["details"]["condition"].get<double>(), 2e5, 2e3);
   EXPECT_THAT(causes_in(rows[1]), HasSubstr("bits: a serial f32 accumulator\n"));
-  EXPECT_THAT(causes_in(rows[2]), testing::StartsWith("bits: inputs rounded to the nearest TF32\n"));
+  EXPECT_EQ(rows[2]["details"]["matches"][0]["name"], "inputs rounded to the nearest TF32");
+  EXPECT_THAT(causes_in(rows[2]),
+              testing::StartsWith("rounding: as if the operands of X @ Y were rounded to tf32\n"));
   EXPECT_THAT(causes_in(rows[2]), Not(HasSubstr("truncated")));
-  EXPECT_THAT(causes_in(rows[3]), testing::StartsWith("bits: inputs truncated to TF32\n"));
+  EXPECT_THAT(causes_in(rows[3]), HasSubstr("were truncated, toward zero, to tf32\n"));
 }
 
 TEST(JudgeCommand, TwoSquareRoots) {

@@ -39,9 +39,21 @@ TEST_F(GpuTensors, GiveEveryExperimentTheRowsOfTheHostsTensors) {
     const Input a = scattered(input_of(spread_values(400, 1), {20, 20}, format));
     const Input b = input_of(spread_values(400, 2), {20, 20}, format);
     const Json expected = every_experiment(a, b, {});
-    EXPECT_EQ(Json::diff(expected, every_experiment(uploaded(a), uploaded(b), on_gpu)).dump().substr(0, 900),
-              "[]")
-        << name;
+    const Json flat = expected.flatten();
+    const Json found = every_experiment(uploaded(a), uploaded(b), on_gpu).flatten();
+    ASSERT_EQ(found.size(), flat.size()) << name;
+    for (const auto& [path, value] : flat.items()) {
+      // The judge's limits come from replays in binary64, whose functions differ between devices. `verify`
+      // allows them as much.
+      const bool is_limit =
+          path.starts_with("/4/") && (path.ends_with("share") || path.ends_with("observed") ||
+                                      path.ends_with("allowed") || path.find("/heat/") != std::string::npos);
+      if (is_limit && value.is_number_float()) {
+        EXPECT_NEAR(found.value(path, 0.0), value.get<double>(), value.get<double>() / 4) << name << path;
+      } else {
+        EXPECT_EQ(found.value(path, Json()), value) << name << path;
+      }
+    }
     EXPECT_TRUE(every_experiment(uploaded(a), b, {}) == expected) << name;
   }
 }

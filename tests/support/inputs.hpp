@@ -48,6 +48,16 @@ inline Json timeless_rows(const Record& record) {
   return rows;
 }
 
+// Near enough to normal, as a sum of four uniform numbers.
+inline std::vector<double> normal_values(size_t count, u64 key, Format format, double deviation = 1) {
+  std::vector<double> values(count);
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t k = 0; k < 4; ++k) values[i] += random_fraction(key, (4 * i) + k) - 0.5;
+    values[i] = round_to(format, values[i] * std::numbers::sqrt3 * deviation).value;
+  }
+  return values;
+}
+
 // Uniform within `spread` of `centre`.
 inline std::vector<double> spread_values(size_t count, u64 key, double centre = 0, double spread = 1,
                                          Format format = f32) {

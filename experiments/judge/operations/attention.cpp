@@ -96,10 +96,9 @@ class Attention {
   Value unmasked_scores() {
     const Value products = by_heads(graph_.x(), 1, true);
     const Json& scale = choices()["scale"];
+    const Value size = graph_.constant(static_cast<double>(graph_.x().shape().back()));
     Value scores =
-        scale.is_null()
-            ? products / call(Real::sqrt, graph_.constant(static_cast<double>(graph_.x().shape().back())))
-            : products * graph_.constant(scale.get<double>());
+        products * (scale.is_null() ? call(Real::rsqrt, size) : graph_.constant(scale.get<double>()));
     if (!choices().contains("softcap")) return scores;
     const Value cap = graph_.constant(choices()["softcap"].get<double>());
     return cap * call(Real::tanh, scores / cap);

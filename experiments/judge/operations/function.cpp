@@ -43,14 +43,26 @@ Value step_of(const Json& step, const std::vector<Value>& steps, Definition& gra
   return is_iota ? result : graph.whole(result);
 }
 
+Json line_of(const Json& step, const Json& graph) {
+  if (!step.contains("line")) return {};
+  const Json& line = graph.at("lines").at(step["line"].get<size_t>());
+  return {{"file", line.at("file").get<std::string>()},
+          {"line", line.at("line").get<u64>()},
+          {"code", line.at("code").get<std::string>()},
+          {"backward", line.at("backward").get<bool>()}};
+}
+
 std::unique_ptr<Problem> pose_function(const Question& question) {
   if (!question.choices.contains("graph"))
     throw InputError("a function is traced from Python, by ulplab.judge");
   try {
     Definition graph(question);
     std::vector<Value> steps = graph.inputs();
-    for (const Json& step : question.choices["graph"].at("steps"))
+    graph.attribute({});
+    for (const Json& step : question.choices["graph"].at("steps")) {
       steps.push_back(step_of(step, steps, graph));
+      graph.attribute(line_of(step, question.choices["graph"]));
+    }
     std::vector<Value> results;
     for (const Json& view : question.choices["graph"].at("results"))
       results.push_back(viewed(view, steps, graph));

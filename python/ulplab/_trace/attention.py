@@ -3,13 +3,14 @@ that has a softmax and then a product is given their roundings. Over the real nu
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ulplab._options import Array
-from ulplab._trace.call import Call
+from ulplab._trace.call import Call, tensors_in
 from ulplab._trace.listing import View, formula
 from ulplab._trace.storages import Storages
 
@@ -17,6 +18,27 @@ from ulplab._trace.storages import Storages
 def _flushed(text: str, like: Array) -> str:
     """They flush what is below 2^-126, and so does a sum with 2^-102, of which that is half an ULP."""
     return text if like.dtype == torch.float64 else f"({text} + 0x1p-102) - 0x1p-102"
+
+
+def with_one_scale(attend: Callable[..., Array], args: Any, kwargs: dict[str, Any]) -> list[Array]:
+    """PyTorch's plain form scales Q and K each by a root, and a cause should give the scale that the user
+    knows. That form widens as this does. Nothing for a call that is not of the usual kind."""
+    named = (
+        dict(zip(("query", "key", "value", "attn_mask", "dropout_p", "is_causal"), args, strict=False))
+        | kwargs
+    )
+    dtype, scale = getattr(named.get("query"), "dtype", None), named.get("scale")
+    dtypes = {x.dtype for x in tensors_in(named)} - {torch.bool}
+    if (
+        dtypes != {dtype}
+        or not named["query"].numel()
+        or torch.is_autocast_enabled(named["query"].device.type)
+    ):
+        return []
+    wide = torch.promote_types(dtype, torch.float32)
+    named = {name: x.to(wide) if getattr(x, "dtype", None) == dtype else x for name, x in named.items()}
+    named["query"] = named["query"] * (1 / math.sqrt(named["query"].shape[-1]) if scale is None else scale)
+    return [attend(**named | {"scale": 1.0}).to(dtype)]
 
 
 class Attention:

@@ -12,6 +12,7 @@ import torch
 from ulplab._errors import InputError
 from ulplab._options import Array, Dtype
 from ulplab._tensors import FORMATS, dtype_name
+from ulplab._trace.lines import Line, current_line
 
 _clock = itertools.count()
 
@@ -27,6 +28,7 @@ class Step:
     array: Array = None
     evaluate: Callable[[Sequence[Array]], Array] | None = None  # Of an opaque step.
     time: int = field(default_factory=_clock.__next__)
+    line: Line | None = field(default_factory=current_line.get)
 
     def dense(self, shape: Sequence[int]) -> "View":
         return View(self, 0, tuple(shape), tuple(math.prod(shape[k + 1 :]) for k in range(len(shape))))
@@ -123,8 +125,11 @@ class Listing:
         def seen(views: Sequence[View]) -> list[Any]:
             return [[places[view.step], view.offset, view.shape, view.strides] for view in views]
 
+        lines: dict[Line, int] = {}
         steps = [
-            step.entry if "number" in step.entry else step.entry | {"of": seen(step.operands)}
+            step.entry
+            | ({} if "number" in step.entry else {"of": seen(step.operands)})
+            | ({"line": lines.setdefault(step.line, len(lines))} if step.line else {})
             for step in self.steps[len(self.inputs) :]
         ]
-        return {"steps": steps, "results": seen(self.results)}
+        return {"steps": steps, "results": seen(self.results), "lines": [line.json() for line in lines]}

@@ -173,6 +173,7 @@ class Reference:
     ) -> None:
         function = getattr(function, "_orig_mod", getattr(function, "_torchdynamo_orig_callable", function))
         self.name = name_of(function)
+        self._given = arguments, cotangents, orders, tied
         tracer = Tracer()
         with _plain_pytorch(cotangents is not None):
             copies: dict[int, Any] = {}
@@ -215,6 +216,16 @@ class Reference:
             None if 0 in zero.shape else zero if gradient is None else tracer.result(gradient)
             for gradient, zero in zip(found, zeros, strict=True)
         ]
+
+    def beside(self, function: Callable[..., Any], kept: Sequence[int]) -> Listing:
+        """Those results of another function of the same arguments."""
+        other = Reference(function, *self._given)
+        if len(other.results) != len(self.results):
+            raise InputError(f"it gives {len(other.results)} results, and the reference {len(self.results)}")
+        return other.listing(kept)
+
+    def listing(self, kept: Sequence[int]) -> Listing:
+        return Listing([self.results[k] or number(0) for k in kept])
 
     @staticmethod
     def _others(

@@ -12,6 +12,7 @@ from ulplab._errors import InputError
 from ulplab._options import Array
 from ulplab._report import Report
 from ulplab._request import run
+from ulplab._suspects import take_suspects
 from ulplab._tensors import dtype_name, tensor_of
 from ulplab._trace.listing import Listing
 from ulplab._trace.reference import (
@@ -127,7 +128,7 @@ def _refuse_narrow(name: str, result: Array, dtype: Any, inputs: Mapping[str, Ar
 
 
 def judge_traced(
-    results: Sequence[Array | None], traced: Reference, options: Mapping[str, Any], findings: Sequence[Any]
+    results: Sequence[Array | None], traced: Reference, options: dict[str, Any], findings: Sequence[Any]
 ) -> Report:
     """A result that is None is left out."""
     names = ["got"] if traced.outputs == 1 else [f"got[{k}]" for k in range(traced.outputs)]
@@ -150,7 +151,10 @@ def judge_traced(
     for name, result, dtype in zip(names, results, traced.dtypes, strict=True):
         _refuse_narrow(name, result, dtype, listing.inputs)
     inputs = {f"{name} (input)" if name in names else name: array for name, array in listing.inputs.items()}
+    kept = [k for k, name in enumerate(names) if any(name == row[0] for row in rows)]
+    suspects, theirs = take_suspects(options, lambda function: traced.beside(function, kept))
     facts = {
+        "suspects": suspects,
         "labels": list(inputs),
         "results": list(range(len(rows))),
         "graph": listing.json(),
@@ -160,7 +164,7 @@ def judge_traced(
         "judge",
         ["function", json.dumps(facts)],
         {"ref": traced.name, **options},
-        [tensor_of(array, name) for name, array in inputs.items()],
+        [tensor_of(array, name) for name, array in inputs.items()] + theirs,
         [tensor_of(result, name) for name, result, _ in rows],
         evaluator(listing),
     )

@@ -10,10 +10,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ulplab._errors import InputError
 from ulplab._options import Array
-from ulplab._trace.attention import Attention
+from ulplab._trace.attention import Attention, with_one_scale
 from ulplab._trace.call import Call, tensors_in
 from ulplab._trace.decompositions import decomposed, in_turn
 from ulplab._trace.formulas import FORMULAS, converted
+from ulplab._trace.lines import Lines
 from ulplab._trace.listing import View, formula, given, number
 from ulplab._trace.movements import MOVEMENTS
 from ulplab._trace.opaque import doubted, opaque
@@ -78,6 +79,10 @@ class Escapes(TorchFunctionMode):  # type: ignore[misc]
             # PyTorch would round it where no trace sees.
             if isinstance(value, Complex if target.is_complex() else Real):
                 args = target, index, target.new_full((), value)
+        if name == "scaled_dot_product_attention" and (
+            scaled := with_one_scale(function, args, kwargs or {})
+        ):
+            return scaled[0]
         product = with_own_gradient(name, args, kwargs or {})
         return function(*args, **(kwargs or {})) if product is None else product
 
@@ -91,12 +96,17 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         self.differentiable: dict[int, Array] = {}  # Those from before the trace that ask for a gradient.
         self._first_node = torch.autograd._get_sequence_nr()
         self._decomposing: list[Any] = []
+        self._lines = Lines()
 
     def result(self, tensor: Array) -> View:
         view = self.storages.read(tensor)
         return doubted(view, " and ".join(sorted(self.doubts))) if self.doubts else view
 
     def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        with self._lines.of_this_call():
+            return self._dispatch(op, args, kwargs)
+
+    def _dispatch(self, op: Any, args: Any, kwargs: Any) -> Any:
         call = Call(op, args, kwargs or {}, self.storages)
         if any(tensor.layout != torch.strided or tensor.is_nested for tensor in call.tensors):
             raise InputError("the reference uses a sparse or nested tensor")

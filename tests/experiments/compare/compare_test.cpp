@@ -7,6 +7,24 @@
 namespace ulplab::compare {
 namespace {
 
+TEST(Compare, GivesTheL2ErrorTheCosineAndTheBiasAtAnyScale) {
+  for (const double unit : {1.0, 0x1p1000, 0x1p-1060}) {
+    const auto list = [&](double a, double b, double c) {
+      return input_of({a * unit, b * unit, c * unit, infinity()}, {}, f64);
+    };
+    const Json details = run({list(3, 4, 12)}, {list(3, 4, 0)}, {}, {}).rows[0].details;
+    EXPECT_EQ(details["relative_l2"], 2.4);
+    EXPECT_NEAR(details["cosine"].get<double>(), 5.0 / 13, 1e-6);
+    EXPECT_NEAR(details["bias"].get<double>() / unit, 4, 1e-3);
+    EXPECT_EQ(details["scale_bias"], 0);
+  }
+  const Json scaled =
+      run({pasted("[-1.5e308, 3]@f64")}, {pasted("[1.5e308, -3]@f64")}, {}, {}).rows[0].details;
+  EXPECT_EQ(Json({scaled["relative_l2"], scaled["cosine"], scaled["scale_bias"]}), Json({2, -1, -2}));
+  const Json zeros = run({pasted("[1, 0]")}, {pasted("[0, 0]")}, {}, {}).rows[0].details;
+  EXPECT_EQ(Json({zeros["relative_l2"], zeros["cosine"]}), Json({"inf", nullptr}));
+}
+
 TEST(Compare, MeasuresAsRationalArithmeticDoes) {
   for (const Format format : {f64, f32, f16}) {
     std::vector<double> want(600);

@@ -62,7 +62,8 @@ TEST(JudgeCases, AToleranceThatAcceptsZeros) {
       {.operation = "softmax", .inputs = {zeros}, .outputs = {zeros}, .tolerance = Tolerance{1e-2, 1e-2}});
   EXPECT_NEAR(figure_value(row["max_abs"]), 2.54313151e-6, 1e-14);
   EXPECT_EQ(row["verdict"], "fail");
-  EXPECT_THAT(causes_in(row), testing::StartsWith("bits: all zeros\n"));
+  EXPECT_THAT(causes_in(row), testing::StartsWith("indexing: as if the result were left at zero\n"));
+  EXPECT_EQ(row["details"]["matches"][0]["name"], "all zeros");
   EXPECT_EQ(row["details"]["tolerance"]["audit"], "too_loose");
   EXPECT_EQ(row["details"]["tolerance"]["accepts"][0], "all zeros");
 }
@@ -168,13 +169,14 @@ TEST(Judge, NamesFaultsThatWereWrittenApartFromItsReplays) {
   using Fault = std::function<double(std::span<const double>)>;
   for (const auto& [op, centre, spread, fault, cause] :
        std::vector<std::tuple<std::string, double, double, Fault, std::string>>{
-           {"sum", 0, 1, [&](auto row) { return total(row, itself, 1); }, "size: the last element dropped\n"},
+           {"sum", 0, 1, [&](auto row) { return total(row, itself, 1); },
+            "the last term of sum(X) were dropped\n"},
            {"sum", 0, 1, [&](auto row) { return total(row, itself, n % 32); },
-            "size: the last tile of 12 elements dropped\n"},
+            "the last 12 terms of sum(X) were dropped\n"},
            {"sum", 0, 1,
             [&](auto row) { return total(row, [](float v) { return round_to(bf16, v).value; }); },
-            "inputs rounded to the nearest bf16\n"},
-           {"sum", 0, 1e-39, [](auto) { return 0; }, "bits: subnormals flushed to zero\n"},
+            "X were rounded to bf16\n"},
+           {"sum", 0, 1e-39, [](auto) { return 0; }, "subnormal numbers were flushed to zero\n"},
            {"variance", 1000, 1,
             [&](auto row) {
               return (total(row, [](float v) { return v * v; }) / n) - std::pow(total(row, itself) / n, 2.0F);
@@ -182,7 +184,7 @@ TEST(Judge, NamesFaultsThatWereWrittenApartFromItsReplays) {
             "size: the one-pass variance formula\n"},
            {"logsumexp", 100, 1,
             [&](auto row) { return std::log(total(row, [](float v) { return std::exp(v); })); },
-            "without its maximum subtracted\n"}}) {
+            "overflow: as if amax(X) were not subtracted"}}) {
     const std::vector<double> x = spread_values(rows * n, 3, centre, spread);
     std::vector<double> got(rows);
     for (size_t row = 0; row < rows; ++row) got[row] = fault(std::span(x).subspan(row * n, n));
@@ -217,7 +219,7 @@ TEST(Judge, BlamesNoFormatForAWrongElementOrRow) {
                 {input_of(got, {1000, 2}, bf16)}}));
   };
   EXPECT_EQ(causes(700, 1, 1.05), "");
-  EXPECT_EQ(causes(1998, 2, 0), "bits: the last row dropped and left at zero\n");
+  EXPECT_EQ(causes(1998, 2, 0), "indexing: as if the result were left at zero, in row 999\n");
 }
 
 TEST(Judge, NamesAOnePassVarianceThatGoesNegative) {

@@ -1,6 +1,8 @@
-#include "experiments/judge/causes.hpp"
+#include "experiments/judge/matches.hpp"
 
 #include <cmath>
+
+#include "lab/parallel.hpp"
 
 namespace ulplab::judge {
 namespace {
@@ -87,7 +89,8 @@ struct Likeness {
   }
 };
 
-Likeness likeness_on(std::span<const Sampled> samples, Replays& replays, size_t recipe, const Array& got) {
+Likeness likeness_on(std::span<const Sampled> samples, const Replays& replays, size_t recipe,
+                     const Array& got) {
   Likeness likeness;
   for (const auto& [window, known] : samples) {
     const std::vector<double>& values = replays.results(recipe, window).values;
@@ -100,15 +103,18 @@ Likeness likeness_on(std::span<const Sampled> samples, Replays& replays, size_t 
 struct Match {
   const Recipe* recipe;
   Likeness likeness;
+  u64 same_bits;  // In so many elements, if in all that were compared.
 };
 
 Json match_json(const std::string& name, const char* kind, bool honest, u64 elements) {
   return {{"name", name}, {"kind", kind}, {"honest", honest}, {"elements", elements}};
 }
 
-void append_once(Json& matches, Json match) {
-  if (std::ranges::none_of(matches, [&](const Json& other) { return other["name"] == match["name"]; }))
-    matches.push_back(std::move(match));
+bool append_once(Json& matches, Json match) {
+  if (std::ranges::any_of(matches, [&](const Json& other) { return other["name"] == match["name"]; }))
+    return false;
+  matches.push_back(std::move(match));
+  return true;
 }
 
 // The closest first. One that has the very errors leaves no room for those that only have their size.
@@ -128,49 +134,90 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
   }
 }
 
+// The search has tried any fault that does not depend on the order, and a size is no reason to name a format
+// that the problem does not hold.
+bool may_be_hinted(const Recipe& recipe, const Hints& hints) {
+  if (recipe.conforming) return true;
+  if (hints.searched && (recipe.systematic || recipe.inputs || recipe.result)) return false;
+  return !recipe.format || std::ranges::count(hints.formats, *recipe.format) > 0;
+}
+
+// Those that may have the bits, and those that may be hinted at.
+std::vector<size_t> worth_comparing(Replays& replays, const Standing& standing, bool conforming,
+                                    const std::optional<Hints>& hints) {
+  std::vector<size_t> chosen;
+  std::vector<size_t> others;
+  for (size_t index = 0; index < replays.recipes.size(); ++index) {
+    const Recipe& recipe = replays.recipes[index];
+    if (recipe.conforming == conforming)
+      (hints && may_be_hinted(recipe, *hints) ? chosen : others).push_back(index);
+  }
+  if (!replays.affords(chosen.size()))
+    std::ranges::copy(std::exchange(chosen, {}), std::back_inserter(others));
+  const Peak& worst = standing.elements.limit.share;
+  if (!others.empty())
+    std::ranges::copy(replays.probe(others, worst.empty() ? 0 : worst.index), std::back_inserter(chosen));
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+// Where the even sample has nothing wrong with it, the box of the worst element must tell.
+std::vector<Match> compared(Replays& replays, const Array& got, const Standing& standing,
+                            const std::vector<size_t>& chosen) {
+  std::vector<Window> windows(standing.sampled.size());
+  std::ranges::transform(standing.sampled, windows.begin(), &Sampled::window);
+  std::span<const Sampled> worst;
+  if (standing.worst &&
+      std::ranges::none_of(windows, [&](Window w) { return w.holds(standing.worst->window.first); })) {
+    worst = {&*standing.worst, 1};
+    windows.push_back(standing.worst->window);
+  }
+  replays.prepare(chosen, windows);
+  std::vector<Match> found(chosen.size());
+  parallel_for(chosen.size(), 1 + (4096 / windows[0].count), [&](size_t k) {
+    const Likeness even = likeness_on(standing.sampled, replays, chosen[k], got);
+    const Likeness there = likeness_on(worst, replays, chosen[k], got);
+    const bool elsewhere =
+        !worst.empty() && even.own_failures + even.own_specials + even.shared_specials == 0;
+    found[k] = {&replays.recipes[chosen[k]], elsewhere ? there : even,
+                even.different + there.different == 0 ? even.count + there.count : 0};
+  });
+  return found;
+}
+
 }  // namespace
 
-Json matches_of(Replays& replays, const Array& got, const Standing& standing, const Row& row, bool explained,
-                const Progress& progress) {
-  Json matches = Json::array();
+Matches matches_of(Replays& replays, const Array& got, const Standing& standing, const Row& row,
+                   bool explained, const std::optional<Hints>& hints) {
+  Matches found;
+  Json& matches = found.list;
   if (row.misrounded + row.special_mismatches + row.undecided == 0)
     matches.push_back(match_json("the correctly rounded result", "bits", true, row.count));
-  // Where the even sample has nothing wrong with it, the box of the worst element must tell.
-  std::span<const Sampled> worst;
-  if (standing.worst && std::ranges::none_of(standing.sampled, [&](const Sampled& sample) {
-        return sample.window.holds(standing.worst->window.first);
-      }))
-    worst = {&*standing.worst, 1};
   std::vector<Match> sizes;
   double by_rounding = 0;  // The most that a conforming recipe explains. A fault must add to it.
   // A fault that gives a conforming recipe's bits has changed nothing, and an output that passes has none.
   for (const bool conforming : {true, false}) {
     if (!conforming && (!matches.empty() || explained)) break;
-    for (size_t index = 0; index < replays.recipes.size(); ++index) {
-      const Recipe& recipe = replays.recipes[index];
-      if (recipe.conforming != conforming) continue;
-      progress("looking for the cause",
-               static_cast<double>(index) / static_cast<double>(replays.recipes.size()));
-      const Likeness even = likeness_on(standing.sampled, replays, index, got);
-      const bool elsewhere =
-          !worst.empty() && even.own_failures + even.own_specials + even.shared_specials == 0;
-      const Likeness there =
-          elsewhere || even.different == 0 ? likeness_on(worst, replays, index, got) : Likeness();
-      const Likeness& telling = elsewhere ? there : even;
+    for (const Match& match :
+         compared(replays, got, standing, worth_comparing(replays, standing, conforming, hints))) {
+      const Recipe& recipe = *match.recipe;
+      const Likeness& telling = match.likeness;
       if (conforming) by_rounding = larger(by_rounding, telling.explained());
       const bool adds_nothing =
           !conforming && by_rounding >= 0.25 && telling.explained() < by_rounding + 0.01;
-      if (even.different + there.different == 0) {
-        append_once(matches, match_json(recipe.name, "bits", conforming, even.count + there.count));
-      } else if (explained == conforming && !adds_nothing && telling.same_size(recipe) &&
+      if (match.same_bits > 0) {
+        if (append_once(matches, match_json(recipe.name, "bits", conforming, match.same_bits)) && !conforming)
+          found.faults.push_back(&recipe);
+      } else if (hints && may_be_hinted(recipe, *hints) && explained == conforming && !adds_nothing &&
+                 telling.same_size(recipe) &&
                  (conforming || telling.replayed_failures > 0 || telling.shared_specials > 0 ||
                   standing.elements.beyond == 0)) {
-        sizes.push_back({&recipe, telling});
+        sizes.push_back(match);
       }
     }
   }
   if (matches.empty()) append_sizes(matches, std::move(sizes));
-  return matches;
+  return found;
 }
 
 }  // namespace ulplab::judge

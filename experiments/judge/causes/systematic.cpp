@@ -1,0 +1,163 @@
+#include "experiments/judge/causes/systematic.hpp"
+
+#include <set>
+
+#include "lab/parallel.hpp"
+
+namespace ulplab::judge {
+namespace {
+
+// What conforming kernels do to a projection. Their noise averages out, and these do not:
+//   the rounding of a constant, where the grade allows it;
+//   the reference's own roundings, such as a small term that is always lost;
+//   the errors of the working format and of a tensor core, all of which may point one way.
+class Chance {
+ public:
+  explicit Chance(const Sample& sample) : sample_(&sample), coherent_(sample.size()) {
+    const graph::Trial& trial = sample.trial;
+    Variant unrounded = trial.unchanged();
+    Variant wide = trial.unchanged();
+    for (const int index : trial.plan().order) {
+      const Kind kind = sample.outline.at(index).kind;
+      if (kind == Kind::scalar) unrounded.rewrite(index).kind = Kind::copy;
+      // A product does not round a factor that is exact.
+      wide.rewrite(index).exact = true;
+      if (kind == Kind::stored) wide.rewrite(index).kind = Kind::copy;
+    }
+    constexpr size_t wide_replays = 2;
+    std::array<std::vector<double>, wide_replays> small;
+    parallel_for(errors_.size() + small.size(), 1, [&](size_t k) {
+      (k < small.size() ? small.at(k) : errors_.at(k - small.size())) =
+          k < small.size() ? trial.replay(wide, {}, k, sample.truth)
+                           : trial.replay(unrounded, sample.model, k - small.size(), sample.truth);
+    });
+    for (size_t i = 0; i < sample.size(); ++i) coherent_[i] = 3 * std::hypot(small[0][i], small[1][i]);
+    if (sample.model.eager) add_shifts();
+  }
+
+  [[nodiscard]] Drift along(const std::vector<double>& direction) const {
+    const Sample& sample = *sample_;
+    Drift drift{direction, 0, 0, sample.chance_spread(direction, errors_, false)};
+    double coherent = 0;
+    for (size_t i = 0; i < sample.size(); ++i) {
+      drift.direction[i] = sample.weighed(i, direction[i]) / sample.units[i];
+      coherent += magnitude(sample.weighed(i, direction[i]) * sample.weighed(i, coherent_[i]));
+    }
+    for (const std::vector<double>& shift : shifts_) {
+      double sum = 0;
+      for (size_t i = 0; i < sample.size(); ++i)
+        sum += is_finite(shift[i]) ? drift.direction[i] * shift[i] : 0;
+      (sum < 0 ? drift.low : drift.high) += sum;
+    }
+    drift.low -= coherent;
+    drift.high += coherent;
+    drift.spreads = drift.spreads_from(sample, sample.truth);
+    return drift;
+  }
+
+ private:
+  // A kernel may multiply by the reciprocal of a divisor, and round that.
+  void add_shifts() {
+    const Outline& outline = sample_->outline;
+    std::vector variants{sample_->trial.unchanged()};
+    round_as_written(outline, variants[0]);
+    for (const int index : constants_of(outline)) {
+      const Place reader = outline.readers(index)[0];
+      const Grid grid{outline.at(reader.node).type.value_or(f64)};
+      const double own = outline.number(index).value();
+      const bool divides = outline.at(reader.node).kind == Kind::divide && reader.operand == 1;
+      for (const double value : {grid(own), divides ? 1 / grid(1 / own) : own}) {
+        if (grid.format.bits() < 32 && value != own && is_finite(value))
+          variants.emplace_back(sample_->trial.unchanged()).edit({index}, each_value([=](double /*own*/) {
+                                                                   return value;
+                                                                 }));
+      }
+    }
+    shifts_.resize(variants.size());
+    parallel_for(variants.size(), 1, [&](size_t k) {
+      shifts_[k] = sample_->trial.run(variants[k]).values;
+      for (size_t i = 0; i < sample_->size(); ++i)
+        shifts_[k][i] = (k == 0 ? Grid{sample_->format}(shifts_[k][i]) : shifts_[k][i]) - sample_->truth[i];
+    });
+  }
+
+  const Sample* sample_;
+  Replayed errors_;
+  std::vector<double> coherent_;
+  std::vector<std::vector<double>> shifts_;
+};
+
+// Another function that gives nearly all the output's very bits, in dozens of elements where the truth does
+// not, is no accident of rounding, however wide the limits are.
+std::optional<Drift> as_sibling(const Sample& sample, std::vector<double> direction) {
+  constexpr double least_mended = 40;
+  std::vector<double> values = sample.truth;
+  for (size_t i = 0; i < values.size(); ++i) values[i] += is_finite(direction[i]) ? direction[i] : 0;
+  const double before = sample.misfit(sample.truth, false);
+  if (sample.misfit(values, false) >= before / 10) return std::nullopt;
+  std::set<double> mended;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_mended = sample.misfit(i, values[i]) == 0 && sample.misfit(i, sample.truth[i]) > 0;
+    if (is_mended) mended.insert(sample.truth[i]);
+    direction[i] = is_mended ? sign_of(direction[i]) / ulp(sample.format, sample.got[i]) : 0;
+  }
+  if (static_cast<double>(mended.size()) < least_mended) return std::nullopt;
+  // Each of those is off by over half an ULP that way, and after the change by as much either way.
+  Drift drift{std::move(direction)};
+  drift.spreads = systematic_spreads * std::sqrt(static_cast<double>(mended.size() + 1) / least_mended);
+  drift.spread = drift.spreads_from(sample, sample.truth) / drift.spreads;
+  drift.high = larger(0.0, drift.spreads_from(sample, values) * drift.spread);
+  drift.low = -drift.high;
+  return drift;
+}
+
+}  // namespace
+
+double Drift::spreads_from(const Sample& sample, Values values) const {
+  double along = 0;
+  for (size_t i = 0; i < sample.size(); ++i) {
+    if (const double error = sample.got[i] - values[i]; is_finite(error)) along += direction[i] * error;
+  }
+  return larger(0.0, larger(low - along, along - high)) / spread;
+}
+
+Screened screen(const Sample& sample, double budget, const Changes& suspects) {
+  Runner runner(sample, budget);
+  Screened found;
+  // Those that would be beyond chance if all errors were independent. The rest cannot be.
+  std::vector<std::pair<double, std::vector<double>>> likely;
+  const auto try_all = [&](const Changes& changes) {
+    std::vector<std::pair<double, std::vector<double>>> own(changes.size());
+    std::vector<std::optional<Drift>> siblings(changes.size());
+    found.tried += runner.in_batches(changes.size(), budget, [&](size_t k) {
+      std::vector<double> direction = runner.direction(changes[k]);
+      if (direction.empty()) return;
+      if (changes[k].sibling) siblings[k] = as_sibling(sample, direction);
+      const Projection sums = sample.project(direction, sample.truth, false);
+      if (sums.removed() > systematic_spreads * systematic_spreads &&
+          (changes[k].parameter || sums.amplitude() > 0.5))
+        own[k] = {sums.removed(), std::move(direction)};
+    });
+    for (size_t k = 0; k < changes.size(); ++k) {
+      if (own[k].first > 0) likely.push_back(std::move(own[k]));
+      if (siblings[k]) found.drifts.push_back(std::move(*siblings[k]));
+    }
+  };
+  try_all(suspects);
+  for (auto* const family :
+       {siblings, constants_and_factors, masks_and_heads, paddings, offsets, rewrites, dropped_terms}) {
+    if (runner.work() < budget) try_all(family(sample.outline));
+  }
+  if (!likely.empty()) {
+    const Chance chance(sample);
+    std::vector<Drift> drifts(likely.size());
+    parallel_for(likely.size(), 1, [&](size_t k) { drifts[k] = chance.along(likely[k].second); });
+    for (Drift& drift : drifts) {
+      if (drift.spreads > systematic_spreads) found.drifts.push_back(std::move(drift));
+    }
+  }
+  std::ranges::stable_sort(found.drifts, std::greater(), &Drift::spreads);
+  return found;
+}
+
+}  // namespace ulplab::judge

@@ -1,0 +1,146 @@
+"""Causes in the user's own source, suspects, and tolerances that are pasted as they are printed."""
+
+import inspect
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ulplab
+
+
+def rmsnorm(x, w, eps=1e-5):
+    h = x.float()
+    variance = h.pow(2).mean(-1, keepdim=True)
+    return w * (h * (variance + eps).rsqrt()).to(x.dtype)
+
+
+def line_of(function, text):
+    lines, first = inspect.getsourcelines(function)
+    return first + next(k for k, line in enumerate(lines) if text in line)
+
+
+@pytest.fixture
+def randn(torch):
+    torch.manual_seed(1)
+    return lambda *shape: torch.randn(shape).bfloat16()
+
+
+def first_cause(report, row=0):
+    assert report.status == 1
+    return report.rows[row]["details"]["causes"][0]
+
+
+def test_a_constant_is_told_with_its_line(randn):
+    x, w = randn(32, 256) * 0.03, randn(256)
+    report = ulplab.judge(rmsnorm(x, w, 1e-6), rmsnorm, (x, w))
+    line, cause = line_of(rmsnorm, "+ eps"), first_cause(report)
+    assert (cause["kind"], cause["value"]) == ("constant", 1e-6)
+    assert cause["text"] == f"as if the 1e-05 in line {line} were 1e-06"
+    assert f"test_causes.py:{line}: return w * (h" in str(report)
+    assert not cause["source"]["file"].startswith("/")
+
+
+def test_a_fault_of_the_backward_pass_is_told_with_the_line_that_it_differentiates(randn):
+    def forgets_the_mean(x, w):
+        h = x.float()
+        return w * (h * (h.pow(2).mean(-1, keepdim=True).detach() + 1e-5).rsqrt()).to(x.dtype)
+
+    report = ulplab.check(forgets_the_mean, rmsnorm, (randn(32, 64), randn(64)), backward=True)
+    assert [row["verdict"] for row in report.rows] == ["pass", "fail", "pass"]
+    cause = first_cause(report, 1)
+    assert "dropped" in cause["text"] or cause["value"] == 0
+    assert cause["source"]["backward"]
+    assert re.search(r"in the gradient of line \d+", cause["text"])
+
+
+def test_the_scale_of_pytorchs_attention_is_found_to_three_digits(torch, randn):
+    attend = partial(torch.nn.functional.scaled_dot_product_attention, is_causal=True)
+    inputs = tuple(randn(1, 2, 128, 128) for _ in range(3))
+    assert ulplab.check(attend, attend, inputs).ok
+    cause = first_cause(ulplab.check(partial(attend, scale=1.005 / 128**0.5), attend, inputs))
+    assert cause["value"] == pytest.approx(1.005 / 128**0.5, rel=5e-4)
+
+
+def test_suspects_are_functions_or_formulas_beside_any_reference(torch, randn, tmp_path, command):
+    x = randn(40, 50)
+    got = x.float().sin().softmax(-1).bfloat16()
+    as_function = {"sine": lambda x: x.sin().softmax(-1), "cosine": lambda x: x.cos().softmax(-1)}
+    for reference in ("softmax", "softmax(x)", lambda x: x.softmax(-1)):
+        for suspects in (as_function, {"sine": "softmax(sin(x))", "other": as_function["cosine"]}):
+            report = ulplab.judge(got, reference, (x,), suspects=suspects)
+            assert first_cause(report)["text"] == "as if the reference were 'sine'"
+            report.save(tmp_path / "r.json", tensors=True)
+            assert command("verify", "r.json").returncode == 0
+    assert ulplab.judge(x.softmax(-1), "softmax", (x,), suspects=as_function).ok
+    for bad, words in ((["sine"], "a dict"), ({"a": 3}, "neither"), ({"a": torch.sum}, "shapes do not fit")):
+        with pytest.raises(ulplab.InputError, match=words):
+            ulplab.judge(got, "softmax", (x,), suspects=bad)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+def test_the_printed_lines_pass_right_results_and_catch_the_scale_that_they_say(torch, dtype):
+    torch.manual_seed(2)
+    F = torch.nn.functional
+    for name, function, shapes in (
+        ("x * y", torch.mul, [(20000,)] * 2),
+        ("softmax", partial(F.softmax, dim=-1), [(64, 300)]),
+        ("matmul", torch.matmul, [(64, 200), (200, 64)]),
+        ("attention", F.scaled_dot_product_attention, [(1, 2, 64, 32)] * 3),
+    ):
+        inputs = tuple(torch.randn(shape).to(getattr(torch, dtype)) for shape in shapes)
+        right, truth = function(*inputs), function(*(x.double() for x in inputs))
+        wants = {"f64": truth, "f32": function(*(x.float() for x in inputs)), "rounded": truth}
+        report = ulplab.judge(right, name, inputs, details=True)
+        lines = [line.strip() for line in str(report).splitlines() if "assert_close" in line]
+        for line, (against, want) in zip(lines, wants.items(), strict=True):
+            advice = report.rows[0]["details"]["tolerance"]["against"][against]
+            for got in (right, truth.to(right.dtype)):
+                exec(line, {"torch": torch, "got": got, "want": want})
+            scaled = (truth * (1 + 1.01 * advice["catches_scale"])).to(right.dtype)
+            with pytest.raises(AssertionError):
+                exec(line, {"torch": torch, "got": scaled, "want": want})
+            assert advice["catches_scale"] < max(1e-4, 12 * torch.finfo(right.dtype).eps)
+
+
+def test_one_step_is_allowed_against_a_rounded_reference(randn):
+    x, y = randn(5000), randn(5000)
+    tolerance = ulplab.judge(x * y, "x * y", (x, y)).rows[0]["details"]["tolerance"]
+    assert (tolerance["against"]["f64"]["rtol"], tolerance["against"]["rounded"]["rtol"]) == (0.004, 0.008)
+    assert tolerance["rtol"] == 0.008
+    assert 1 <= tolerance["margin"] < 1.1
+
+
+def test_no_pair_is_offered_where_any_would_pass_a_relu(torch):
+    x = torch.arange(-(2**15), 2**15).short().view(torch.bfloat16)
+    x = x[x.abs() < 1e38]
+    gelu = partial(torch.nn.functional.gelu, approximate="tanh")
+    report = ulplab.judge(gelu(x), gelu, (x,), details=True)
+    assert "No pair of rtol and atol is useful" in str(report)
+    assert report.rows[0]["details"]["tolerance"]["rtol"] is None
+
+
+def test_the_advice_says_if_it_would_let_the_failing_output_through(randn):
+    x, w = randn(32, 256), randn(256)
+    right = rmsnorm(x.float(), w.float())
+    for factor, words in ((1.1, "and rejects this output"), (1.005, "but may ACCEPT this output")):
+        assert words in str(ulplab.judge((right * factor).bfloat16(), "rmsnorm", (x, w)))
+
+
+def test_a_failure_is_mapped(draw):
+    pytest.importorskip("matplotlib")
+    x = draw(32, 64)
+    got = np.exp(x)
+    got[8:16, 32:] = 0
+    report = ulplab.judge(got, "exp(x)", (x,))
+    assert str(report).count("." * 32 + "#" * 32) == 4
+    assert "left at zero, in rows 8 to 15 and columns 32 to 63" in str(report)
+    assert "heat" in list(report.figures())[1]
+
+
+def test_the_manuals_example_runs(torch, python):
+    text = Path(os.environ["ULPLAB_CHECKOUT"], "docs/causes.md").read_text()
+    python(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1])
