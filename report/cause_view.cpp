@@ -36,7 +36,7 @@ std::string causes_text(const Json& row) {
   const Json& details = row["details"];
   if (!details.value("causes", Json()).empty()) return found_text(row);
   const Json& matches = details["matches"];
-  const std::string none = row["verdict"] == "fail" ? "  No cause was found.\n" : "";
+  std::string none = row["verdict"] == "fail" ? "  No cause was found.\n" : "";
   if (matches.empty()) return none;
   Json names = Json::array();
   for (const Json& match : matches) names.push_back(match["name"]);
@@ -55,8 +55,10 @@ std::string heat_text(const Json& row) {
   std::string map;
   for (const Json& line : cells) {
     map += "    ";
-    for (const Json& cell : line)
-      map += figure_value(cell) <= 1 ? '.' : (figure_value(cell) < 10 ? '+' : '#');
+    for (const Json& cell : line) {
+      const char failing = figure_value(cell) < 10 ? '+' : '#';
+      map += cell == 0 ? '.' : failing;
+    }
     map += '\n';
   }
   const auto passing = static_cast<size_t>(std::ranges::count(map, '.'));

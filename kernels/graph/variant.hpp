@@ -40,7 +40,7 @@ struct SpacedGraph : Graph {
 
 class Variant {
  public:
-  Variant(const SpacedGraph& base, int its_root) : graph(base), root(its_root) {}
+  Variant(const SpacedGraph& base, int its_root) : graph{base.nodes}, root(its_root) {}
 
   Node& rewrite(int node);
   void edit(Place place, Edit edit);

@@ -144,8 +144,7 @@ Changes unscaled_maxima(const Outline& outline) {
       const auto add = [&](const char* what, bool all_terms, bool in_sum) {
         // To leave the sum as it was, it is scaled back to what it would have been.
         const auto make = [=, &outline, total = sum->node](Variant& variant) {
-          if (!all_terms) return variant.edit({total, 0}, edit);
-          variant.edit({index}, edit);
+          variant.edit(all_terms ? Place{index} : Place{total, 0}, edit);
           if (in_sum) return;
           variant.edit({total}, [&outline, total](const Site& site) {
             for (u64 k = site.window.first; double& value : site.values)

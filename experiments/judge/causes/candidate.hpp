@@ -42,7 +42,7 @@ class Runner {
 
   // Calls visit(k) for the first of so many changes, on all threads, until the work reaches the budget. Gives
   // how many those were, which does not depend on the threads.
-  size_t in_batches(size_t count, double budget, const std::function<void(size_t)>& visit);
+  size_t in_batches(size_t count, double budget, const std::function<void(size_t)>& visit) const;
 
   [[nodiscard]] double work() const { return static_cast<double>(work_); }
 

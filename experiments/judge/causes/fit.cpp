@@ -101,7 +101,7 @@ class Fit {
       moved = larger(moved, shifts[j] * shifts[j] * plain.squares);
     }
     const double before = loss(values_);
-    for (double share = 1; share > 0x1p-7; share /= 4) {
+    for (const double share : {1.0, 0x1p-2, 0x1p-4, 0x1p-6}) {
       std::vector<double> next = at_;
       for (size_t j = 0; j < at_.size(); ++j) next[j] += share * shifts[j];
       std::vector<double> values = runner_->values(candidate_->change, next);

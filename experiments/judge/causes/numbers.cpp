@@ -50,18 +50,18 @@ Change constant_change(const Outline& outline, const std::vector<int>& nodes) {
     notable.insert(notable.end(),
                    {own - 1, own + 1, static_cast<double>(std::bit_ceil(static_cast<u64>(own)))});
   const auto settle = [&outline, own, step, several = nodes.size() > 1](Change& change, Values fitted) {
-    const double value = fitted[0];
-    change.text = fmt::format("{} {}{} were {}", several ? "each" : "the", number_text(own, value),
-                              outline.location(step), number_text(value, own));
-    if (is_count(own) && magnitude(value - own) == 1) {
+    const double found = fitted[0];
+    change.text = fmt::format("{} {}{} were {}", several ? "each" : "the", number_text(own, found),
+                              outline.location(step), number_text(found, own));
+    if (is_count(own) && magnitude(found - own) == 1) {
       change.kind = "convention";
-      change.text += value < own ? ", which is n - 1 for n" : ", which is n + 1 for n";
-    } else if (is_count(own) && value != std::rint(value)) {
+      change.text += found < own ? ", which is n - 1 for n" : ", which is n + 1 for n";
+    } else if (is_count(own) && found != std::rint(found)) {
       change.length += 4;
-    } else if (value != -own && (value / own < 0 || value / own > 1e5)) {
+    } else if (found != -own && (found / own < 0 || found / own > 1e5)) {
       change.length += 6;
-    } else if (!is_count(own) && magnitude((value / own) - 1) < 0.1) {
-      change.text += fmt::format(", which is {} times as much", number_text(value / own, 1));
+    } else if (!is_count(own) && magnitude((found / own) - 1) < 0.1) {
+      change.text += fmt::format(", which is {} times as much", number_text(found / own, 1));
     }
   };
   const auto make = [nodes](Variant& variant, Values value) {

@@ -116,6 +116,7 @@ std::string Outline::spelt(const Node& node, int depth, int binding) const {
   if (depth == 0 || (!node.narrowest && node.size() > 1)) return "...";
   const auto [word, own] = notation_of(node);
   std::vector<std::string> operands;
+  operands.reserve(node.operands.size());
   for (const graph::View& operand : node.operands)
     operands.push_back(spelt(at(operand.node), depth - 1, own + (own > 0 && !operands.empty() ? 1 : 0)));
   if (own == 0) return fmt::format("{}({})", word, fmt::join(operands, ", "));

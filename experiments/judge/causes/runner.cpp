@@ -35,7 +35,7 @@ std::vector<double> Runner::direction(const Change& change) {
   return found;
 }
 
-size_t Runner::in_batches(size_t count, double budget, const std::function<void(size_t)>& visit) {
+size_t Runner::in_batches(size_t count, double budget, const std::function<void(size_t)>& visit) const {
   constexpr size_t batch = 16;
   size_t done = 0;
   for (; done < count && work() < budget; done = std::min(count, done + batch))

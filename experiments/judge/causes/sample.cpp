@@ -1,7 +1,6 @@
 #include "experiments/judge/causes/sample.hpp"
 
-#include <numeric>
-#include <set>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
@@ -91,7 +90,7 @@ void Sample::find_part(const std::vector<bool>& failing) {
     for (size_t i = 0; i < size(); ++i) hit[place(i)] = hit[place(i)] || failing[i];
     const auto low = std::ranges::find(hit, true);
     if (low == hit.end()) return;
-    const auto high = std::find(hit.rbegin(), hit.rend(), true).base();
+    const auto high = std::ranges::find(hit | std::views::reverse, true).base();
     const auto hits = std::count(low, high, true);
     const bool sparse = std::ranges::count(failing, true) < 4 * hits;
     if (sparse) std::fill(low, high, true);

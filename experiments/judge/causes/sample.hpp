@@ -53,7 +53,7 @@ class Sample {
   [[nodiscard]] Projection project(Values direction, Values from, bool local) const;
 
   // The RMS of `along`, for the results of conforming kernels with these errors.
-  [[nodiscard]] double chance_spread(Values direction, const Replayed& errors, bool local) const;
+  [[nodiscard]] double chance_spread(Values direction, const Replayed& of, bool local) const;
 
   // In nats: how unlikely it is that values which have nothing to do with the fault fit this much better than
   // those `before`. Each fitted parameter can fit one element, and equal elements count once.

@@ -145,12 +145,15 @@ class Search {
     std::vector<std::array<double, 2>> promises(changes.size());
     const size_t done = runner_.in_batches(changes.size(), allowed_, [&](size_t k) {
       own[k].change = std::move(changes[k]);
-      if (!own[k].change.parameter) return score(own[k]);
-      // Many parameters have no one direction.
-      if (own[k].change.parameter->count > 1) return promises[k].fill(0x1p100 * static_cast<double>(k + 1));
-      const std::vector<double> direction = runner_.direction(own[k].change);
-      for (const bool local : direction.empty() ? std::vector<bool>() : extents())
-        promises[k].at(local ? 1 : 0) = sample_->project(direction, sample_->truth, local).removed();
+      const std::optional<Parameter>& parameter = own[k].change.parameter;
+      if (!parameter) {
+        score(own[k]);
+      } else if (parameter->count > 1) {
+        promises[k].fill(0x1p100 * static_cast<double>(k + 1));  // They have no one direction.
+      } else if (const std::vector<double> direction = runner_.direction(own[k].change); !direction.empty()) {
+        for (const bool local : extents())
+          promises[k].at(local ? 1 : 0) = sample_->project(direction, sample_->truth, local).removed();
+      }
     });
     tried_ += done;
     for (size_t k = 0; k < done; ++k) {
