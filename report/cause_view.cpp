@@ -63,7 +63,11 @@ std::string heat_text(const Json& row) {
   }
   const auto passing = static_cast<size_t>(std::ranges::count(map, '.'));
   const size_t all = cells.empty() ? 0 : cells.size() * cells[0].size();
-  if (all < 16 || 4 * passing < all || passing == all) return "";
+  // Of a fault that is everywhere, a few elements are beyond their limits by chance.
+  const Json causes = row["details"].value("causes", Json());
+  const bool is_everywhere =
+      !causes.empty() && !causes[0].contains("part") && map.find('#') == std::string::npos;
+  if (all < 16 || 4 * passing < all || passing == all || is_everywhere) return "";
   return fmt::format("  Where it fails{}; + is beyond the limit, and # ten times:\n{}",
                      cells.size() > 1 ? ", with the last axis across and all others down" : "", map);
 }

@@ -12,7 +12,7 @@ import multiprocessing
 import os
 import random
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +57,10 @@ def usual_tests(got: Any, truth: Any, baseline: Any) -> list[bool]:
     return [is_close(), is_close(rtol=1e-2, atol=1e-2), bool(largest[0] <= 2 * largest[1])]
 
 
-def outcomes(case: Case, results: Results, rows: dict[int, Any]) -> dict[str, str]:
+def outcomes(case: Case, results: Results, places: Iterable[int], rows: Iterable[Any]) -> dict[str, str]:
     """Of each test, over the results at those places."""
-    verdicts = {row["verdict"] for row in rows.values()}
-    others = [usual_tests(results[k], case.truth[k], case.baseline[k]) for k in rows]
+    verdicts = {row["verdict"] for row in rows}
+    others = [usual_tests(results[k], case.truth[k], case.baseline[k]) for k in places]
     own = "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else "undecided"
     usual = ("pass" if all(passes) else "fail" for passes in zip(*others, strict=True))
     return dict(zip(TESTS, (own, *usual), strict=True))
@@ -72,7 +72,7 @@ def finding(row: Any) -> dict[str, Any]:
 
 
 def error_ratio(errors: Any, others: Any) -> float:
-    return float(f"{float((errors.norm() / others.norm()).nan_to_num(1e300, 1e300)):.3g}")
+    return float(f"{float((errors.norm() / others.norm()).detach().nan_to_num(1e300, 1e300)):.3g}")
 
 
 def right_trial(case: Case, results: Results) -> Trial:
@@ -89,8 +89,8 @@ def right_trial(case: Case, results: Results) -> Trial:
         for row, other, got, own, truth in zip(plain, rows, results, case.baseline, case.truth, strict=True)
         if {row["verdict"], other["verdict"]} != {"pass"}
     ]
-    tests = outcomes(case, results, dict(enumerate(plain)))
-    declared = outcomes(case, results, dict(enumerate(rows)))[TESTS[0]]
+    tests = outcomes(case, results, range(len(results)), plain)
+    declared = outcomes(case, results, range(len(results)), rows)[TESTS[0]]
     return {"case": str(case), "group": GROUPS[0], "tests": tests, "declared": declared, "rows": findings}
 
 
@@ -102,17 +102,18 @@ def bug_trial(case: Case, bug: Bug, right: Results, results: Results) -> Trial |
     if not grades:
         return None
     rows: dict[int, Any] = {}
-    for like in sorted(set(grades.values())):
-        places = [k for k, grade in grades.items() if grade == like]
-        rows |= zip(places, judged(case, results, like, only=places), strict=True)
-    size = max(error_ratio(results[k].double() - right[k].double(), right[k] - case.truth[k]) for k in rows)
+    for k, like in grades.items():
+        (rows[k],) = judged(case, results, like, only=[k])
+        if rows[k]["details"]["causes"]:
+            break  # The rest would change neither the outcome nor the first cause.
+    size = max(error_ratio(results[k].double() - right[k].double(), right[k] - case.truth[k]) for k in grades)
     return {
         "case": str(case),
         "bug": bug.name,
         "size": size,
         "group": GROUPS[1 if size > 1 else 2 if size >= 0.1 else 3],
-        "tests": outcomes(case, results, rows),
-        "cause": next((finding(rows[k]) for k in sorted(rows) if rows[k]["details"]["causes"]), None),
+        "tests": outcomes(case, results, grades, rows.values()),
+        "cause": next((finding(row) for row in rows.values() if row["details"]["causes"]), None),
     }
 
 
@@ -185,8 +186,8 @@ def main() -> None:
         record = json.loads(old.read_text(encoding="utf-8"))
         record["causes"] = summary(record["trials"])["causes"]
     else:
-        os.environ["OMP_NUM_THREADS"] = "1"
-        with multiprocessing.get_context("spawn").Pool(len(os.sched_getaffinity(0))) as pool:
+        cores = len(os.sched_getaffinity(0))
+        with multiprocessing.get_context("spawn").Pool(cores, torch.set_num_threads, (1,)) as pool:
             trials = [trial for trial in pool.imap(run, tasks(), chunksize=4) if trial]
         environment = ulplab.sum([1], device="gpu").record["environment"]
         versions = {"torch": torch.__version__, "liger": LIGER_VERSION}

@@ -29,7 +29,7 @@ Json tolerances_of(const Pass& pass, const Rules& rules) {
 }
 
 // Their last bits depend on the order of the sums, so they have six digits; for the cosine, its distance
-// from 1.
+// from 1. GOT is known here only as WANT plus the errors, so a far smaller one has no direction.
 Json moments_json(const Moments& m) {
   const auto rounded = [](double x) { return to_digits(x, 6); };
   const auto shown = [&](double x) { return is_nan(x) ? Json() : figure(rounded(x)); };
@@ -42,7 +42,9 @@ Json moments_json(const Moments& m) {
   const long double distance = along > 0 ? across / (length * (length + along)) : 1 - (along / length);
   return {{"relative_l2",
            shown(m.errors == 0 ? 0 : static_cast<double>(unit * std::sqrt(1.0L * m.errors / m.wants)))},
-          {"cosine", std::isfinite(distance) ? Json(1 - rounded(static_cast<double>(distance))) : Json()},
+          {"cosine", std::isfinite(distance) && length > 0x1p-12
+                         ? Json(1 - rounded(static_cast<double>(distance)))
+                         : Json()},
           {"bias", shown(m.sum / m.count / m.error_scale)},
           {"scale_bias", shown(static_cast<double>(unit * m.products / m.wants))}};
 }

@@ -86,10 +86,12 @@ class Judgement {
     if (within && !meets(grade) && !has_power(shown)) details["no_power"] = power_json(shown);
     if (steps_.picks && verdict == Verdict::undecided) details["near_tie"] = true;
     if (!steps_.opaque.empty()) details["opaque"] = steps_.opaque;
-    if (verdict == Verdict::fail && !within && !mismatched_) details["passes_with"] = choices_that_pass();
+
     details.update(replays.study(shown, terms_->tolerance, verdict == Verdict::pass));
     if (verdict == Verdict::fail) settings.progress("looking for the cause", 0);
     write_causes(inquiry, shown, replays, within && !drifts, verdict == Verdict::fail);
+    if (verdict == Verdict::fail && !within && !mismatched_)
+      details["passes_with"] = choices_that_pass(details["causes"]);
     details["audited"] = problem_->audited;
     if (row_->bounds.empty()) row_->bounds = std::move(checks);
   }
@@ -233,8 +235,8 @@ class Judgement {
   }
 
   // The mildest format for each option under which the output would pass. A coarse choice explains nearly any
-  // small error, so one counts only if the error comes near its limits.
-  Json choices_that_pass() {
+  // small error, so one counts only if the error comes near its limits, and has no cause of another kind.
+  Json choices_that_pass(const Json& causes) {
     constexpr double least_spreads = 0.1;
     const Model& model = terms_->model;
     Json found = Json::object();
@@ -250,7 +252,8 @@ class Judgement {
         return;
       }
     };
-    if (terms_->like == Grade::rounded) return found;
+    const std::string kind = causes.empty() ? "rounding" : causes[0]["kind"];
+    if (terms_->like == Grade::rounded || (kind != "rounding" && kind != "accumulator")) return found;
     if (steps_.wide_factors && !model.operands) attempt("operands", &Model::operands, {tf32, bf16});
     // Hardware accumulates in the inputs' own 16 bits, or FP8 in f16.
     const Format input = steps_.narrowest.value_or(f64);

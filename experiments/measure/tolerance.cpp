@@ -103,13 +103,14 @@ std::vector<Comparison> comparisons_for(Format format) {
   return {{"f64", {}, false}, {"f32", f32, false}, {"rounded", f32, true}};
 }
 
-// The least s for which the truth times 1 + s fails somewhere, though it and the reference are rounded.
-double least_scale_caught(const Tolerance& tolerance, const Points& sizes, Format format, double roundings) {
+// The least s for which the truth times 1 + s fails somewhere, though it and the reference are rounded. A
+// `noisy` reference may also be off by the points' errors.
+double least_scale_caught(const Tolerance& tolerance, const Points& sizes, Format format, double roundings,
+                          bool noisy = false) {
   double least = infinity();
   for (const Envelope::Point& point : sizes) {
-    if (point.size > 0)
-      least = smaller(least, tolerance.rtol +
-                                 ((tolerance.atol + (roundings * ulp(format, point.size) / 2)) / point.size));
+    const double doubt = (roundings * ulp(format, point.size) / 2) + (noisy ? point.error : 0);
+    if (point.size > 0) least = smaller(least, tolerance.rtol + ((tolerance.atol + doubt) / point.size));
   }
   return least;
 }
@@ -117,9 +118,10 @@ double least_scale_caught(const Tolerance& tolerance, const Points& sizes, Forma
 // A pair is of use if it catches an error of scale of a quarter, and zeros fail it in most elements that are
 // not 0.
 Json advice_json(std::optional<Tolerance> pair, const Points& sizes, const Points& output, Format format,
-                 bool rounded) {
+                 bool rounded, const Points& noise = {}) {
   if (!pair) return {{"useful", false}};
-  const double scale = least_scale_caught(*pair, sizes, format, rounded ? 2 : 1);
+  const double scale =
+      least_scale_caught(*pair, noise.empty() ? sizes : noise, format, rounded ? 2 : 1, !noise.empty());
   double blind = 0;
   double all = 0;
   for (const Envelope::Point& point : sizes) {
@@ -156,7 +158,8 @@ Json ToleranceStudy::json(const Envelope& output) const {
     const Points own = comparison.needs(needs.points(), format);
     for (const Envelope::Point& point : own) widest.add(point.size, point.error, point.count);
     result["against"][comparison.name] =
-        advice_json(admitting(own, format), sizes, output.points(), format, comparison.rounded);
+        advice_json(admitting(own, format), sizes, output.points(), format, comparison.rounded,
+                    comparison.computed_in == format ? needs.points() : Points());
   }
   const std::optional<Tolerance> pair = admitting(widest.points(), format);
   result["honest"] = pair_json(pair);

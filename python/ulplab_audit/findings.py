@@ -70,6 +70,8 @@ def findings_of(seen: Seen) -> Iterator[Finding]:
     """One for each pair of floating arrays. A call that failed is only asked whether it had to."""
     for pair in _pairs(seen.actual, seen.expected):
         actual, expected = _arrays(*pair)
+        if "complex" in str(actual.dtype):
+            raise ulplab.InputError("it is complex")
         if "float" not in str(actual.dtype) or 0 in actual.shape:
             continue
         rtol, atol = _tolerance(seen, actual, expected)

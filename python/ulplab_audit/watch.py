@@ -1,10 +1,12 @@
 """Puts a watcher in the place of each comparison, as soon as its library is imported."""
 
+import contextlib
 import functools
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -36,6 +38,16 @@ _WATCHED = (
 )
 
 
+@contextlib.contextmanager
+def _unobserved(torch: Any) -> Iterator[None]:
+    """The test's own modes and subclasses must not see the audit's operations."""
+    if torch is None:
+        yield
+        return
+    with torch._C.DisableTorchFunction(), torch.utils._python_dispatch._disable_current_modes():
+        yield
+
+
 def _watcher(
     original: Callable[..., Any], function: _Function, see: Callable[[Seen], None]
 ) -> Callable[..., Any]:
@@ -45,28 +57,38 @@ def _watcher(
         torch = sys.modules.get("torch")
         if torch and torch.compiler.is_compiling():
             return original(*args, **kwargs)
+        is_inner = any(
+            frame.f_code is watched.__code__ for frame, _ in traceback.walk_stack(sys._getframe(1))
+        )
 
         def report(passed: bool) -> None:
             caller = inspect.getframeinfo(sys._getframe(2), 0)
             named = dict(zip(function.parameters, args, strict=False)) | kwargs
-            arrays = [named.get(name) for name in function.parameters[:2]]
+            actual, expected = (named.get(name) for name in function.parameters[:2])
             rtol, atol = named.get("rtol", function.rtol), named.get("atol", function.atol)
-            if sys._getframe(2).f_globals.get("__name__", "").partition(".")[0] not in ("torch", "numpy"):
-                see(
-                    Seen(
-                        function.name,
-                        caller.filename,
-                        caller.lineno,
-                        arrays[0],
-                        arrays[1],
-                        rtol,
-                        atol,
-                        passed,
+            package = sys._getframe(2).f_globals.get("__name__", "").partition(".")[0]
+            if not is_inner and package not in ("torch", "numpy"):
+                with _unobserved(torch):
+                    see(
+                        Seen(
+                            function.name,
+                            caller.filename,
+                            caller.lineno,
+                            actual,
+                            expected,
+                            rtol,
+                            atol,
+                            passed,
+                        )
                     )
-                )
 
+        # A subclass or a mode knows the function by the name that it now has.
+        arrays = (*args, *kwargs.values())
         try:
-            result = original(*args, **kwargs)
+            if torch and function.module == "torch" and torch.overrides.has_torch_function(arrays):
+                result = torch.overrides.handle_torch_function(watched, arrays, *args, **kwargs)
+            else:
+                result = original(*args, **kwargs)
         except AssertionError:
             report(False)
             raise

@@ -70,6 +70,24 @@ TEST(CompareCommand, GoesTensorByTensorAndNamesTheMissing) {
               HasSubstr("a (the shapes do not fit: GOT is a list of 2 values and WANT is a list of 1 value"));
 }
 
+TEST(CompareCommand, KeepsACheckpointsOrderAndRanksByAMeasureThatZerosDoNotDominate) {
+  ArrayFiles files;
+  const std::string got = files.safetensors({{"z", {1e-9, 1}}, {"a", {1}}, {"m", {1.5, 1}}});
+  const std::string want = files.safetensors({{"a", {1}}, {"m", {1, 1}}, {"z", {0, 1}}});
+  const auto order = [&](const std::string& first) {
+    const Json record = shell("ulplab compare --json - " + first + " " + want).record();
+    std::string names;
+    for (const Json& row : record["rows"]) names += row["subject"].get<std::string>();
+    return names;
+  };
+  EXPECT_EQ(order(got), "zam");
+  const std::string index = fmt::format(R"({{"weight_map": {{"m": "{0}", "z": "{0}", "a": "{0}"}}}})",
+                                        std::filesystem::path(got).filename().string());
+  EXPECT_EQ(order(files.write(".safetensors.index.json", index)), "mza");
+  EXPECT_THAT(shell("ulplab compare " + got + " " + want).out,
+              testing::ContainsRegex("L2 errors:\n +0.354  m\n +1e-09  z\n"));
+}
+
 TEST(CompareCommand, ReadingNeverErasesTheErrorUnderTest) {
   ArrayFiles files;
   const auto integer = [&](i64 value) {

@@ -54,6 +54,21 @@ TORCH = """
         assert torch.jit.script(scripted)(x)
         assert_close(x, x, rtol=0, atol=0)
         assert torch.equal(state, torch.get_rng_state())
+    def test_a_subclass_finds_the_function_in_its_table():
+        class Own(torch.Tensor):
+            @classmethod
+            def __torch_function__(cls, function, types, args=(), kwargs=None):
+                return function is torch.allclose or NotImplemented
+        assert torch.allclose(x.as_subclass(Own), x)
+    def test_a_mode_sees_only_the_tests_operations():
+        class Counting(torch.utils._python_dispatch.TorchDispatchMode):
+            count = 0
+            def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+                self.count += 1
+                return function(*args, **(kwargs or {}))
+        with Counting() as mode:
+            assert torch.allclose(x, x, rtol=0, atol=0)
+        assert mode.count == 1
 """
 
 WORDS = {
@@ -96,3 +111,4 @@ def test_it_lists_each_flawed_line_and_changes_no_outcome(suite, tmp_path):
     }
     assert listed == {line: "; ".join(WORDS[word] for word in words) for line, words in marked.items()}
     assert "lower limit takes `expected` as exact" in table
+    assert ("(it is complex)" in table) == (suite is NUMPY)

@@ -65,6 +65,72 @@ def test_the_scale_of_pytorchs_attention_is_found_to_three_digits(torch, randn):
     assert cause["value"] == pytest.approx(1.005 / 128**0.5, rel=5e-4)
 
 
+@pytest.mark.parametrize("size", [0, 0.01, 0.02, 0.1])
+def test_nearly_equal_weights_may_all_round_one_way(torch, randn, size):
+    def eager(q, k, v):
+        return (q @ k.mT / 8).softmax(-1) @ v
+
+    for keys in (128, 200):
+        inputs = randn(1, 2, keys, 64) * size, randn(1, 2, keys, 64) * size, randn(1, 2, keys, 64)
+        for kernel in (eager, torch.nn.functional.scaled_dot_product_attention):
+            assert ulplab.check(kernel, "attention", inputs).ok
+
+
+def test_numpys_rounded_constants_are_no_fault(torch, randn):
+    x = randn(128, 512).half()
+    for function in (lambda x: x * 0.9 + 0.1, lambda x: (x - 0.485) / 0.229):
+        for data in (x, x.abs() + 0.1):
+            assert ulplab.judge(function(data.numpy()), function, (data,)).ok
+
+
+def test_each_fault_is_named_and_no_option_is_offered_to_excuse_it(torch, randn):
+    F = torch.nn.functional
+    x, y, bias, square = randn(32, 256), randn(32, 256), randn(32), randn(64, 64)
+    x32, y32, bias32 = x.float(), y.float(), bias.float()
+    wide = x32 * 4
+
+    def tail_left(got):
+        return torch.cat([got.flatten()[:-300], x32.flatten()[-300:]]).view_as(got)
+
+    def causal(s, fill=-torch.inf):
+        return s.masked_fill(torch.ones_like(s).triu(1).bool(), fill).softmax(-1)
+
+    for words, got, reference, inputs in (
+        ("SiLU .* were GELU", F.gelu(x32) * y32, lambda x, y: F.silu(x) * y, (x, y)),
+        ("GELU .* were SiLU", F.silu(x32), lambda x: F.gelu(x), (x,)),
+        ("BIAS were left out of", x32 @ y32.T, "linear", (x, y, bias)),
+        (r"sum\(X\) / 256 were left out", F.rms_norm(x32, [256], eps=1e-5), "layernorm", (x,)),
+        (
+            r"each sum\(x\) / 256 .* dropped",
+            F.rms_norm(x32, [256], eps=1e-5),
+            lambda x: F.layer_norm(x, [256]),
+            (x,),
+        ),
+        ("terms 64 to 95 of", x32 @ y32.T - x32[:, 64:96] @ y32.T[64:96], "matmul", (x, y.T)),
+        (
+            "b were added to the result, and left out",
+            F.gelu(x32 @ y32.T) + bias32,
+            lambda x, y, b: F.gelu(F.linear(x, y, b)),
+            (x, y, bias),
+        ),
+        (r"0.1 \* y were added to x", (x32 + 0.1 * y32).sin() * y32, "sin(x) * y", (x, y)),
+        (r"soft-capped, to 20 \*", (20 * (wide / 20).tanh()).softmax(-1), "softmax", (x * 4,)),
+        (r"taken as 0 below 2\^-12", F.threshold(wide.softmax(-1), 2**-12, 0), "softmax", (x * 4,)),
+        ("gave 0 in the place of -inf", causal(square.float(), 0), causal, (square,)),
+        ("held x, in elements 7892 to 8191 of the flattened", tail_left(x32.exp()), "exp(x)", (x,)),
+    ):
+        report = ulplab.judge(got.bfloat16(), reference, inputs)
+        assert re.search(words, first_cause(report)["text"])
+        assert "It passes with" not in str(report)
+
+
+def test_a_gradient_that_is_judged_alone_may_have_used_any_input(torch, randn):
+    x, w, b, cotangent = randn(16, 64), randn(64), randn(64), randn(16, 64)
+    results = None, None, None, (cotangent.float() * w.float()).sum(0).bfloat16()
+    report = ulplab.judge(results, lambda x, w, b: x * w + b, (x, w, b), backward=(cotangent,))
+    assert first_cause(report)["text"] == "as if the result were also multiplied by w"
+
+
 def test_suspects_are_functions_or_formulas_beside_any_reference(torch, randn, tmp_path, command):
     x = randn(40, 50)
     got = x.float().sin().softmax(-1).bfloat16()

@@ -19,8 +19,8 @@ class ArrayFiles {
                      bytes_of(array));
   }
 
-  // One-dimensional f32 tensors.
-  std::string safetensors(const std::map<std::string, std::vector<double>>& tensors) {
+  // One-dimensional f32 tensors, stored in this order.
+  std::string safetensors(const std::vector<std::pair<std::string, std::vector<double>>>& tensors) {
     Json header = Json::object();
     std::string data;
     for (const auto& [name, values] : tensors) {

@@ -100,6 +100,33 @@ void add_groupings(const Outline& outline, Changes& changes) {
             }));
 }
 
+// What a mask has made very negative stays so. The caps are Gemma 2's and Grok's.
+Change soft_cap(const Outline& outline, int scores) {
+  const auto settle = [&outline, scores](Change& change, Values fitted) {
+    change.text = fmt::format("{0} were soft-capped, to {1} * tanh(x / {1})", outline.name({scores}),
+                              number_text(fitted[0]));
+    change.absurd = fitted[0] < 1 || fitted[0] > 1000;
+  };
+  const auto make = [scores](Variant& variant, Values value) {
+    variant.edit({scores},
+                 each_value([cap = value[0]](double x) { return x < -1e4 ? x : cap * std::tanh(x / cap); }));
+  };
+  return {"convention", scores, 3,
+          "",           make,   Parameter{infinity(), 0x1p-8, {30, 50}, settle, 1, {30, 8}, true}};
+}
+
+// A mask's minus infinity is no constant to fit.
+Change weak_mask(const Outline& outline, int scores) {
+  const auto settle = [&outline, scores](Change& change, Values fitted) {
+    change.text = fmt::format("the mask{} gave {} in the place of -inf", outline.location(scores),
+                              number_text(fitted[0]));
+  };
+  const auto make = [scores](Variant& variant, Values value) {
+    variant.edit({scores}, each_value([score = value[0]](double x) { return x == -infinity() ? score : x; }));
+  };
+  return {"constant", scores, 2, "", make, Parameter{-infinity(), 0x1p-8, {0}, settle, 1, {0, -10}, true}};
+}
+
 // Of e^(x - max x) along rows of this length. Dividing by the largest so far gives e^(x - the running
 // maximum).
 graph::Edit running_maximum(u64 length, u64 tile) {
@@ -125,6 +152,18 @@ Changes masks_and_heads(const Outline& outline) {
     if (reader != readers.end()) add_masks(outline, index, reader->node, changes);
   }
   add_groupings(outline, changes);
+  return changes;
+}
+
+Changes altered_scores(const Outline& outline) {
+  Changes changes;
+  for (const int index : outline.steps) {
+    if (outline.at(index).kind != Kind::largest) continue;
+    const int scores = outline.uncast(outline.at(index).operands[0].node);
+    changes.push_back(soft_cap(outline, scores));
+    if (outline.has_value(scores, [](double x) { return x == -infinity(); }))
+      changes.push_back(weak_mask(outline, scores));
+  }
   return changes;
 }
 

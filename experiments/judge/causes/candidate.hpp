@@ -14,6 +14,7 @@ struct Candidate {
   std::vector<double> doubts;  // Of each parameter.
   bool is_notable = false;     // Its parameter is one that was expected, so it had no freedom to fit.
   double misfit = infinity();
+  double conceded = 0;  // The part of it that comes of taking a simpler parameter.
   double explained = 0;
   bool refuted = false;
 

@@ -33,6 +33,7 @@ struct Change {
 
   bool rough = false;  // It rounds, so other roundings before it keep it from giving the very bits.
   bool truncates = false;
+  bool absurd = false;   // No program has the value that was fitted, such as -1.1 elements.
   bool sibling = false;  // Another function, which no rounding of the reference's can imitate.
   bool masks = false;    // A row that it hides whole may hold anything.
   const char* lead = "as if ";
@@ -46,6 +47,10 @@ inline Change fixed(const char* kind, int step, double length, std::string text,
                     std::function<void(Variant&)> make) {
   return {kind, step, length, std::move(text),
           [make = std::move(make)](Variant& variant, Values /*none*/) { make(variant); }};
+}
+
+inline bool calls(const Node& node, Real function) {
+  return node.kind == Kind::call && node.function == function;
 }
 
 template <class Function>
@@ -65,13 +70,20 @@ std::vector<int> constants_of(const Outline& outline);
 // conventions.cpp
 Changes siblings(const Outline& outline);
 Changes rewrites(const Outline& outline);
-Changes other_operands(const Outline& outline);
 
-// `share` is that of the elements that fail.
+// operands.cpp
+Changes stray_inputs(const Outline& outline);
+Changes other_operands(const Outline& outline);
+Changes postponed_steps(const Outline& outline);
+Changes added_operands(const Outline& outline);
+
+// thresholds.cpp. `share` is that of the elements that fail.
 Changes clamps(const Outline& outline, double share);
+Changes cutoffs(const Outline& outline);
 
 // attention.cpp
 Changes masks_and_heads(const Outline& outline);
+Changes altered_scores(const Outline& outline);
 Changes unscaled_maxima(const Outline& outline);
 
 // precision.cpp
@@ -80,6 +92,7 @@ Changes rounded_constants(const Outline& outline);
 
 // Overflows and flushing. Without a wrong NaN or infinity, only in the formats of the problem.
 Changes range_faults(const Outline& outline, bool has_specials);
+Changes underflows(const Outline& outline);
 Changes accumulators(const Outline& outline);
 
 // Rounds each step as the grade `eager` has it.
@@ -90,6 +103,7 @@ void limit_range(const Outline& outline, Variant& variant);
 
 // indexing.cpp
 Changes dropped_terms(const Outline& outline);
+Changes dropped_tiles(const Outline& outline);
 Changes misplaced_operands(const Outline& outline);
 
 // `shifts` are distances at which the output's failing elements were found in the truth.

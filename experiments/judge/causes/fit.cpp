@@ -137,6 +137,7 @@ class Fit {
       if (misfit > least && !(magnitude(value - best) <= reach && fits_alike(least, misfit, before)))
         return false;
       at_[0] = value;
+      candidate_->conceded = larger(0.0, misfit - least);
       candidate_->doubts[0] += magnitude(value - best);
       candidate_->change.length += std::min(digits, 3);
       candidate_->is_notable = digits == 0;

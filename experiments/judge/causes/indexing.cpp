@@ -126,6 +126,24 @@ Changes dropped_terms(const Outline& outline) {
   return changes;
 }
 
+Changes dropped_tiles(const Outline& outline) {
+  constexpr u64 most_tiles = 16;
+  Changes changes;
+  for (const int index : outline.steps) {
+    const u64 length = is_accumulation(outline.at(index).kind) ? outline.at(index).length() : 0;
+    for (u64 tile = 16; 2 * tile < length; tile *= 2) {
+      for (u64 first = tile; length <= most_tiles * tile && first + tile < length; first += tile) {
+        changes.push_back(
+            fixed("indexing", index, 4,
+                  fmt::format("terms {} to {} of {}{} were dropped", first, first + tile - 1,
+                              outline.expression(index), outline.location(index)),
+                  [=](Variant& variant) { variant.edit({index, 0}, zeroed(length, first, first + tile)); }));
+      }
+    }
+  }
+  return changes;
+}
+
 Changes misplaced_operands(const Outline& outline) {
   Changes changes;
   for (const int index : outline.trial().plan().order) {

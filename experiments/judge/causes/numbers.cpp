@@ -53,12 +53,15 @@ Change constant_change(const Outline& outline, const std::vector<int>& nodes) {
     const double found = fitted[0];
     change.text = fmt::format("{} {}{} were {}", several ? "each" : "the", number_text(own, found),
                               outline.location(step), number_text(found, own));
-    if (is_count(own) && magnitude(found - own) == 1) {
+    const bool is_decade = found > 0 && to_digits(found, 1) == found && fmt::format("{:e}", found)[0] == '1';
+    if (is_count(own) && found / own > 1024) {
+      change.absurd = true;  // It stands for infinity.
+    } else if (is_count(own) && magnitude(found - own) == 1) {
       change.kind = "convention";
       change.text += found < own ? ", which is n - 1 for n" : ", which is n + 1 for n";
     } else if (is_count(own) && found != std::rint(found)) {
       change.length += 4;
-    } else if (found != -own && (found / own < 0 || found / own > 1e5)) {
+    } else if (found != -own && (found / own < 0 || (found / own > 100 && !is_decade))) {
       change.length += 6;
     } else if (!is_count(own) && magnitude((found / own) - 1) < 0.1) {
       change.text += fmt::format(", which is {} times as much", number_text(found / own, 1));
@@ -146,7 +149,15 @@ Changes constants_and_factors(const Outline& outline) {
   }
   std::set<std::vector<int>> groups;
   for (const auto& [key, nodes] : equal) {
-    if (nodes.size() > 1 && groups.insert(nodes).second) changes.push_back(constant_change(outline, nodes));
+    if (nodes.size() == 1 || !groups.insert(nodes).second) continue;
+    changes.push_back(constant_change(outline, nodes));
+    const Place reader = outline.readers(nodes[0])[0];
+    if (key.second.empty() || outline.at(reader.node).kind != Kind::divide || reader.operand == 0) continue;
+    changes.push_back(fixed("factor", reader.node, 3, "each " + outline.name({reader.node}) + " were dropped",
+                            [nodes = nodes](Variant& variant) {
+                              for (const int node : nodes)
+                                variant.edit({node}, each_value([](double /*own*/) { return infinity(); }));
+                            }));
   }
   for (const Place place : outline.places) {
     const std::optional<Place> reader = place.operand < 0 ? outline.sole_reader(place.node) : place;
@@ -200,7 +211,7 @@ Changes paddings(const Outline& outline) {
     const auto settle = [&outline, index](Change& change, Values fitted) {
       change.text = fmt::format("{} also took in {} element{} of 0, as from padding", outline.name({index}),
                                 number_text(fitted[0]), fitted[0] == 1 ? "" : "s");
-      if (fitted[0] < 1 || fitted[0] != std::rint(fitted[0])) change.length += 20;
+      change.absurd = fitted[0] < 1 || fitted[0] != std::rint(fitted[0]);
     };
     const auto make = [=, &outline, centre = *centre](Variant& variant, Values value) {
       variant.edit({index}, [=, &outline, count = value[0]](const Site& site) {

@@ -109,10 +109,21 @@ double Outline::typical_size(int node) const {
   return size;
 }
 
+bool Outline::has_value(int node, const std::function<bool(double)>& test) const {
+  const graph::Window window = trial_->plan().windows[node];
+  for (u64 k = window.first; k < window.end(); ++k) {
+    if (test(trial_->value_at(node, k))) return true;
+  }
+  return false;
+}
+
 std::string Outline::spelt(const Node& node, int depth, int binding) const {
   if (node.kind == Kind::input) return written_->labels[node.index];
   if (only_casts(node.kind)) return spelt(at(node.operands[0].node), depth, binding);
   if (node.kind == Kind::constant) return number_text(node.value.high);
+  // Such as the alpha of PyTorch's add.
+  if (node.kind == Kind::multiply && number(node.operands[1].node) == 1)
+    return spelt(at(node.operands[0].node), depth, binding);
   if (depth == 0 || (!node.narrowest && node.size() > 1)) return "...";
   const auto [word, own] = notation_of(node);
   std::vector<std::string> operands;
@@ -152,8 +163,8 @@ std::string Outline::name(Place place) const {
 std::string number_text(double value, double beside) {
   if (magnitude(value) < 1e9 && value == std::rint(value)) return fmt::format("{:.0f}", value);
   int digits = 4;
-  while (digits < 17 && magnitude(to_digits(value, digits) - value) > magnitude(value - beside) / 20)
-    ++digits;
+  const double apart = smaller(magnitude(value - beside), magnitude(magnitude(value) - 1));
+  while (digits < 17 && magnitude(to_digits(value, digits) - value) > apart / 20) ++digits;
   return fmt::format("{:.{}g}", value, digits);
 }
 

@@ -44,6 +44,8 @@ class Outline {
   // The RMS of some of its finite values.
   [[nodiscard]] double typical_size(int node) const;
 
+  [[nodiscard]] bool has_value(int node, const std::function<bool(double)>& test) const;
+
   // Those that vary, from the output back.
   std::vector<int> steps;
 
@@ -72,7 +74,7 @@ class Outline {
   std::vector<std::vector<Place>> readers_;
 };
 
-// With four digits, or as many as tell it from the number beside it.
+// With four digits, or as many as tell it from 1 and from the number beside it.
 std::string number_text(double value, double beside = 0);
 
 }  // namespace ulplab::judge

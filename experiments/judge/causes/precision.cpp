@@ -38,15 +38,6 @@ Change rounding(const std::vector<Place>& places, Grid grid, double length, cons
   return change;
 }
 
-bool exceeds(const Outline& outline, int node, Format format) {
-  const graph::Window window = outline.trial().plan().windows[node];
-  for (u64 k = window.first; format.emax() < f64.emax() && k < window.end(); ++k) {
-    const double value = outline.trial().value_at(node, k);
-    if (is_finite(value) && magnitude(value) > format.max_finite()) return true;
-  }
-  return false;
-}
-
 // The 16-bit formats that the problem holds, or else those that it might have gone through.
 std::vector<Format> narrow_formats(const Outline& outline) {
   std::vector<Format> found;
@@ -218,13 +209,20 @@ Changes rounded_constants(const Outline& outline) {
   for (const Format format : narrow_formats(outline)) {
     for (const int index : constants_of(outline)) {
       const double value = outline.number(index).value();
-      const int reader = outline.readers(index)[0].node;
-      if (Grid{format}(value) == value) continue;
-      changes.push_back(fixed("rounding", reader, 1,
-                              fmt::format("the {}{} were rounded to {}", number_text(value),
-                                          outline.location(reader), name_of(format)),
-                              [=](Variant& variant) { variant.edit({index}, each_value(Grid{format})); }));
-      changes.back().format = format;
+      const Place reader = outline.readers(index)[0];
+      const auto add = [&](const char* what, double rounded) {
+        if (rounded == value || rounded == 0 || magnitude(rounded) == 1 || !is_finite(rounded)) return;
+        changes.push_back(fixed("rounding", reader.node, 1,
+                                fmt::format("{} {}{} were rounded to {}", what, number_text(value),
+                                            outline.location(reader.node), name_of(format)),
+                                [=](Variant& variant) {
+                                  variant.edit({index}, each_value([=](double /*own*/) { return rounded; }));
+                                }));
+        changes.back().format = format;
+      };
+      add("the", Grid{format}(value));
+      if (outline.at(reader.node).kind == Kind::divide && reader.operand == 1)
+        add("the reciprocal of the", 1 / Grid{format}(1 / value));
     }
   }
   return changes;
@@ -235,8 +233,11 @@ Changes range_faults(const Outline& outline, bool has_specials) {
   Changes changes;
   for (const Format format : {f16, f32}) {
     if (!has_specials && format != f32 && std::ranges::count(outline.formats, format) == 0) continue;
+    const auto exceeds = [most = format.max_finite()](double x) {
+      return is_finite(x) && magnitude(x) > most;
+    };
     for (const int index : outline.steps | std::views::reverse) {
-      if (!exceeds(outline, index, format)) continue;
+      if (!outline.has_value(index, exceeds)) continue;
       Change& change =
           changes.emplace_back(rounding({{index}}, {format}, 2 * static_cast<double>(changes.size()), ""));
       change.kind = "overflow";
@@ -267,6 +268,21 @@ Changes range_faults(const Outline& outline, bool has_specials) {
                 variant.edit({index}, each_value([=](double x) { return magnitude(x) < least ? 0 : x; }));
               }
             }));
+  return changes;
+}
+
+// Such a step looks much like one that is dropped.
+Changes underflows(const Outline& outline) {
+  Changes changes;
+  if (std::ranges::count(outline.formats, f16) == 0) return changes;
+  for (const int index : outline.steps) {
+    const double size = outline.typical_size(index);
+    if (!rounds(outline.at(index).kind) || outline.uncast(index) != index || size == 0 ||
+        size >= f16.min_normal())
+      continue;
+    changes.push_back(rounding({{index}}, {f16}, 2, ""));
+    changes.back().text = outline.name({index}) + " underflowed in f16";
+  }
   return changes;
 }
 

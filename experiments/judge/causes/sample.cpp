@@ -104,10 +104,22 @@ void Sample::find_part(const std::vector<bool>& failing) {
     if (indices.size() == hit.size()) indices.clear();
     for (size_t i = 0; i < size(); ++i) inside[i] = inside[i] && hit[place(i)];
   }
+  // A kernel over a flat array fails in a run, which begins or ends within a row.
+  const auto low = std::ranges::find(failing, true);
+  const auto high = std::ranges::find(failing | std::views::reverse, true).base();
+  if (high - low < std::ranges::count(inside, true) && 4 * std::ranges::count(failing, true) > high - low &&
+      std::cmp_greater(std::ranges::count(inside, true) - (high - low), 16)) {
+    const Window run{window.first + (low - failing.begin()), static_cast<u64>(high - low)};
+    part_run_ = run;
+    for (size_t i = 0; i < size(); ++i)
+      inside[i] = window.first + i >= run.first && window.first + i < run.end();
+  }
   if (std::ranges::count(inside, false) > 0) part = std::move(inside);
 }
 
 std::string Sample::part_text() const {
+  if (part_run_)
+    return fmt::format("elements {} to {} of the flattened array", part_run_->first, part_run_->end() - 1);
   std::vector<std::string> texts;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     const Extents& indices = part_indices_[axis];

@@ -80,6 +80,7 @@ class Sample {
   void find_part(const std::vector<bool>& failing);
 
   std::vector<Extents> part_indices_;  // By axis; none where it has all of the window's.
+  std::optional<Window> part_run_;     // In their place.
 };
 
 }  // namespace ulplab::judge

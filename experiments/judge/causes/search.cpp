@@ -86,15 +86,18 @@ class Search {
           runner_.limits_range = sample_->has_wrong_specials;
           add(suspects);
           with(siblings, constants_and_factors, rounded_constants, masks_and_heads, misplaced, paddings,
-               rewrites, offsets);
+               stray_inputs, rewrites, offsets, altered_scores, underflows);
         },
         [&] {
           with(rounded, dropped_terms);
           combine_roundings();
         },
         [&] { with(unscaled_maxima, accumulators, misplaced_operands); },
-        [&] { with(other_operands); },
-        [&] { add(clamps(outline, sample_->failing_share)); },
+        [&] { with(postponed_steps, other_operands, added_operands, dropped_tiles); },
+        [&] {
+          add(clamps(outline, sample_->failing_share));
+          with(cutoffs);
+        },
         [&] { fit_the_rest(); },
         [&] { with(factors_by_row); }};
     std::vector<Candidate> found;
@@ -197,7 +200,7 @@ class Search {
   void fit_each(std::vector<Candidate>& chosen, double budget) {
     runner_.in_batches(chosen.size(), budget, [&](size_t k) {
       fit(runner_, chosen[k]);
-      if (!chosen[k].parameters.empty()) score(chosen[k]);
+      if (!chosen[k].parameters.empty() && !chosen[k].change.absurd) score(chosen[k]);
     });
     std::ranges::copy_if(chosen, std::back_inserter(candidates_),
                          [](const Candidate& c) { return is_finite(c.misfit); });
@@ -258,6 +261,12 @@ class Search {
                             candidate.misfit > static_cast<double>(values.size());
     // What a mask hides is no evidence for it.
     if (candidate.change.masks) closest = values_of(candidate, false, before_);
+    // Any change that makes a NaN would explain one, if it is made only there. Limiting the steps' range
+    // rounds them, which is no evidence either way.
+    for (size_t i = 0; sample_->has_wrong_specials && i < closest.size(); ++i) {
+      const bool is_noise = larger(sample_->misfit(i, closest[i]), sample_->misfit(i, before_[i])) < 16;
+      if (is_noise || (candidate.local && !is_finite(closest[i]))) closest[i] = before_[i];
+    }
     const double evidence =
         sample_->evidence(before_, closest, candidate.is_notable ? 0 : candidate.parameters.size());
     candidate.refuted =
@@ -286,7 +295,8 @@ class Search {
     }
     std::vector<size_t> alike;
     for (size_t k = 0; k < candidates_.size(); ++k) {
-      if (!candidates_[k].refuted && fits_alike(best, candidates_[k].misfit, sample_->misfit(before_, false)))
+      const Candidate& own = candidates_[k];
+      if (!own.refuted && fits_alike(best, own.misfit - own.conceded, sample_->misfit(before_, false)))
         alike.push_back(k);
     }
     std::ranges::stable_sort(alike, {}, [&](size_t k) { return candidates_[k].length(); });

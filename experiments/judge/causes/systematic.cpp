@@ -3,6 +3,7 @@
 #include <set>
 
 #include "lab/parallel.hpp"
+#include "lab/random.hpp"
 
 namespace ulplab::judge {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 // What conforming kernels do to a projection. Their noise averages out, and these do not:
 //   the rounding of a constant, where the grade allows it;
 //   the reference's own roundings, such as a small term that is always lost;
+//   those of values that lie within a few ULPs of each other, such as nearly equal weights;
 //   the errors of the working format and of a tensor core, all of which may point one way.
 class Chance {
  public:
@@ -33,6 +35,7 @@ class Chance {
     });
     for (size_t i = 0; i < sample.size(); ++i) coherent_[i] = 3 * std::hypot(small[0][i], small[1][i]);
     if (sample.model.eager) add_shifts();
+    round_on_other_grids();
   }
 
   [[nodiscard]] Drift along(const std::vector<double>& direction) const {
@@ -43,12 +46,24 @@ class Chance {
       drift.direction[i] = sample.weighed(i, direction[i]) / sample.units[i];
       coherent += magnitude(sample.weighed(i, direction[i]) * sample.weighed(i, coherent_[i]));
     }
-    for (const std::vector<double>& shift : shifts_) {
+    const auto projected = [&](Values errors) {
       double sum = 0;
       for (size_t i = 0; i < sample.size(); ++i)
-        sum += is_finite(shift[i]) ? drift.direction[i] * shift[i] : 0;
-      (sum < 0 ? drift.low : drift.high) += sum;
+        sum += is_finite(errors[i]) ? drift.direction[i] * errors[i] : 0;
+      return sum;
+    };
+    // Any of the constants may be rounded, and the steps in one of their ways.
+    for (const std::vector<double>& shift : shifts_)
+      (projected(shift) < 0 ? drift.low : drift.high) += projected(shift);
+    const double written = ways_.empty() ? 0 : projected(ways_[0]);
+    (written < 0 ? drift.low : drift.high) += written;
+    for (const std::vector<double>& way : ways_) {
+      drift.low = smaller(drift.low, projected(way));
+      drift.high = larger(drift.high, projected(way));
     }
+    double regridded = 0;
+    for (const std::vector<double>& errors : regridded_) regridded = std::hypot(regridded, projected(errors));
+    drift.spread = larger(drift.spread, regridded / std::sqrt(static_cast<double>(regridded_.size())));
     drift.low -= coherent;
     drift.high += coherent;
     drift.spreads = drift.spreads_from(sample, sample.truth);
@@ -56,35 +71,73 @@ class Chance {
   }
 
  private:
-  // A kernel may multiply by the reciprocal of a divisor, and round that.
+  [[nodiscard]] std::vector<std::vector<double>> errors_under(const std::vector<Variant>& variants,
+                                                              Grid last) const {
+    std::vector<std::vector<double>> all(variants.size());
+    parallel_for(variants.size(), 1, [&](size_t k) {
+      all[k] = sample_->trial.run(variants[k]).values;
+      for (size_t i = 0; i < sample_->size(); ++i) all[k][i] = last(all[k][i]) - sample_->truth[i];
+    });
+    return all;
+  }
+
+  // A kernel may multiply by the reciprocal of a divisor, and round that. A rounded constant also changes the
+  // roundings after it, so the steps are rounded in three ways: with no constant rounded, and with all.
   void add_shifts() {
     const Outline& outline = sample_->outline;
-    std::vector variants{sample_->trial.unchanged()};
-    round_as_written(outline, variants[0]);
+    std::vector<Variant> alone;
+    std::vector ways(3, sample_->trial.unchanged());
     for (const int index : constants_of(outline)) {
       const Place reader = outline.readers(index)[0];
       const Grid grid{outline.at(reader.node).type.value_or(f64)};
       const double own = outline.number(index).value();
       const bool divides = outline.at(reader.node).kind == Kind::divide && reader.operand == 1;
-      for (const double value : {grid(own), divides ? 1 / grid(1 / own) : own}) {
-        if (grid.format.bits() < 32 && value != own && is_finite(value))
-          variants.emplace_back(sample_->trial.unchanged()).edit({index}, each_value([=](double /*own*/) {
-                                                                   return value;
-                                                                 }));
+      for (size_t way = 0; const double value : {grid(own), divides ? 1 / grid(1 / own) : grid(own)}) {
+        ++way;
+        if (grid.format.bits() >= 32 || value == own || !is_finite(value)) continue;
+        const graph::Edit edit = each_value([=](double /*own*/) { return value; });
+        ways[way].edit({index}, edit);
+        if (way == 1 || divides) alone.emplace_back(sample_->trial.unchanged()).edit({index}, edit);
       }
     }
-    shifts_.resize(variants.size());
-    parallel_for(variants.size(), 1, [&](size_t k) {
-      shifts_[k] = sample_->trial.run(variants[k]).values;
-      for (size_t i = 0; i < sample_->size(); ++i)
-        shifts_[k][i] = (k == 0 ? Grid{sample_->format}(shifts_[k][i]) : shifts_[k][i]) - sample_->truth[i];
-    });
+    if (alone.empty()) ways.erase(ways.begin() + 1, ways.end());
+    for (Variant& way : ways) round_as_written(outline, way);
+    shifts_ = errors_under(alone, {});
+    ways_ = errors_under(ways, {sample_->format});
+  }
+
+  // A kernel may have scaled a step before it rounds it, as by a sum or by log2(e). Real roundings of the
+  // steps so scaled have errors that go together just as far as their values do.
+  void round_on_other_grids() {
+    constexpr size_t grids = 6;
+    const Outline& outline = sample_->outline;
+    std::vector variants(grids, sample_->trial.unchanged());
+    for (u64 key = 0; Variant& variant : variants) {
+      const auto round = [&](Place place, Format format) {
+        const double scale = std::exp2(random_fraction(1, key++) - 0.5);
+        variant.edit(place, each_value([=](double x) {
+                       const double rounded = Grid{format}(x * scale) / scale;
+                       return is_finite(rounded) ? rounded : x;
+                     }));
+      };
+      for (const int index : outline.steps) {
+        const graph::StepErrors errors = errors_of(outline.graph(), outline.at(index), sample_->model);
+        if (errors.narrows) round({index}, errors.narrow);
+        for (int k = 0; const graph::StepErrors::Factor& factor : errors.factors) {
+          if (factor.rounded) round({index, k}, factor.format);
+          ++k;
+        }
+      }
+    }
+    regridded_ = errors_under(variants, {});
   }
 
   const Sample* sample_;
   Replayed errors_;
   std::vector<double> coherent_;
   std::vector<std::vector<double>> shifts_;
+  std::vector<std::vector<double>> ways_;
+  std::vector<std::vector<double>> regridded_;
 };
 
 // Another function that gives nearly all the output's very bits, in dozens of elements where the truth does
@@ -144,8 +197,8 @@ Screened screen(const Sample& sample, double budget, const Changes& suspects) {
     }
   };
   try_all(suspects);
-  for (auto* const family :
-       {siblings, constants_and_factors, masks_and_heads, paddings, offsets, rewrites, dropped_terms}) {
+  for (auto* const family : {siblings, constants_and_factors, masks_and_heads, paddings, offsets,
+                             stray_inputs, rewrites, dropped_terms, altered_scores}) {
     if (runner.work() < budget) try_all(family(sample.outline));
   }
   if (!likely.empty()) {

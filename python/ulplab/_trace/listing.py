@@ -84,19 +84,29 @@ def unwritten() -> View:
     return Step({"number": "0x0p+0", "type": None, "unwritten": True}).dense(())
 
 
-class Listing:
-    """The steps on which the results depend, with the inputs first."""
+def _behind(views: Sequence[View]) -> set[Step]:
+    found: set[Step] = set()
+    pending = [view.step for view in views]
+    while pending:
+        if (step := pending.pop()) not in found:
+            found.add(step)
+            pending += [view.step for view in step.operands]
+    return found
 
-    def __init__(self, results: Sequence[View]) -> None:
-        needed: set[Step] = set()
-        pending = [view.step for view in results]
+
+class Listing:
+    """The steps on which the results depend, with the inputs first.
+
+    It also has the floating inputs of results that are `left_out`, since a faulty kernel may use those.
+    """
+
+    def __init__(self, results: Sequence[View], left_out: Sequence[View] = ()) -> None:
+        needed = _behind(results)
         self._refuse_unwritten(results)
-        while pending:
-            if (step := pending.pop()) not in needed:
-                needed.add(step)
-                pending += [view.step for view in step.operands]
-                if not step.entry.get("formula", "").startswith(("put(", "gather(")):
-                    self._refuse_unwritten(step.operands)
+        for step in needed:
+            if not step.entry.get("formula", "").startswith(("put(", "gather(")):
+                self._refuse_unwritten(step.operands)
+        needed |= {step for step in _behind(left_out) if step.array is not None and step.varies}
         if all(step.array is None for step in needed):
             needed.add(given(torch.zeros(()), "nothing").step)  # The judge wants some input.
         self.steps = sorted(needed, key=lambda step: (step.array is None, step.time))

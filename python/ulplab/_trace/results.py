@@ -147,7 +147,7 @@ def judge_traced(
         raise InputError(
             "the reference's result is empty" if rows or results[0] is not None else "every result is None"
         )
-    listing = Listing(views)
+    listing = Listing(views, [v for r, v in zip(results, traced.results, strict=True) if r is None and v])
     for name, result, dtype in zip(names, results, traced.dtypes, strict=True):
         _refuse_narrow(name, result, dtype, listing.inputs)
     inputs = {f"{name} (input)" if name in names else name: array for name, array in listing.inputs.items()}

@@ -23,6 +23,7 @@ TEST(Compare, GivesTheL2ErrorTheCosineAndTheBiasAtAnyScale) {
   EXPECT_EQ(Json({scaled["relative_l2"], scaled["cosine"], scaled["scale_bias"]}), Json({2, -1, -2}));
   const Json zeros = run({pasted("[1, 0]")}, {pasted("[0, 0]")}, {}, {}).rows[0].details;
   EXPECT_EQ(Json({zeros["relative_l2"], zeros["cosine"]}), Json({"inf", nullptr}));
+  EXPECT_EQ(run({pasted("[0, 0, 0]")}, {pasted("[0.1, 7, 0.3]")}, {}, {}).rows[0].details["cosine"], nullptr);
 }
 
 TEST(Compare, MeasuresAsRationalArithmeticDoes) {

@@ -284,10 +284,8 @@ TEST(Causes, ASeededFactorOrEpsIsFoundAndARightKernelHasNone) {
     Draws draws{key};
     const Format format = std::array{bf16, f16, f32}.at(key % 3);
     const double factor = 1 + std::ldexp(1 + draws.fraction(), -draws.within(1, format.precision() - 1));
-    EXPECT_NEAR((value_in(Norm{.factor = factor, .format = format, .key = key}.judged_as("fused")) - 1) /
-                    (factor - 1),
-                1, 0.1)
-        << key;
+    const Json scaled = Norm{.factor = factor, .format = format, .key = key}.judged_as("fused");
+    EXPECT_NEAR((value_in(scaled) - 1) / (factor - 1), 1, 0.1) << factor << ": " << causes_in(scaled);
     const double eps = std::ldexp(1 + draws.fraction(), -draws.within(8, 14));
     EXPECT_NEAR(value_in(Norm{.size = 0.02, .eps = eps, .format = format, .key = key}.judged_as()) / eps, 1,
                 0.01)
