@@ -14,7 +14,7 @@ std::optional<Tolerance> tolerance_in(const Json& params) {
 
 void verify_reruns(const RecordedRows& rows, Verifier& verifier,
                    const std::function<Row(const Json& row)>& rerun,
-                   void (*expect)(const Json& row, const Row& fresh, Verifier&) = nullptr) {
+                   void (*expect)(const Json& row, const Row& fresh, Verifier&)) {
   const auto size = [](const Json& row) {
     u64 most = 0;
     for (const Json& input : row["details"].at("inputs")) most = std::max(most, count_of(input.at("shape")));
@@ -24,11 +24,7 @@ void verify_reruns(const RecordedRows& rows, Verifier& verifier,
     const Row fresh = rerun(row);
     Remade remade{fresh.params, [&, fresh](const Json& recorded) {
                     verifier.expect_same("params", recorded["params"], fresh.params);
-                    if (expect != nullptr) {
-                      expect(recorded, fresh, verifier);
-                    } else {
-                      verifier.expect_rerun(recorded, fresh);
-                    }
+                    expect(recorded, fresh, verifier);
                   }};
     remade.marks["result_hash"] = fresh.details.value("result_hash", Json());
     return remade;
@@ -136,6 +132,17 @@ void expect_judged(const Json& row, const Row& fresh, Verifier& verifier) {
   if (!details["matches"].empty() && details["matches"][0]["kind"] == "bits") expect({"details/matches"});
 }
 
+void expect_compared(const Json& recorded, const Row& fresh, Verifier& verifier) {
+  Json row = recorded;
+  if (const Json::json_pointer place("/details/tolerance");
+      row.contains(place) && !row[place].contains("against")) {
+    for (const char* advice : {"rtol", "atol", "margin", "honest", "needed", "separable", "unseparated"})
+      row[place].erase(advice);
+    ++verifier.unchecked["the suggested tolerance, which follows an earlier rule"];
+  }
+  verifier.expect_rerun(row, fresh);
+}
+
 }  // namespace
 
 void verify_judge(const RecordedRows& rows, Verifier& verifier) {
@@ -154,7 +161,7 @@ void verify_compare(const RecordedRows& rows, Verifier& verifier) {
   // The tensors of two archives share one reading of their headers.
   std::optional<cli::ComparedFiles> files;
   Json opened;
-  verify_reruns(rows, verifier, [&](const Json& row) {
+  const auto rerun = [&](const Json& row) {
     Json params = row["params"];
     params.erase("hash");
     read::Options reading = verifier.reading();
@@ -172,7 +179,8 @@ void verify_compare(const RecordedRows& rows, Verifier& verifier) {
     opened = params;
     return archives ? files.value().tensor_row(row["subject"], verifier.settings_of(row))
                     : files.value().run(verifier.settings_of(row)).rows.at(0);
-  });
+  };
+  verify_reruns(rows, verifier, rerun, expect_compared);
 }
 
 }  // namespace ulplab

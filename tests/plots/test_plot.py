@@ -118,7 +118,7 @@ def test_a_diagnosis_names_each_output_and_its_cause(record):
     drawing = drawings(path)["diagnosis-f32"]
     assert all(
         part in texts(drawing)
-        for part in ("1078\nsame bits: inputs rounded to the nearest TF32", "no replay matches")
+        for part in ("1078\nas if the operands of X @ Y were rounded to tf32", "no replay matches")
     )
     places = {line.get_label(): list(line.get_xdata()) for line in drawing.figure.axes[0].lines}
     assert (

@@ -61,7 +61,7 @@ Change constant_change(const Outline& outline, const std::vector<int>& nodes) {
       change.text += found < own ? ", which is n - 1 for n" : ", which is n + 1 for n";
     } else if (is_count(own) && found != std::rint(found)) {
       change.length += 4;
-    } else if (found != -own && (found / own < 0 || (found / own > 100 && !is_decade))) {
+    } else if (found != -own && (found / own < 0 || (found / own > 1000 && !is_decade))) {
       change.length += 6;
     } else if (!is_count(own) && magnitude((found / own) - 1) < 0.1) {
       change.text += fmt::format(", which is {} times as much", number_text(found / own, 1));
