@@ -95,7 +95,7 @@ std::string diagnosis_text(const Json& row) {
     return "a step overflows or underflows, as it does in a usual order of operations.";
   if (row["special_mismatches"] != 0) return "rounding does not explain a NaN or an infinity.";
   if (details["diagnosis"] == "impossible")
-    return "rounding cannot explain its error, in any order of operations.";
+    return "no rounding of the reference's steps can explain its error.";
   return details["beyond"] == 0 && row["params"]["op"] == "solve"
              ? "its residual is larger than a stable elimination leaves."
              : "its error is larger than rounding gives on this data.";
@@ -122,9 +122,12 @@ std::string excess_text(const Json& row) {
                         figure_text(group["allowed"], 3));
   }
   const Json choices = details.value("passes_with", Json::object());
-  for (const auto& [option, format] : choices.items())
-    text += fmt::format("  It passes with --{} {}, if that is what the kernel means to do.\n", option,
-                        format.get<std::string>());
+  for (const auto& [option, format] : choices.items()) {
+    text += fmt::format("  It passes with --{} {}, {}.\n", option, format.get<std::string>(),
+                        details.value("causes", Json()).empty()
+                            ? "but so would any bug of its size: use that only if you know the kernel does it"
+                            : "if that is what the kernel means to do");
+  }
   return text;
 }
 

@@ -27,6 +27,8 @@ struct EnclosingStep {
     if (errors.rounds && kind == Kind::divide &&
         vanishes(errors.working, magnitude(b.high) + b.radius, value.high))
       value.radius += magnitude(value.high);
+    if (errors.regrouping > 0 && !steers && !value.is_special())
+      value.radius += errors.regrouping * (magnitude(value.high) + value.radius);
     // a + (b - a) t is exact where b = a, and (1 - t) a + t b is not.
     const bool adds_zero = errors.rounds && kind == Kind::add && !steers && a.is_zero() != b.is_zero();
     return rounded(value, a, address, adds_zero);

@@ -56,8 +56,10 @@ struct NoisyStep {
 
   ULPLAB_HD double operator()(double a, double b, double c, u64 address) const {
     if (margins != nullptr) return decided(a, b, margins[address - first]);
-    const double value = kind == Kind::constant ? constant : plain(kind, function, a, b, c);
+    double value = kind == Kind::constant ? constant : plain(kind, function, a, b, c);
     if (!errors.rounds || value == 0 || !is_finite(value)) return value;
+    // Half of the worst case, since the first step has noise of its own.
+    if (errors.regrouping > 0 && !steers) value *= 1 + (errors.regrouping / 2 * noise(5, value, address));
     if (kind == Kind::scalar)
       return errors.narrows && noise.by_value ? rounded_to(errors.narrow, value) : value;
     if (serially && kind == Kind::scatter_add && noise.gain == 1)

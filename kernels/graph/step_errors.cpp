@@ -17,6 +17,17 @@ bool is_dequantised(const Graph& graph, const Node& node) {
          });
 }
 
+// Whether it multiplies or divides by something other than a constant power of two.
+bool scales_inexactly(const Graph& graph, const Node& node) {
+  const auto is_power_of_two = [&](const View& view) {
+    const Node* source = &graph.nodes[view.node];
+    while (source->kind == Kind::scalar) source = &graph.nodes[source->operands[0].node];
+    return source->kind == Kind::constant && (bits_of(source->value.high) & f64.fraction_mask()) == 0;
+  };
+  return (node.kind == Kind::multiply || node.kind == Kind::divide) &&
+         std::ranges::none_of(node.operands, is_power_of_two);
+}
+
 void add_product_errors(const Graph& graph, const Node& node, const Model& model, StepErrors& errors) {
   const Format format = model.operands.value_or(node.narrowest.value_or(errors.working));
   int precision = format.precision();
@@ -60,6 +71,12 @@ StepErrors errors_of(const Graph& graph, const Node& node, const Model& model) {
   errors.operands_fit = std::ranges::all_of(node.operands, [&](const View& view) {
     return fits(graph.nodes[view.node].type.value_or(errors.narrow), errors.narrow);
   });
+  for (const View& view : node.operands) {
+    const Node& operand = graph.nodes[view.node];
+    if (model.eager && operand.type == node.type && !fits(errors.working, errors.narrow) && !operand.last &&
+        operand.narrowest && scales_inexactly(graph, node) && scales_inexactly(graph, operand))
+      errors.regrouping = errors.narrow.unit_roundoff();
+  }
   if (node.kind == Kind::product) add_product_errors(graph, node, model, errors);
   return errors;
 }

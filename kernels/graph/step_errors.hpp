@@ -39,6 +39,10 @@ struct StepErrors {
   Format narrow = f32;
   bool operands_fit = false;  // which already holds the operands.
 
+  // Of a b c, the narrow a b may be exact or low in its binade while b c is neither. So the second step errs
+  // by up to this share of its value too.
+  double regrouping = 0;
+
   Format accumulator = f32;
   double unit_quantum = 0;   // A tensor core cuts each term at this share of the largest,
   double unit_block = 1;     // and its accumulator after so many terms.

@@ -83,11 +83,44 @@ def test_numpys_rounded_constants_are_no_fault(torch, randn):
             assert ulplab.judge(function(data.numpy()), function, (data,)).ok
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_a_kernel_may_group_its_factors_another_way(torch, dtype):
+    torch.manual_seed(1)
+    inputs = tuple(torch.randn(3, 64, 256).to(getattr(torch, dtype)))
+    a, b, c = inputs
+    for got, status in ((a * (b * c), 0), ((1.004 * a.float() * (b * c)).to(a.dtype), 1)):
+        assert ulplab.judge(got, lambda a, b, c: a * b * c, inputs).status == status
+
+
+def test_a_scale_that_is_rounded_into_the_keys_is_noise_or_is_named(randn):
+    def scales_its_keys(q, k, v):
+        return ((q.float() @ (k * 48**-0.5).float().mT).softmax(-1) @ v.float()).bfloat16()
+
+    named = 0
+    for _ in range(10):
+        q, k = (randn(1, 2, 256, 48) + 3 * randn(48) for _ in range(2))
+        details = ulplab.check(scales_its_keys, "attention", (q, k, randn(1, 2, 256, 48))).rows[0]["details"]
+        assert "systematic" not in details
+        for cause in details["causes"][:1]:
+            assert cause["text"] == "as if the K of Q @ K, times 0.1443, were rounded to bf16"
+            named += 1
+    assert named > 0
+
+
+def test_a_few_failing_rows_get_no_cause_by_coincidence(torch, randn):
+    for mean in (10, 30) * 4:
+        x = randn(64, 512) + mean
+        centred = x.float() - x.float().mean(-1, keepdim=True)
+        stale = (centred * (centred.pow(2).mean(-1, keepdim=True).roll(1, 0) + 1e-5).rsqrt()).bfloat16()
+        for cause in ulplab.judge(stale, "layernorm", (x,)).rows[0]["details"]["causes"][:1]:
+            assert re.search("one place too early|from row to row|multiplied by .* in row", cause["text"])
+
+
 def test_each_fault_is_named_and_no_option_is_offered_to_excuse_it(torch, randn):
     F = torch.nn.functional
     x, y, bias, square = randn(32, 256), randn(32, 256), randn(32), randn(64, 64)
     x32, y32, bias32 = x.float(), y.float(), bias.float()
-    wide = x32 * 4
+    wide, labels = x32 * 4, torch.randint(255, (32,))
 
     def tail_left(got):
         return torch.cat([got.flatten()[:-300], x32.flatten()[-300:]]).view_as(got)
@@ -117,6 +150,26 @@ def test_each_fault_is_named_and_no_option_is_offered_to_excuse_it(torch, randn)
         (r"soft-capped, to 20 \*", (20 * (wide / 20).tanh()).softmax(-1), "softmax", (x * 4,)),
         (r"taken as 0 below 2\^-12", F.threshold(wide.softmax(-1), 2**-12, 0), "softmax", (x * 4,)),
         ("gave 0 in the place of -inf", causal(square.float(), 0), causal, (square,)),
+        ("last term of .* counted twice", x32.sum(0) + x32[-1], lambda x: x.sum(0), (x,)),
+        (
+            "began again from 0 after each 64",
+            x32.view(32, 4, 64).cumsum(-1).view(32, 256),
+            "cumsum(x, -1)",
+            (x,),
+        ),
+        (
+            "w were read only in its first tile of 64",
+            x32 * y32[0, :64].repeat(4),
+            lambda x, w: x * w,
+            (x, y[0]),
+        ),
+        ("row stride of 255, for 256", x32.as_strided((32, 256), (255, 1)).exp() + y32, "exp(x) + y", (x, y)),
+        (
+            "each of .* were one more",
+            F.cross_entropy(x32, labels + 1, reduction="none"),
+            lambda x, labels: F.cross_entropy(x.float(), labels, reduction="none").bfloat16(),
+            (x, labels),
+        ),
         ("held x, in elements 7892 to 8191 of the flattened", tail_left(x32.exp()), "exp(x)", (x,)),
     ):
         report = ulplab.judge(got.bfloat16(), reference, inputs)

@@ -33,9 +33,10 @@ struct Change {
 
   bool rough = false;  // It rounds, so other roundings before it keep it from giving the very bits.
   bool truncates = false;
-  bool absurd = false;   // No program has the value that was fitted, such as -1.1 elements.
-  bool sibling = false;  // Another function, which no rounding of the reference's can imitate.
-  bool masks = false;    // A row that it hides whole may hold anything.
+  bool far_fetched = false;  // It must explain nearly all, since some change of its family fits much.
+  bool absurd = false;       // No program has the value that was fitted, such as -1.1 elements.
+  bool sibling = false;      // Another function, which no rounding of the reference's can imitate.
+  bool masks = false;        // A row that it hides whole may hold anything.
   const char* lead = "as if ";
   const graph::Trial* trial = nullptr;  // Of another reference, in the place of this one.
 };
@@ -74,6 +75,7 @@ Changes rewrites(const Outline& outline);
 // operands.cpp
 Changes stray_inputs(const Outline& outline);
 Changes other_operands(const Outline& outline);
+Changes shifted_integers(const Outline& outline);
 Changes postponed_steps(const Outline& outline);
 Changes added_operands(const Outline& outline);
 
@@ -103,7 +105,7 @@ void limit_range(const Outline& outline, Variant& variant);
 
 // indexing.cpp
 Changes dropped_terms(const Outline& outline);
-Changes dropped_tiles(const Outline& outline);
+Changes miscounted_terms(const Outline& outline);
 Changes misplaced_operands(const Outline& outline);
 
 // `shifts` are distances at which the output's failing elements were found in the truth.

@@ -8,12 +8,23 @@
 namespace ulplab::judge {
 namespace {
 
-// Zeroes the places [first, end) of each row.
-graph::Edit zeroed(u64 length, u64 first, u64 end) {
+// Scales the places [first, end) of each row.
+graph::Edit scaled(u64 length, u64 first, u64 end, double factor) {
   return [=](const Site& site) {
     for (u64 place = site.window.first % length; double& value : site.values) {
-      if (place >= first && place < end) value = 0;
+      if (place >= first && place < end) value = factor == 0 ? 0 : factor * value;
       place = place + 1 == length ? 0 : place + 1;
+    }
+  };
+}
+
+graph::Edit zeroed(u64 length, u64 first, u64 end) { return scaled(length, first, end, 0); }
+
+// Of a scan, whose window is whole rows.
+graph::Edit restarted(u64 length, u64 tile) {
+  return [=](const Site& site) {
+    for (u64 k = site.values.size(); k-- > 0;) {
+      if (k % length >= tile) site.values[k] -= site.values[k - (k % length % tile) - 1];
     }
   };
 }
@@ -54,7 +65,7 @@ void add_moves_along(const Outline& outline, const std::vector<int>& nodes, size
   const Extents& shape = outline.at(index).shape;
   const auto extent = static_cast<i64>(shape[axis]);
   const auto inner = static_cast<i64>(count_of({shape.begin() + static_cast<i64>(axis) + 1, shape.end()}));
-  const auto add = [&](double length, const char* text, const std::function<i64(i64)>& other) {
+  const auto add = [&](double length, const std::string& text, const std::function<i64(i64)>& other) {
     const graph::Move move = [=](u64 own) {
       const i64 place = static_cast<i64>(own) / inner % extent;
       const i64 from = other(place);
@@ -73,6 +84,9 @@ void add_moves_along(const Outline& outline, const std::vector<int>& nodes, size
     add(3.1, text, [=](i64 place) { return (place + shift + extent) % extent; });
     add(3.2, text, [=](i64 place) { return place + shift; });
   }
+  for (i64 tile = 16; tile < extent && tile <= 1024 && nodes.size() == 1; tile *= 2)
+    add(4, fmt::format("only in its first tile of {}, over and over", tile),
+        [=](i64 place) { return place % tile; });
   add(4, "backward", [=](i64 place) { return extent - 1 - place; });
   if (extent % 2 == 0 && extent > 2)
     add(4, "with its halves swapped", [=](i64 place) { return (place + (extent / 2)) % extent; });
@@ -126,17 +140,28 @@ Changes dropped_terms(const Outline& outline) {
   return changes;
 }
 
-Changes dropped_tiles(const Outline& outline) {
+Changes miscounted_terms(const Outline& outline) {
   constexpr u64 most_tiles = 16;
   Changes changes;
   for (const int index : outline.steps) {
     const u64 length = is_accumulation(outline.at(index).kind) ? outline.at(index).length() : 0;
+    const std::string name = length > 1 ? outline.expression(index) + outline.location(index) : "";
+    for (const u64 term : length > 2 ? std::vector{u64{0}, length - 1} : std::vector<u64>()) {
+      changes.push_back(
+          fixed("indexing", index, 3,
+                fmt::format("the {} term of {} were counted twice", term == 0 ? "first" : "last", name),
+                [=](Variant& variant) { variant.edit({index, 0}, scaled(length, term, term + 1, 2)); }));
+    }
+    for (u64 tile = 8; outline.at(index).kind == Kind::scan && tile < length && tile <= 4096; tile *= 2) {
+      changes.push_back(fixed("indexing", index, 3,
+                              fmt::format("{} began again from 0 after each {} terms", name, tile),
+                              [=](Variant& variant) { variant.edit({index}, restarted(length, tile)); }));
+    }
     for (u64 tile = 16; 2 * tile < length; tile *= 2) {
       for (u64 first = tile; length <= most_tiles * tile && first + tile < length; first += tile) {
         changes.push_back(
             fixed("indexing", index, 4,
-                  fmt::format("terms {} to {} of {}{} were dropped", first, first + tile - 1,
-                              outline.expression(index), outline.location(index)),
+                  fmt::format("terms {} to {} of {} were dropped", first, first + tile - 1, name),
                   [=](Variant& variant) { variant.edit({index, 0}, zeroed(length, first, first + tile)); }));
       }
     }
@@ -166,6 +191,16 @@ Changes misplaced_operands(const Outline& outline) {
     };
     changes.push_back(fixed("indexing", index, 2, outline.name({index}) + " were read transposed",
                             [=](Variant& variant) { variant.move({index}, move); }));
+    for (const u64 stride : {columns - 1, columns + 1}) {
+      const graph::Move strided = [=, size = node.size()](u64 own) {
+        const u64 from = (own / columns * stride) + (own % columns);
+        return from < size ? std::optional(from) : std::nullopt;
+      };
+      changes.push_back(fixed(
+          "indexing", index, 4,
+          fmt::format("{} were read with a row stride of {}, for {}", outline.name({index}), stride, columns),
+          [=](Variant& variant) { variant.move({index}, strided); }));
+    }
     for (u64 tile = 8; tile < std::min(rows, columns) && tile <= 128; tile *= 2) {
       changes.push_back(fixed(
           "indexing", index, 3,

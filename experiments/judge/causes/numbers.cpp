@@ -185,6 +185,7 @@ Changes offsets(const Outline& outline) {
     const double size = outline.typical_size(outline.source(place));
     if (next == Kind::add || next == Kind::subtract || size == 0) continue;
     const auto settle = [&outline, place](Change& change, Values fitted) {
+      change.far_fetched = magnitude(fitted[0]) != 1;
       change.text = fmt::format("{} were {} {}", number_text(magnitude(fitted[0])),
                                 fitted[0] < 0 ? "taken from" : "added to", outline.name(place));
     };
@@ -211,7 +212,11 @@ Changes paddings(const Outline& outline) {
     const auto settle = [&outline, index](Change& change, Values fitted) {
       change.text = fmt::format("{} also took in {} element{} of 0, as from padding", outline.name({index}),
                                 number_text(fitted[0]), fitted[0] == 1 ? "" : "s");
-      change.absurd = fitted[0] < 1 || fitted[0] != std::rint(fitted[0]);
+      // A row is padded to whole tiles, or a mask is off by one.
+      const double padded = static_cast<double>(outline.at(index).length()) + fitted[0];
+      const auto fills = [&](double tile) { return fitted[0] < tile && std::fmod(padded, tile) == 0; };
+      change.absurd =
+          fitted[0] < 1 || (fitted[0] != 1 && !fills(std::exp2(std::floor(std::log2(fitted[0])) + 1)));
     };
     const auto make = [=, &outline, centre = *centre](Variant& variant, Values value) {
       variant.edit({index}, [=, &outline, count = value[0]](const Site& site) {

@@ -65,6 +65,25 @@ Changes other_operands(const Outline& outline) {
   return changes;
 }
 
+// Such as labels that are counted from 1.
+Changes shifted_integers(const Outline& outline) {
+  Changes changes;
+  for (const int index : outline.trial().plan().order) {
+    if (outline.at(index).kind != Kind::input || outline.at(index).type ||
+        !outline.has_value(index, [](double x) { return x > 1; }))
+      continue;
+    for (const double shift : {-1, 1}) {
+      changes.push_back(fixed(
+          "indexing", index, 2.5,
+          fmt::format("each of {} were one {}", outline.name({index}), shift < 0 ? "less" : "more"),
+          [=](Variant& variant) {
+            variant.edit({index}, each_value([=](double x) { return x < 0 ? x : larger(0.0, x + shift); }));
+          }));
+    }
+  }
+  return changes;
+}
+
 // Such as a bias that is added after the activation.
 Changes postponed_steps(const Outline& outline) {
   Changes changes;
@@ -123,6 +142,7 @@ Changes added_operands(const Outline& outline) {
         });
       };
       changes.push_back({"convention", place.node, 6, "", make, Parameter{0, 0x1p-20, {1, -1}, settle}});
+      changes.back().far_fetched = true;
     }
   }
   return changes;

@@ -98,6 +98,22 @@ std::optional<Place> Outline::sole_reader(int node) const {
   return !all.empty() && all.front().node == all.back().node ? std::optional(all[0]) : std::nullopt;
 }
 
+std::vector<Folding> Outline::foldings(int product) const {
+  std::optional<Place> reader = sole_reader(product);
+  while (reader && only_casts(at(reader->node).kind)) reader = sole_reader(reader->node);
+  if (at(product).kind != Kind::product || !reader) return {};
+  const Node& step = at(reader->node);
+  if (step.kind != Kind::multiply && (step.kind != Kind::divide || reader->operand != 0)) return {};
+  const std::optional<double> scale = number(step.operands[1 - reader->operand].node);
+  if (!scale || !(*scale > 0) || *scale == 1) return {};
+  const double factor = step.kind == Kind::divide ? 1 / *scale : *scale;
+  std::vector<Folding> found{{{{product, 0}, {product, 1}}, std::sqrt(factor)}};
+  for (const int k : {0, 1}) {
+    for (const double more : {1.0, std::numbers::log2e}) found.push_back({{{product, k}}, factor * more});
+  }
+  return found;
+}
+
 double Outline::typical_size(int node) const {
   constexpr u64 samples = 64;
   const graph::Window window = trial_->plan().windows[node];

@@ -14,6 +14,12 @@ using graph::Place;
 using graph::Site;
 using graph::Variant;
 
+// Attention's scale is often put into the queries or the keys, with log2(e) for exp2, or its root into both.
+struct Folding {
+  std::vector<Place> places;
+  double factor;
+};
+
 // Nodes are those of the trial's graph.
 class Outline {
  public:
@@ -40,6 +46,9 @@ class Outline {
 
   // The one node that reads it, if there is but one.
   [[nodiscard]] std::optional<Place> sole_reader(int node) const;
+
+  // None unless the step is a product that is then multiplied by a constant.
+  [[nodiscard]] std::vector<Folding> foldings(int product) const;
 
   // The RMS of some of its finite values.
   [[nodiscard]] double typical_size(int node) const;

@@ -121,6 +121,24 @@ void add_regroupings(const Outline& outline, Format format, Format output, Chang
   }
 }
 
+void add_foldings(const Outline& outline, Format format, Changes& changes) {
+  for (const int index : outline.steps) {
+    for (const Folding& folding : outline.foldings(index)) {
+      const std::string what = folding.places.size() == 1 ? outline.name(folding.places[0])
+                                                          : "the operands of " + outline.name({index});
+      changes.push_back(rounding(folding.places, {format}, 2.5,
+                                 fmt::format("{}, times {},", what, number_text(folding.factor))));
+      changes.back().make = [=, factor = folding.factor](Variant& variant, Values /*none*/) {
+        for (const Place place : folding.places) {
+          variant.edit(place, each_value([=](double x) { return x * factor; }));
+          variant.edit(place, onto({format}));
+          variant.edit(place, each_value([=](double x) { return x / factor; }));
+        }
+      };
+    }
+  }
+}
+
 struct Schedule {
   u64 tile;      // So many neighbours are added exactly,
   u64 lanes;     // and dealt to so many narrow accumulators, which are added exactly at the end.
@@ -200,6 +218,7 @@ Changes roundings(const Outline& outline, Format output) {
       }
     }
     add_regroupings(outline, format, output, changes);
+    add_foldings(outline, format, changes);
   }
   return changes;
 }

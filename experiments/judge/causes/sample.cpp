@@ -1,5 +1,6 @@
 #include "experiments/judge/causes/sample.hpp"
 
+#include <numeric>
 #include <ranges>
 
 #include <fmt/ranges.h>
@@ -197,6 +198,23 @@ double Sample::evidence(Values before, Values values, size_t parameters) const {
   double sum = 0;
   for (size_t k = parameters; k < gains.size(); ++k) sum += std::get<0>(gains[k]);
   return sum;
+}
+
+double Sample::evidence_by_rows(Values before, Values values, size_t parameters, size_t rows) const {
+  std::vector<Projection> was(rows);
+  std::vector<Projection> is(rows);
+  for (size_t i = 0; i < size(); ++i) {
+    const size_t row = i / (size() / rows);
+    const double moved = weighed(i, values[i] - before[i]);
+    was[row].along += moved * weighed(i, got[i] - before[i]);
+    is[row].along += moved * weighed(i, got[i] - values[i]);
+    is[row].squares = was[row].squares += moved * moved;
+  }
+  std::vector<double> gains(rows);
+  for (size_t row = 0; row < rows; ++row)
+    gains[row] = std::log((was[row].removed() + 1) / (is[row].removed() + 1)) / 2;
+  std::ranges::sort(gains, std::greater());
+  return std::reduce(gains.begin() + static_cast<i64>(std::min(parameters, rows)), gains.end());
 }
 
 }  // namespace ulplab::judge

@@ -59,6 +59,9 @@ class Sample {
   // those `before`. Each fitted parameter can fit one element, and equal elements count once.
   [[nodiscard]] double evidence(Values before, Values values, size_t parameters) const;
 
+  // The same, of a change that reaches each of so many rows through one number, and so counts once in each.
+  [[nodiscard]] double evidence_by_rows(Values before, Values values, size_t parameters, size_t rows) const;
+
   // Such as "rows 16 to 31 and column 5".
   [[nodiscard]] std::string part_text() const;
 

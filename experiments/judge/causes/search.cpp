@@ -16,6 +16,7 @@ constexpr double least_explained = 0.5;
 
 // With one that removes this much, the search ends.
 constexpr double fully_explained = 0.9;
+constexpr double nearly_all = 0.97;
 
 // Beyond the logarithm of the number of changes that were tried: one chance in 150.
 constexpr double least_evidence = 5;
@@ -92,8 +93,8 @@ class Search {
           with(rounded, dropped_terms);
           combine_roundings();
         },
-        [&] { with(unscaled_maxima, accumulators, misplaced_operands); },
-        [&] { with(postponed_steps, other_operands, added_operands, dropped_tiles); },
+        [&] { with(unscaled_maxima, accumulators, shifted_integers, misplaced_operands); },
+        [&] { with(postponed_steps, other_operands, added_operands, miscounted_terms); },
         [&] {
           add(clamps(outline, sample_->failing_share));
           with(cutoffs);
@@ -239,6 +240,26 @@ class Search {
     }
   }
 
+  // Where only some rows fail, any change to their sums that has the right size would mend them.
+  [[nodiscard]] std::optional<size_t> rows_reached(const Candidate& candidate) const {
+    const Outline& outline = sample_->outline;
+    if (sample_->part.empty() || sample_->has_wrong_specials || candidate.parameters.size() > 1 ||
+        candidate.change.trial != nullptr)
+      return std::nullopt;
+    const size_t rows = sample_->size() / std::min<size_t>(width_of(sample_->shape), sample_->size());
+    const auto is_of_rows = [&](int index) {
+      return outline.at(index).kind != Kind::input && outline.varies(index) &&
+             outline.trial().plan().windows[index].count == rows && 8 * rows <= sample_->size();
+    };
+    for (const graph::View& operand : outline.at(candidate.change.step).operands) {
+      if (candidate.parameters.empty() && !candidate.change.rough && is_of_rows(operand.node)) return rows;
+    }
+    for (std::optional step = Place{candidate.change.step}; step; step = outline.sole_reader(step->node)) {
+      if (is_of_rows(step->node)) return rows;
+    }
+    return std::nullopt;
+  }
+
   // Gives the values of one whose evidence is enough, and refutes any other.
   std::vector<double> weigh(Candidate& candidate) {
     std::vector<double> values = values_of(candidate, false);
@@ -254,24 +275,31 @@ class Search {
       after.at(side) += sample_->misfit(i, closest[i]);
     }
     candidate.explained = before[1] > after[1] ? 1 - (after[1] / before[1]) : 0;
-    const bool is_small = !drifts_.empty() && !candidate.change.rough && candidate.parameters.size() <= 1;
+    const bool is_small =
+        !drifts_.empty() && !candidate.local && !candidate.change.rough && candidate.parameters.size() <= 1;
     const bool harms = !candidate.local && !fits_alike(before[0], after[0], infinity());
     // The test of a rounding allows for noise of its size, so it must itself have removed what is not noise.
-    const bool is_partial = candidate.change.rough && candidate.explained < fully_explained &&
-                            candidate.misfit > static_cast<double>(values.size());
+    const bool is_partial = candidate.change.far_fetched
+                                ? candidate.explained < nearly_all
+                                : candidate.change.rough && candidate.explained < fully_explained &&
+                                      candidate.misfit > static_cast<double>(values.size());
     // What a mask hides is no evidence for it.
     if (candidate.change.masks) closest = values_of(candidate, false, before_);
+    for (size_t i = 0; candidate.local && i < closest.size(); ++i)
+      closest[i] = sample_->part[i] ? closest[i] : before_[i];
     // Any change that makes a NaN would explain one, if it is made only there. Limiting the steps' range
     // rounds them, which is no evidence either way.
     for (size_t i = 0; sample_->has_wrong_specials && i < closest.size(); ++i) {
       const bool is_noise = larger(sample_->misfit(i, closest[i]), sample_->misfit(i, before_[i])) < 16;
       if (is_noise || (candidate.local && !is_finite(closest[i]))) closest[i] = before_[i];
     }
-    const double evidence =
-        sample_->evidence(before_, closest, candidate.is_notable ? 0 : candidate.parameters.size());
-    candidate.refuted =
-        harms || is_partial || candidate.explained < (is_small ? 0x1p-10 : least_explained) ||
-        (drifts_.empty() && evidence < least_evidence + std::log(static_cast<double>(tried_)));
+    const size_t fitted = candidate.is_notable ? 0 : candidate.parameters.size();
+    const std::optional<size_t> rows = rows_reached(candidate);
+    const double evidence = rows ? sample_->evidence_by_rows(before_, closest, fitted, *rows)
+                                 : sample_->evidence(before_, closest, fitted);
+    candidate.refuted = harms || is_partial || candidate.explained < (is_small ? 0x1p-10 : least_explained) ||
+                        ((drifts_.empty() || candidate.local) &&
+                         evidence < least_evidence + std::log(static_cast<double>(tried_)));
     return values;
   }
 

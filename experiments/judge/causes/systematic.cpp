@@ -1,5 +1,6 @@
 #include "experiments/judge/causes/systematic.hpp"
 
+#include <numeric>
 #include <set>
 
 #include "lab/parallel.hpp"
@@ -7,6 +8,45 @@
 
 namespace ulplab::judge {
 namespace {
+
+// A kernel may round what the replays do not, such as an operand that it has scaled, and whole rows or
+// columns then share an error. The output shows that itself: their parts of the projection scatter about the
+// fit (the cluster-robust standard error of Liang and Zeger, 1986).
+double clustered_spread(const Sample& sample, Values direction) {
+  constexpr size_t fewest = 8;
+  const size_t width = std::min<size_t>(width_of(sample.shape), sample.size());
+  const double amplitude = sample.project(direction, sample.truth, false).amplitude();
+  std::array parts{std::vector<double>(width), std::vector<double>(((sample.size() - 1) / width) + 1)};
+  for (size_t i = 0; i < sample.size(); ++i) {
+    const double part = sample.weighed(i, direction[i]) *
+                        sample.weighed(i, sample.got[i] - sample.truth[i] - (amplitude * direction[i]));
+    parts[0][i % width] += part;
+    parts[1][i / width] += part;
+  }
+  double most = 0;
+  for (const std::vector<double>& own : parts) {
+    if (own.size() >= fewest)
+      most = larger(most, std::inner_product(own.begin(), own.end(), own.begin(), 0.0));
+  }
+  return std::sqrt(most);
+}
+
+// Adds the error of rounding the values, once they are scaled. A step takes that of its true values, since
+// two grids in turn would beat against each other. Each row's e^0 is exact, or has a scale of its own, unless
+// all weights are equal.
+graph::Edit rounding_error(const graph::Trial& trial, Place place, Format format, double scale) {
+  return [=, &trial](const Site& site) {
+    std::vector<double> own(site.values.begin(), site.values.end());
+    for (size_t k = 0; place.operand < 0 && k < own.size(); ++k)
+      own[k] = trial.value_at(place.node, site.window.first + k);
+    const auto ones = std::ranges::count(own, 1.0);
+    const bool are_equal = 2 * ones > std::ssize(own) - std::ranges::count(own, 0.0);
+    for (size_t k = 0; k < own.size(); ++k) {
+      const double error = (Grid{format}(own[k] * scale) / scale) - own[k];
+      if (is_finite(error) && (own[k] != 1 || are_equal)) site.values[k] += error;
+    }
+  };
+}
 
 // What conforming kernels do to a projection. Their noise averages out, and these do not:
 //   the rounding of a constant, where the grade allows it;
@@ -63,7 +103,10 @@ class Chance {
     }
     double regridded = 0;
     for (const std::vector<double>& errors : regridded_) regridded = std::hypot(regridded, projected(errors));
-    drift.spread = larger(drift.spread, regridded / std::sqrt(static_cast<double>(regridded_.size())));
+    // Two estimates of one spread, from 6 and 12 draws, are this far apart twice in a hundred.
+    regridded /= std::sqrt(static_cast<double>(regridded_.size()));
+    if (regridded > 2 * drift.spread) drift.spread = regridded;
+    drift.spread = larger(drift.spread, clustered_spread(sample, direction));
     drift.low -= coherent;
     drift.high += coherent;
     drift.spreads = drift.spreads_from(sample, sample.truth);
@@ -107,27 +150,29 @@ class Chance {
   }
 
   // A kernel may have scaled a step before it rounds it, as by a sum or by log2(e). Real roundings of the
-  // steps so scaled have errors that go together just as far as their values do.
+  // steps so scaled have errors that go together just as far as their values do. Each also puts a product's
+  // scale into its operands, in one of the usual ways.
   void round_on_other_grids() {
     constexpr size_t grids = 6;
     const Outline& outline = sample_->outline;
     std::vector variants(grids, sample_->trial.unchanged());
-    for (u64 key = 0; Variant& variant : variants) {
-      const auto round = [&](Place place, Format format) {
-        const double scale = std::exp2(random_fraction(1, key++) - 0.5);
-        variant.edit(place, each_value([=](double x) {
-                       const double rounded = Grid{format}(x * scale) / scale;
-                       return is_finite(rounded) ? rounded : x;
-                     }));
+    for (u64 key = 0, turn = 0; Variant& variant : variants) {
+      const auto round = [&](Place place, Format format, double scale) {
+        variant.edit(place, rounding_error(sample_->trial, place, format, scale));
       };
+      // One near a power of two would only undo itself.
+      const auto any_scale = [&] { return std::exp2(0.1 + (0.8 * random_fraction(1, key++))); };
       for (const int index : outline.steps) {
         const graph::StepErrors errors = errors_of(outline.graph(), outline.at(index), sample_->model);
-        if (errors.narrows) round({index}, errors.narrow);
-        for (int k = 0; const graph::StepErrors::Factor& factor : errors.factors) {
-          if (factor.rounded) round({index, k}, factor.format);
-          ++k;
+        if (errors.narrows) round({index}, errors.narrow, any_scale());
+        for (int k = 0; k < 2; ++k) {
+          if (errors.factors.at(k).rounded) round({index, k}, errors.factors.at(k).format, any_scale());
         }
+        const std::vector<Folding> foldings = outline.foldings(index);
+        if (!errors.narrows || turn >= foldings.size()) continue;
+        for (const Place place : foldings[turn].places) round(place, errors.narrow, foldings[turn].factor);
       }
+      ++turn;
     }
     regridded_ = errors_under(variants, {});
   }
@@ -152,7 +197,7 @@ std::optional<Drift> as_sibling(const Sample& sample, std::vector<double> direct
   for (size_t i = 0; i < values.size(); ++i) {
     const bool is_mended = sample.misfit(i, values[i]) == 0 && sample.misfit(i, sample.truth[i]) > 0;
     if (is_mended) mended.insert(sample.truth[i]);
-    direction[i] = is_mended ? sign_of(direction[i]) / ulp(sample.format, sample.got[i]) : 0;
+    direction[i] = is_mended ? sign_of(direction[i]) / sample.units[i] : 0;
   }
   if (static_cast<double>(mended.size()) < least_mended) return std::nullopt;
   // Each of those is off by over half an ULP that way, and after the change by as much either way.
