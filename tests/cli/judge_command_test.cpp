@@ -223,7 +223,7 @@ TEST_F(GpuJudgeCommand, NamesWhatCublasDoesInTf32) {
   EXPECT_EQ(record["environment"]["device"], on_gpu.device.name());
   EXPECT_EQ(record["rows"][0]["verdict"], "pass");
   EXPECT_EQ(record["rows"][1]["verdict"], "fail");
-  EXPECT_THAT(record["rows"][1]["details"]["matches"][0].value("name", ""), HasSubstr("TF32"));
+  EXPECT_EQ(record["rows"][1]["details"]["causes"].at(0).value("format", ""), "tf32");
 }
 
 }  // namespace

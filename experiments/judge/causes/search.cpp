@@ -335,7 +335,10 @@ class Search {
       if (found.size() == most_causes || refuted == most_refuted) break;
       // A longer one is mostly the same change, told at a later step.
       if (!found.empty() && candidate.length() > found[0].length() + 1) break;
-      if (std::ranges::any_of(found, is_same)) continue;
+      // f16 rounds as TF32 does, and is no second guess in a problem that has none.
+      const graph::Type format = candidate.change.format;
+      const bool is_foreign = format && std::ranges::count(sample_->outline.formats, *format) == 0;
+      if (std::ranges::any_of(found, is_same) || (is_foreign && !found.empty())) continue;
       candidate.refuted = !passes_under(runner_, candidate, values[k]);
       refuted += candidate.refuted ? 1 : 0;
       if (!candidate.refuted) found.push_back(candidate);

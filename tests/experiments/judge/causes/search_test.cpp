@@ -250,6 +250,7 @@ TEST(Causes, OfAProductWithTheirPlace) {
   expect_cause(product(nothing, 96), "indexing: as if the last 4 terms of A @ B were dropped\n");
   expect_cause(product(nothing, 100, {tf32, true}),
                "rounding: as if the operands of A @ B were truncated, toward zero, to tf32\n");
+  EXPECT_THAT(causes_in(product(nothing, 100, {tf32})), Not(HasSubstr("f16")));
   expect_cause(product(tile([](u64 i, u64 j) { return ((32 + j) * 48) + 16 + i; })),
                "indexing: as if the result were transposed within tiles of 16 by 16, in rows 32 to 47 and "
                "columns 16 to 31\n");
