@@ -37,6 +37,13 @@ void parallel_for(size_t count, size_t batch, const Body& body, int threads = om
 #ifndef _OPENMP
   static_assert(sizeof(Body) == 0, "nvcc is not given OpenMP, so this would run on one core");
 #endif
+  // Under a team of one, a loop in the body would be nested, and libgomp would start new threads for it each
+  // time.
+  if (count <= batch && omp_in_parallel() == 0) {
+    if (count > 0) allow_interruption();
+    for (size_t i = 0; i < count; ++i) body(i);
+    return;
+  }
   std::exception_ptr failure;
   std::atomic<bool> failed = false;
 #pragma omp parallel num_threads(threads) if (count > batch)

@@ -131,7 +131,8 @@ Json advice_json(std::optional<Tolerance> pair, const Points& sizes, const Point
   }
   Json json = pair_json(pair);
   json.update({{"useful", all == 0 || (scale <= 0.25 && 2 * blind <= all)},
-               {"catches_scale", figure(scale)},
+               // Rounded up, since the last digits of a limit differ between devices.
+               {"catches_scale", figure(to_digits(scale * (1 + 5e-4), 4))},
                {"blind", all > 0 ? blind / all : 0},
                {"rejects_output", catches(*pair, output, format, rounded ? 1 : 0)}});
   return json;
