@@ -136,7 +136,8 @@ def sine() -> str:
 
 
 def diagnosis() -> str:
-    command = shlex.join(["ulplab", *record("judge-dot").command[:-2]])
+    words = record("judge-dot").command
+    command = shlex.join(["ulplab", *words[: words.index("--device")]])
     _, *parts = (RESULTS / "judge-dot.txt").read_text().rstrip().split("\n\n")
     return f"```text\n$ {command}\n" + "\n\n".join(parts) + "\n```"
 
@@ -164,6 +165,8 @@ def libraries() -> str:
 
 
 def study() -> str:
+    if not (RESULTS / "bench-judge-study.json").exists():
+        return "No whole run of this study is recorded, so the rates of false alarms, misses and wrong causes are not known."
     source = benchmark("judge-study")
     right, *bugs = source["rows"]
 
