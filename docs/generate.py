@@ -166,7 +166,7 @@ def libraries() -> str:
 
 def study() -> str:
     if not (RESULTS / "bench-judge-study.json").exists():
-        return "No whole run of this study is recorded, so the rates of false alarms, misses and wrong causes are not known."
+        return "No whole run of this study is recorded, so its rates are not known."
     source = benchmark("judge-study")
     right, *bugs = source["rows"]
 
