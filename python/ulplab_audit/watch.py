@@ -57,9 +57,8 @@ def _watcher(
         torch = sys.modules.get("torch")
         if torch and torch.compiler.is_compiling():
             return original(*args, **kwargs)
-        is_inner = any(
-            frame.f_code is watched.__code__ for frame, _ in traceback.walk_stack(sys._getframe(1))
-        )
+        code = sys._getframe().f_code
+        is_inner = any(frame.f_code is code for frame, _ in traceback.walk_stack(sys._getframe(1)))
 
         def report(passed: bool) -> None:
             caller = inspect.getframeinfo(sys._getframe(2), 0)
