@@ -48,7 +48,8 @@ Sample::Sample(const Written& written, const Subject& subject, Extents its_shape
       model(its_model),
       format(subject.got.format()),
       got(window.count),
-      truth(trial.run(trial.unchanged()).values) {
+      truth(trial.run(trial.unchanged()).values),
+      farthest_(std::ldexp(64.0, format.precision())) {
   for (size_t i = 0; i < size(); ++i) got[i] = subject.got[window.first + i];
 }
 
@@ -145,9 +146,8 @@ void Sample::confine(std::vector<double>& values) const {
 double Sample::misfit(size_t i, double value) const {
   const double rounded = Grid{format}(value);
   if (rounded == got[i] || (is_nan(rounded) && is_nan(got[i]))) return 0;
-  const double most = power_of_two(format.precision() + 6);
   const double distance = magnitude(got[i] - rounded) / units[i];
-  return distance < most ? distance * distance : most * most;
+  return distance < farthest_ ? distance * distance : farthest_ * farthest_;
 }
 
 double Sample::misfit(Values values, bool local) const {

@@ -82,6 +82,7 @@ class Sample {
  private:
   void find_part(const std::vector<bool>& failing);
 
+  double farthest_;                    // In units.
   std::vector<Extents> part_indices_;  // By axis; none where it has all of the window's.
   std::optional<Window> part_run_;     // In their place.
 };
