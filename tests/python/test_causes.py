@@ -184,6 +184,12 @@ def test_a_gradient_that_is_judged_alone_may_have_used_any_input(torch, randn):
     assert first_cause(report)["text"] == "as if the result were also multiplied by w"
 
 
+def test_the_input_of_a_result_that_is_left_out_excuses_no_narrow_result(randn):
+    x, y = randn(64).float(), randn(64)
+    with pytest.raises(ulplab.InputError, match="narrower than the reference's"):
+        ulplab.judge((x.exp().bfloat16(), None), lambda x, y: (x.exp(), y.exp()), (x, y))
+
+
 def test_suspects_are_functions_or_formulas_beside_any_reference(torch, randn, tmp_path, command):
     x = randn(40, 50)
     got = x.float().sin().softmax(-1).bfloat16()

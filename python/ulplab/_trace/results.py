@@ -147,9 +147,11 @@ def judge_traced(
         raise InputError(
             "the reference's result is empty" if rows or results[0] is not None else "every result is None"
         )
-    listing = Listing(views, [v for r, v in zip(results, traced.results, strict=True) if r is None and v])
+    listing = Listing(views)
     for name, result, dtype in zip(names, results, traced.dtypes, strict=True):
         _refuse_narrow(name, result, dtype, listing.inputs)
+    if left_out := [v for r, v in zip(results, traced.results, strict=True) if r is None and v]:
+        listing = Listing(views, left_out)
     inputs = {f"{name} (input)" if name in names else name: array for name, array in listing.inputs.items()}
     kept = [k for k, name in enumerate(names) if any(name == row[0] for row in rows)]
     suspects, theirs = take_suspects(options, lambda function: traced.beside(function, kept))
