@@ -24,6 +24,7 @@ from declared import DECLARED
 from results import Case, Results
 
 Trial = dict[str, Any]
+Task = Case | tuple[str, Bug, str]  # A right case, or a kernel with a bug and a format.
 
 DTYPES = ("bfloat16", "float32", "float16")
 SHAPES = 5  # A case's seed picks one.
@@ -129,14 +130,18 @@ def shown(name: str, bug: Bug, dtype: str) -> tuple[Case, Results, Results] | No
     return None
 
 
-def run(task: Case | tuple[str, Bug, str]) -> Trial | None:
+def name_of(task: Task) -> str:
+    return str(task) if isinstance(task, Case) else f"{task[1].name} in {task[2]}"
+
+
+def run(task: Task) -> tuple[str, Trial | None]:
     if isinstance(task, Case):
-        return right_trial(task, task.results(right_kernel(task.name), "cuda"))
+        return name_of(task), right_trial(task, task.results(right_kernel(task.name), "cuda"))
     found = shown(*task)
-    return bug_trial(found[0], task[1], *found[1:]) if found else None
+    return name_of(task), bug_trial(found[0], task[1], *found[1:]) if found else None
 
 
-def tasks() -> Iterator[Case | tuple[str, Bug, str]]:
+def tasks() -> Iterator[Task]:
     """Each bug is tried in bf16, and half of them in f32 or f16 too."""
     for kernel in KERNELS:
         for k, bug in enumerate(kernel.bugs):
@@ -144,6 +149,21 @@ def tasks() -> Iterator[Case | tuple[str, Bug, str]]:
                 yield kernel.name, bug, dtype
     for kernel, dtype, seed, data in itertools.product(KERNELS, DTYPES, range(SHAPES), DATA):
         yield Case(kernel.name, data, dtype, seed)
+
+
+def all_trials(journal: Path) -> list[Trial]:
+    """Runs the tasks that the journal lacks, and adds a line to it for each."""
+    with journal.open("a+", encoding="utf-8") as file:
+        file.seek(0)
+        done = dict(map(json.loads, file))
+        left = [task for task in tasks() if name_of(task) not in done]
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["__main__", "torch._dynamo", "triton"])
+        with context.Pool(len(os.sched_getaffinity(0)), torch.set_num_threads, (1,)) as pool:
+            for name, trial in pool.imap_unordered(run, left, chunksize=2):
+                done[name] = trial
+                print(json.dumps([name, trial]), file=file, flush=True)
+    return [trial for task in tasks() if (trial := done[name_of(task)])]
 
 
 def summary(trials: list[Trial]) -> dict[str, Any]:
@@ -179,16 +199,19 @@ def summary(trials: list[Trial]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
+    choice = parser.add_mutually_exclusive_group(required=True)
+    choice.add_argument(
+        "--journal", type=Path, help="keeps the trials, so that a run that was stopped can go on"
+    )
+    choice.add_argument(
         "--relabel", type=Path, metavar="RECORD", help="count its causes again, and run nothing"
     )
-    if old := parser.parse_args().relabel:
+    arguments = parser.parse_args()
+    if old := arguments.relabel:
         record = json.loads(old.read_text(encoding="utf-8"))
         record["causes"] = summary(record["trials"])["causes"]
     else:
-        cores = len(os.sched_getaffinity(0))
-        with multiprocessing.get_context("spawn").Pool(cores, torch.set_num_threads, (1,)) as pool:
-            trials = [trial for trial in pool.imap(run, tasks(), chunksize=4) if trial]
+        trials = all_trials(arguments.journal)
         environment = ulplab.sum([1], device="gpu").record["environment"]
         versions = {"torch": torch.__version__, "liger": LIGER_VERSION}
         record = {"benchmark": "judge-study", "environment": environment | versions, **summary(trials)}

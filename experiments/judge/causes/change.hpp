@@ -62,6 +62,7 @@ graph::Edit each_value(Function function) {
 // numbers.cpp
 Changes constants_and_factors(const Outline& outline);
 Changes offsets(const Outline& outline);
+Changes fixed_values(const Outline& outline);
 Changes paddings(const Outline& outline);
 Changes factors_by_row(const Outline& outline);
 
@@ -78,6 +79,9 @@ Changes other_operands(const Outline& outline);
 Changes shifted_integers(const Outline& outline);
 Changes postponed_steps(const Outline& outline);
 Changes added_operands(const Outline& outline);
+
+// parentheses.cpp
+Changes moved_parentheses(const Outline& outline);
 
 // thresholds.cpp. `share` is that of the elements that fail.
 Changes clamps(const Outline& outline, double share);
@@ -107,6 +111,7 @@ void limit_range(const Outline& outline, Variant& variant);
 Changes dropped_terms(const Outline& outline);
 Changes miscounted_terms(const Outline& outline);
 Changes misplaced_operands(const Outline& outline);
+Changes crossed_broadcasts(const Outline& outline);
 
 // `shifts` are distances at which the output's failing elements were found in the truth.
 Changes misplaced_results(const Outline& outline, const Extents& shape, std::span<const i64> shifts);

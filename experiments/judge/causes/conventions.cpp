@@ -48,18 +48,25 @@ void add_gelus(const Outline& outline, int index, Changes& changes) {
       " were the approximation x * sigmoid(1.702 * x)", Real::tanh,
       [](double z) { return 1.702 / std::numbers::sqrt2 * z; }, false);
   add(" were SiLU", Real::tanh, [](double z) { return z / std::numbers::sqrt2; }, false);
+  add(" were ReLU", Real::tanh, [](double z) { return 0x1p60 * z; }, false);
 }
 
-// With t = -x, 1 / (1 + e^t) is the normal distribution's Phi(x) once e^t is Phi(t) / Phi(-t).
+// With t = -x, 1 / (1 + e^t) is another gate g(x) once e^t is (1 - g) / g.
 void add_silus(const Outline& outline, int index, Changes& changes) {
   const Node& node = outline.at(index);
   if (!calls(node, Real::exp) || outline.at(outline.uncast(node.operands[0].node)).kind != Kind::negate)
     return;
-  const graph::Edit edit = each_value([](double t) {
-    return std::log(std::erfc(-t / std::numbers::sqrt2) / std::erfc(t / std::numbers::sqrt2));
-  });
-  changes.push_back(fixed("convention", index, 2, "the SiLU" + outline.location(index) + " were GELU",
-                          [=](Variant& variant) { variant.edit({index, 0}, edit); }));
+  const auto add = [&](const char* own, const char* other, double (*gate)(double)) {
+    const graph::Edit edit =
+        each_value([=](double t) { return std::log(gate(t) / gate(-t)); });  // 1 - g(x) = g(-x).
+    changes.push_back(fixed("convention", index, 2,
+                            fmt::format("the {}{} were {}", own, outline.location(index), other),
+                            [=](Variant& variant) { variant.edit({index, 0}, edit); }));
+  };
+  add("SiLU", "GELU", [](double x) { return std::erfc(-x / std::numbers::sqrt2) / 2; });
+  add("SiLU", "ReLU", [](double x) { return (1.0 + sign_of(x)) / 2; });
+  add("sigmoid", "the hard one, clamp(x / 6 + 0.5, 0, 1)",
+      [](double x) { return std::clamp((x / 6) + 0.5, 0.0, 1.0); });
 }
 
 // The term that is a number, in a sum of two.
@@ -131,7 +138,9 @@ void add_operators(const Outline& outline, int index, Changes& changes) {
                                                                           {rsqrt, reciprocal}});
   const Node& node = outline.at(index);
   for (const auto& [own, other] : kinds) {
-    if (node.kind != own) continue;
+    // Nobody writes x / x for a square.
+    if (node.kind != own || (other == Kind::divide && node.operands[0].node == node.operands[1].node))
+      continue;
     Node as = node;
     as.kind = other;
     changes.push_back(rewritten(outline, "convention", index, 4, as));

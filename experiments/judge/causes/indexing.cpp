@@ -211,6 +211,33 @@ Changes misplaced_operands(const Outline& outline) {
   return changes;
 }
 
+// An operand that has one value for each row is given one for each column, or the reverse.
+Changes crossed_broadcasts(const Outline& outline) {
+  Changes changes;
+  for (const int index : outline.steps) {
+    const Node& node = outline.at(index);
+    if (node.kind < Kind::minimum || node.kind > Kind::divide || node.shape.size() < 2) continue;
+    const u64 rows = node.shape.end()[-2];
+    const u64 columns = node.shape.back();
+    for (int k = 0; rows > 1 && columns > 1 && k < std::ssize(node.operands); ++k) {
+      const graph::View& view = node.operands[k];
+      const bool by_row = view.strides.back() == 0;
+      if (by_row == (view.strides.end()[-2] == 0)) continue;
+      const graph::Move move = [=](u64 own) {
+        return own - (own % (rows * columns)) +
+               (by_row ? own % columns % rows * columns : own / columns % rows % columns);
+      };
+      changes.push_back(fixed("indexing", index, 4,
+                              fmt::format("{} were indexed by the {}", outline.name({index, k}),
+                                          by_row ? "column, and not the row" : "row, and not the column"),
+                              [=, spread = node.shape.size() - (by_row ? 1 : 2)](Variant& variant) {
+                                variant.move({index, k}, move, spread);
+                              }));
+    }
+  }
+  return changes;
+}
+
 Changes misplaced_results(const Outline& outline, const Extents& shape, std::span<const i64> shifts) {
   Changes changes;
   const int root = outline.trial().root();

@@ -197,6 +197,30 @@ Changes offsets(const Outline& outline) {
   return changes;
 }
 
+// Of a value that serves many elements, such as a row's scale or a weight.
+Changes fixed_values(const Outline& outline) {
+  Changes changes;
+  const u64 results = outline.at(outline.trial().root()).size();
+  for (const int index : outline.steps) {
+    const double size = outline.typical_size(index);
+    if (outline.uncast(index) != index || outline.trial().plan().windows[index].count < 4 ||
+        4 * outline.at(index).size() > results || size == 0)
+      continue;
+    const auto settle = [&outline, index](Change& change, Values fitted) {
+      change.text =
+          fmt::format("{} were one number everywhere, {}", outline.name({index}), number_text(fitted[0]));
+    };
+    const auto make = [index](Variant& variant, Values value) {
+      variant.edit({index}, each_value([x = value[0]](double /*own*/) { return x; }));
+    };
+    changes.push_back(
+        {"constant", index, 5, "", make,
+         Parameter{infinity(), size * relative_step, {0, 1}, settle, 1, {size / 8, size, -size}, true}});
+    changes.back().far_fetched = true;
+  }
+  return changes;
+}
+
 // A masked load gives 0 beyond a row's end, which is harmless until the row's maximum or mean is taken from
 // it.
 Changes paddings(const Outline& outline) {

@@ -57,7 +57,7 @@ bool passes_under(const Runner& runner, const Candidate& candidate, Values value
     for (size_t i = 0; i < own.size(); ++i)
       own[i] = sample.counts(i, candidate.local) ? own[i] : sample.errors.at(k)[i];
   });
-  const u64 width = std::min<u64>(width_of(sample.shape), sample.size());
+  const u64 width = sample.width();
   const Extents shape{sample.size() / width, width};
   const Subject subject{0, Array::of(sample.format, sample.got)};
   const auto truths = Placed<DoubleDouble>::for_host(sample.size());

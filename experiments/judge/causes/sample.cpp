@@ -19,7 +19,7 @@ std::vector<int> mistakes_of(const Written& written) {
 
 // Rows whose mean misfit is above 2, and four times the median row's.
 std::vector<bool> in_worst_rows(const Sample& sample) {
-  const size_t width = std::min<size_t>(width_of(sample.shape), sample.size());
+  const size_t width = sample.width();
   std::vector<double> means(sample.size() / width);
   for (size_t i = 0; i < means.size() * width; ++i)
     means[i / width] += sample.misfit(i, sample.truth[i]) / static_cast<double>(width);
@@ -113,8 +113,7 @@ void Sample::find_part(const std::vector<bool>& failing) {
       std::cmp_greater(std::ranges::count(inside, true) - (high - low), 16)) {
     const Window run{window.first + (low - failing.begin()), static_cast<u64>(high - low)};
     part_run_ = run;
-    for (size_t i = 0; i < size(); ++i)
-      inside[i] = window.first + i >= run.first && window.first + i < run.end();
+    for (size_t i = 0; i < size(); ++i) inside[i] = run.holds(window.first + i);
   }
   if (std::ranges::count(inside, false) > 0) part = std::move(inside);
 }

@@ -36,6 +36,7 @@ class Sample {
   void run_replays();
 
   [[nodiscard]] size_t size() const { return got.size(); }
+  [[nodiscard]] size_t width() const { return std::min<size_t>(width_of(shape), size()); }
 
   // With `local`, the truth stands for the values outside the part that fails.
   [[nodiscard]] bool counts(size_t i, bool local) const { return !local || part[i]; }

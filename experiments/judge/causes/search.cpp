@@ -94,10 +94,13 @@ class Search {
           combine_roundings();
         },
         [&] { with(unscaled_maxima, accumulators, shifted_integers, misplaced_operands); },
-        [&] { with(postponed_steps, other_operands, added_operands, miscounted_terms); },
+        [&] {
+          with(postponed_steps, crossed_broadcasts, other_operands, moved_parentheses, added_operands,
+               miscounted_terms);
+        },
         [&] {
           add(clamps(outline, sample_->failing_share));
-          with(cutoffs);
+          with(cutoffs, fixed_values);
         },
         [&] { fit_the_rest(); },
         [&] { with(factors_by_row); }};
@@ -246,7 +249,7 @@ class Search {
     if (sample_->part.empty() || sample_->has_wrong_specials || candidate.parameters.size() > 1 ||
         candidate.change.trial != nullptr)
       return std::nullopt;
-    const size_t rows = sample_->size() / std::min<size_t>(width_of(sample_->shape), sample_->size());
+    const size_t rows = sample_->size() / sample_->width();
     const auto is_of_rows = [&](int index) {
       return outline.at(index).kind != Kind::input && outline.varies(index) &&
              outline.trial().plan().windows[index].count == rows && 8 * rows <= sample_->size();

@@ -14,7 +14,7 @@ namespace {
 // fit (the cluster-robust standard error of Liang and Zeger, 1986).
 double clustered_spread(const Sample& sample, Values direction) {
   constexpr size_t fewest = 8;
-  const size_t width = std::min<size_t>(width_of(sample.shape), sample.size());
+  const size_t width = sample.width();
   const double amplitude = sample.project(direction, sample.truth, false).amplitude();
   std::array parts{std::vector<double>(width), std::vector<double>(((sample.size() - 1) / width) + 1)};
   for (size_t i = 0; i < sample.size(); ++i) {
@@ -93,8 +93,10 @@ class Chance {
       return sum;
     };
     // Any of the constants may be rounded, and the steps in one of their ways.
-    for (const std::vector<double>& shift : shifts_)
-      (projected(shift) < 0 ? drift.low : drift.high) += projected(shift);
+    for (const std::vector<double>& shift : shifts_) {
+      const double own = projected(shift);
+      (own < 0 ? drift.low : drift.high) += own;
+    }
     const double written = ways_.empty() ? 0 : projected(ways_[0]);
     (written < 0 ? drift.low : drift.high) += written;
     for (const std::vector<double>& way : ways_) {
