@@ -103,14 +103,16 @@ Change factor_change(const Outline& outline, Place place) {
 // own rounding. One in four would be as near to a value by chance.
 bool were_accumulated(const Outline& outline, int sum, Values factors, Format format) {
   size_t held = 0;
+  std::set<double> distinct;  // One number that stands for all is no sum.
   size_t farther = 0;
   for (u64 address = outline.trial().plan().windows[sum].first; const double factor : factors) {
     const double truth = outline.trial().value_at(sum, address++);
     const double nearest = Grid{format}(factor * truth);
     held += static_cast<size_t>(magnitude(nearest - (factor * truth)) < ulp(format, nearest) / 8);
     farther += static_cast<size_t>(nearest != Grid{format}(truth));
+    distinct.insert(nearest);
   }
-  return factors.size() >= 8 && 5 * held >= 4 * factors.size() && farther > 0;
+  return factors.size() >= 8 && 5 * held >= 4 * factors.size() && farther > 0 && distinct.size() > 1;
 }
 
 // The row's own number, such as its maximum or its mean, that this step takes from each element.
@@ -203,9 +205,13 @@ Changes fixed_values(const Outline& outline) {
   const u64 results = outline.at(outline.trial().root()).size();
   for (const int index : outline.steps) {
     const double size = outline.typical_size(index);
-    if (outline.uncast(index) != index || outline.trial().plan().windows[index].count < 4 ||
-        4 * outline.at(index).size() > results || size == 0)
+    const graph::Window window = outline.trial().plan().windows[index];
+    if (outline.uncast(index) != index || window.count < 4 || 4 * outline.at(index).size() > results ||
+        size == 0)
       continue;
+    double mean = 0;
+    for (u64 k = window.first; k < window.end(); ++k)
+      mean += outline.trial().value_at(index, k) / static_cast<double>(window.count);
     const auto settle = [&outline, index](Change& change, Values fitted) {
       change.text =
           fmt::format("{} were one number everywhere, {}", outline.name({index}), number_text(fitted[0]));
@@ -213,9 +219,8 @@ Changes fixed_values(const Outline& outline) {
     const auto make = [index](Variant& variant, Values value) {
       variant.edit({index}, each_value([x = value[0]](double /*own*/) { return x; }));
     };
-    changes.push_back(
-        {"constant", index, 5, "", make,
-         Parameter{infinity(), size * relative_step, {0, 1}, settle, 1, {size / 8, size, -size}, true}});
+    changes.push_back({"constant", index, 5, "", make,
+                       Parameter{infinity(), size * relative_step, {0, 1}, settle, 1, {mean, 1}, true}});
     changes.back().far_fetched = true;
   }
   return changes;

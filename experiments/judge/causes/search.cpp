@@ -100,7 +100,9 @@ class Search {
         },
         [&] {
           add(clamps(outline, sample_->failing_share));
-          with(cutoffs, fixed_values);
+          with(cutoffs);
+          // Where only a few rows fail, any number near their own would mend them.
+          if (sample_->failing_share > 0.25) with(fixed_values);
         },
         [&] { fit_the_rest(); },
         [&] { with(factors_by_row); }};
