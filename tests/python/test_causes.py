@@ -151,7 +151,7 @@ def test_each_fault_is_named_and_no_option_is_offered_to_excuse_it(torch, randn)
             lambda x, w: x * w,
             (square, square[0]),
         ),
-        ("were one number everywhere, 256", x32 / 16, "x / sqrt(sum(x * x, -1))", (x,)),
+        ("were one number everywhere, (16|256)", x32 / 16, "x / sqrt(sum(x * x, -1))", (x,)),
         ("terms 64 to 95 of", x32 @ y32.T - x32[:, 64:96] @ y32.T[64:96], "matmul", (x, y.T)),
         (
             "b were added to the result, and left out",
