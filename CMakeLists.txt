@@ -46,6 +46,8 @@ pkg_check_modules(eigen REQUIRED eigen3>=3.4)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-Wall;-Wextra;-Wshadow;-Wno-missing-field-initializers;-Wno-restrict>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-ffp-contract=off;--expt-relaxed-constexpr>")
+# Otherwise GCC calls a local SSE function from an AVX2 loop with no vzeroupper, which stalls Intel's cores.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-ipa-ra>")
 include_directories("${PROJECT_SOURCE_DIR}" include)
 
 # Code that needs CUDA has a name that starts with gpu_. Only it sees CUDA's headers, so

@@ -25,8 +25,8 @@ struct MapElements {
 
   ULPLAB_HD void operator()(size_t row, size_t column) const {
     const size_t index = (row * columns) + column;
-    const auto operand = [&](size_t k) { return k < Operands ? from[k](row, column) : N{}; };
-    to[index] = step(operand(0), operand(1), operand(2), first + index);
+    to[index] = step(Operands > 0 ? from[0](row, column) : N{}, Operands > 1 ? from[1](row, column) : N{},
+                     Operands > 2 ? from[2](row, column) : N{}, first + index);
   }
 };
 
