@@ -147,7 +147,7 @@ def tasks() -> Iterator[Task]:
         for k, bug in enumerate(kernel.bugs):
             for dtype in (DTYPES[0], *DTYPES[1 + k // 2 % 4 : 2 + k // 2 % 4]):
                 yield kernel.name, bug, dtype
-    for kernel, dtype, seed, data in itertools.product(KERNELS, DTYPES, range(SHAPES), DATA):
+    for data, kernel, dtype, seed in itertools.product(DATA, KERNELS, DTYPES, range(SHAPES)):
         yield Case(kernel.name, data, dtype, seed)
 
 
