@@ -139,7 +139,7 @@ endif()
 add_executable(ulplab cli/main.cpp)
 target_link_libraries(ulplab PRIVATE ulplab_cli)
 # The program knows its experiment by the name of the link. Each name is a target too.
-set(experiments math sum ieee lu matmul judge compare)
+set(experiments math sum ieee lu matmul judge compare quantize)
 foreach(experiment IN LISTS experiments)
   file(CREATE_LINK ulplab "${PROJECT_BINARY_DIR}/ulplab-${experiment}" SYMBOLIC)
   add_custom_target(ulplab-${experiment})

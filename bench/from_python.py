@@ -1,4 +1,4 @@
-"""Prints the benchmark of the installed package: from_python.py gpu, cpu, judge-gpu or judge-cpu."""
+"""Prints a benchmark of the installed package: gpu, cpu, judge-gpu, judge-cpu or quantize-gpu."""
 
 import itertools
 import json
@@ -118,6 +118,33 @@ def verdicts(device: str) -> Iterator[Row]:
         )
 
 
+def plain_mxfp8(x: Any) -> float:
+    """Its relative L2 error under the rule floor."""
+    blocks = x.view(-1, 32).float()
+    scales = (blocks.abs().amax(-1, keepdim=True).log2().floor() - 8).exp2()
+    values = (blocks / scales).clamp(-448, 448).to(torch.float8_e4m3fn).float() * scales
+    return float((values - blocks).norm() / blocks.norm())
+
+
+def schemes() -> Iterator[Row]:
+    torch.manual_seed(1)
+    x = torch.randn(2**14, 2**14, device="cuda")
+    for name in dict.fromkeys(own["subject"] for own in ulplab.quantize([1.0]).rows):
+        yield row(
+            f"{name} under all its rules, 2^28 f32 values",
+            seconds(partial(ulplab.quantize, x, name), 5),
+            0.05,
+        )
+    x = x.bfloat16()
+    peer = "its error alone, in plain PyTorch", seconds(partial(plain_mxfp8, x), 5)
+    yield row(
+        "mxfp8 under floor, in bf16",
+        seconds(partial(ulplab.quantize, x, "mxfp8", rule="floor"), 5),
+        None,
+        peer,
+    )
+
+
 def memory_row(title: str, work: Callable[[], object]) -> Row:
     """The most of the GPU's memory that it takes, by polling the driver."""
     torch.cuda.synchronize()
@@ -143,8 +170,10 @@ def import_time() -> Row:
 
 
 def main(name: str) -> None:
-    device = name.removeprefix("judge-")
-    if name != device:
+    kind, _, device = name.rpartition("-")
+    if kind == "quantize":
+        rows = list(schemes())
+    elif kind == "judge":
         rows = list(verdicts("cuda" if device == "gpu" else "cpu"))
     else:
         rows = [*sweeps(), *small_calls("cuda")] if device == "gpu" else [import_time(), *small_calls("cpu")]

@@ -54,6 +54,7 @@ std::unique_ptr<Command> lu_command();
 std::unique_ptr<Command> matmul_command();
 std::unique_ptr<Command> judge_command();
 std::unique_ptr<Command> compare_command();
+std::unique_ptr<Command> quantize_command();
 std::unique_ptr<Command> all_command();
 std::unique_ptr<Command> verify_command();
 std::unique_ptr<Command> diff_command();

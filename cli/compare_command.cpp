@@ -21,6 +21,7 @@ class CompareCommand final : public ArrayExperiment {
   }
 
   [[nodiscard]] std::vector<std::string> arguments() const override { return given({got_, want_}); }
+  [[nodiscard]] std::span<const NamedFormat> accepted_formats() const override { return all_formats; }
   [[nodiscard]] bool host_only() const override { return true; }
 
   [[nodiscard]] Record run_with(read::Options reading, const Settings& settings) const override {

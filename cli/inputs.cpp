@@ -29,7 +29,10 @@ void check_standard_input(const std::vector<std::string>& arguments) {
 }
 
 Input load_input(const std::string& argument, const read::Options& reading) {
-  read::Loaded loaded = read::load(argument, reading);
+  return input_of(argument, read::load(argument, reading));
+}
+
+Input input_of(const std::string& argument, read::Loaded loaded) {
   Input input{.name = argument, .reading = reading_of(loaded)};
   input.reading.source = unread({argument})[0].reading.source;
   input.reading.text_file = loaded.text && !read::Argument(argument).pasted;

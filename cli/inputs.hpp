@@ -12,6 +12,7 @@ std::vector<Input> unread(const std::vector<std::string>& arguments);
 void check_standard_input(const std::vector<std::string>& arguments);
 
 Input load_input(const std::string& argument, const read::Options& reading);
+Input input_of(const std::string& argument, read::Loaded loaded);
 compare::Side streamed(const std::string& name, read::Stream stream);
 
 // Text has no type of its own, so beside an f64 array it is read as that.

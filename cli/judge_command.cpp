@@ -75,6 +75,16 @@ class JudgeCommand final : public ArrayExperiment {
          &words_["masked_rows"]},
         {"--reduction", "NAME", "Of cross_entropy: none, mean or sum", &words_["reduction"]},
         {"--transpose-b", "", "matmul's B is stored as n by k, as a layer's weights are", &transpose_b_},
+        {"--scale-a", "ARRAY", "The scales of a product's first factor; their shape gives that of a block",
+         &extras_["SCALE_A"]},
+        {"--scale-b", "ARRAY", "Those of its second, with the axes in which it is stored",
+         &extras_["SCALE_B"]},
+        {"--global-scale-a", "X", "One more scale for all of the first, as NVFP4 has",
+         &extras_["GLOBAL_SCALE_A"]},
+        {"--global-scale-b", "X", "The same for the second", &extras_["GLOBAL_SCALE_B"]},
+        {"--original-a", "ARRAY", "What the first was quantised from, to report that error too",
+         &extras_["ORIGINAL_A"]},
+        {"--original-b", "ARRAY", "The same for the second", &extras_["ORIGINAL_B"]},
         {"--ref", "EXPR", "The formula, or map's function of x and y", &words_["ref"]},
         {"--shape", "LIST", "The shape of the next input of raw bytes, such as 64,4096", &shapes_},
         {"--memory", "BYTES", "The working memory of the truth (default 2^32)", &counts_["memory"]},
@@ -114,9 +124,9 @@ class JudgeCommand final : public ArrayExperiment {
     }
     if (causal_) options.choices["causal"] = true;
     if (transpose_b_) options.choices["transpose_b"] = true;
-    for (const std::string& text : inputs_) {
-      if (operation_ == "formula") options.labels.push_back(named_array(text).first);
-    }
+    for (const std::string& text : inputs_)
+      options.labels.push_back(operation_ == "formula" ? named_array(text).first : "");
+    for (const auto& [label, text] : extras()) options.labels.push_back(label);
     if (operation_ == "function")
       throw InputError("a function is traced from Python; here there is judge formula");
     load_for_judge(inputs(), outputs_, reading, options);
@@ -132,13 +142,25 @@ class JudgeCommand final : public ArrayExperiment {
     for (std::string& text : arrays) {
       if (operation_ == "formula") text = named_array(text).second;
     }
+    for (const auto& [label, text] : extras()) arrays.push_back(text);
     return arrays;
+  }
+
+  // Those that were given, each with its label.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> extras() const {
+    std::vector<std::pair<std::string, std::string>> found;
+    for (const std::string_view label : judge::extra_labels) {
+      if (const std::optional<std::string>& text = extras_.at(std::string(label)))
+        found.emplace_back(label, *text);
+    }
+    return found;
   }
 
   ToleranceOptions tolerance_;
   std::optional<std::string> operation_, axis_;
   std::map<std::string, std::optional<std::string>> words_, numbers_;  // By their keys in the record.
   std::map<std::string, std::optional<u64>> counts_;
+  std::map<std::string, std::optional<std::string>> extras_;
   std::vector<std::string> inputs_, outputs_, shapes_, suspects_;
   bool details_ = false;
   bool causal_ = false;

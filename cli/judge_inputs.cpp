@@ -43,19 +43,24 @@ void load_for_judge(const std::vector<std::string>& inputs, const std::vector<st
   reading.booleans = operation.inputs.empty() || operation.inputs.back() == "MASK";
   // Classes, the last input, are numbers that no working format may round.
   const bool has_target = !operation.inputs.empty() && operation.inputs.back() == "TARGET";
-  const std::vector<std::string> values(inputs.begin(), inputs.end() - (has_target ? 1 : 0));
+  std::vector<std::string> values(inputs.begin(), inputs.end() - (has_target ? 1 : 0));
+  while (!values.empty() && judge::is_extra(options, values.size() - 1)) values.pop_back();
   options.inputs = load_together(values, reading);
-  const Format stored = judge::stored_format(options);
-  for (const std::string& text : outputs) options.outputs.push_back(load_output(text, stored, reading));
+  const bool has_extras = !has_target && values.size() < inputs.size();
+  const Format stored =
+      has_extras ? common_format(f32, judge::stored_format(options)) : judge::stored_format(options);
+  // With scales, FP8 is the format of the codes alone.
+  read::Options of_outputs = reading;
+  if (has_extras && reading.format.value_or(f32).bits() == 8) of_outputs.format.reset();
+  for (const std::string& text : outputs) options.outputs.push_back(load_output(text, stored, of_outputs));
   if (stored != f64 && inputs_are_f64(options)) {
     reading.untyped = f64;
     options.inputs = load_together(values, reading);
   }
-  if (has_target) {
-    reading.untyped = stored == f64 ? f64 : f32;
-    reading.format.reset();
-    options.inputs.push_back(load_input(inputs.back(), reading));
-  }
+  if (stored == f64 || has_target) reading.untyped = stored == f64 ? f64 : f32;
+  reading.format.reset();
+  for (const std::string& text : std::span(inputs).subspan(values.size()))
+    options.inputs.push_back(load_input(text, reading));
   // As numpy.loadtxt has it, a file of one column is a list.
   for (Input& input : options.inputs) {
     if (input.reading.text_file && input.tensor.shape == Extents{input.tensor.size(), 1})

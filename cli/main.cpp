@@ -15,7 +15,7 @@ std::vector<std::string> experiment_in_name() {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is how the kernel gives the path.
   std::filesystem::path path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
   for (std::error_code end; !end; path = path.parent_path() / read_symlink(path, end)) {
-    for (const std::string name : {"math", "sum", "ieee", "lu", "matmul", "judge", "compare"}) {
+    for (const std::string name : {"math", "sum", "ieee", "lu", "matmul", "judge", "compare", "quantize"}) {
       if (path.filename() == "ulplab-" + name) return {name};
     }
   }

@@ -24,7 +24,7 @@ class MatmulCommand final : public ArrayExperiment {
         {"--transpose-b", "", "B is stored as n by k, as a layer's weights are", &options_.transpose_b},
         {"--mode", "NAMES",
          "fma, split-k; cublas- f64, f32, tf32, f16, f16-acc16, bf16, e4m3, e4m3-fast; and h100-, mma- or "
-         "wgmma- tf32, f16, bf16, e4m3, e5m2",
+         "wgmma- tf32, f16, bf16, e4m3, e5m2. Only if named: v100-, a100-, ada- and b200-, and h100-mma-e4m3",
          Items{&options_.modes}},
         {"--gen", "NAMES", "uniform, normal, log-uniform, ones", Items{&options_.generators}},
         {"--m", "LIST", "Rows of A to generate, such as 64,128 or 16:1024, which doubles (default 256)", &m_},

@@ -15,9 +15,9 @@ namespace {
 
 int execute(const std::vector<std::string>& arguments) {
   user::set_runner(run_watching_for_faults);
-  const std::array commands{math_command(),   sum_command(),   ieee_command(),    lu_command(),
-                            matmul_command(), judge_command(), compare_command(), all_command(),
-                            verify_command(), diff_command()};
+  const std::array commands{math_command(),   sum_command(),    ieee_command(),    lu_command(),
+                            matmul_command(), judge_command(),  compare_command(), quantize_command(),
+                            all_command(),    verify_command(), diff_command()};
   const Command* command = parse_arguments(arguments, commands);
   return command == nullptr ? 0 : command->execute(arguments);
 }

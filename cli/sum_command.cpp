@@ -43,7 +43,7 @@ class SumCommand final : public ArrayExperiment {
     options.arrays = unread(arguments());
     options.operation = operation_.value_or("sum");
 
-    if (accumulate_) options.accumulate = format_named(*accumulate_);
+    if (accumulate_) options.accumulate = format_named(*accumulate_, formats);
 
     options.conditions = parse_conditions(conditions_);
     options.sizes = parse_sizes(sizes_, 10);

@@ -48,6 +48,8 @@ inline constexpr auto tour = std::to_array<Stop>({
     {"matmul-length", "matmul --gen uniform --m 64 --n 64 --k 16:16384:4", "", ""},
     {"matmul-cost", "matmul --gen normal", "--m 4096 --n 4096 --k 4096", "", "--m 1024 --n 1024 --k 1024"},
     {"matmul-probe", "matmul --probe", "", "--mode h100-tf32,h100-f16,h100-bf16,h100-e4m3,h100-e5m2"},
+    {"quantize-outlier",
+     "quantize [0.11,-0.27,0.35,0.08,-0.52,0.19,-0.04,7.4] --to fp8-row,mxfp8,mxfp4,nvfp4", "", ""},
     {"judge-dot", "judge dot [0.83899,0.54414,331420] [2274500,-4116000,1] --got 1078 --got 22.5", "", ""},
     {"compare-bf16", "compare [21.625]@bf16 [21.6865]@f32 --atol 0.06 --rtol 0", "", ""},
 });

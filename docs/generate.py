@@ -165,8 +165,6 @@ def libraries() -> str:
 
 
 def study() -> str:
-    if not (RESULTS / "bench-judge-study.json").exists():
-        return "No whole run of this study is recorded, so its rates are not known."
     source = benchmark("judge-study")
     right, *bugs = source["rows"]
 
@@ -177,7 +175,7 @@ def study() -> str:
     declared = right | {"tests": {"": source["declared"]}}
     lines = [
         cells("right kernels that pass", right, "pass"),
-        [*cells("the same, with Liger's roundings stated", declared, "pass"), "", "", ""],
+        [*cells("the same, where the reference states what Liger does", declared, "pass"), "", "", ""],
         *(cells(f"bugs that are caught: {row['name']}", row, "fail") for row in bugs),
     ]
     labels = ["right", "vague", "wrong", "none"]
@@ -362,11 +360,20 @@ def units() -> str:
             f"`{row['subject']}`",
             *(str(row["details"][key]) for key in keys),
             f"{row['details']['unexplained']:,} of {row['count']:,}",
+            ", ".join(f"`{model['mode']}`" for model in row["details"]["models"]),
         ]
         for row in source.measured
     )
     return table(
-        ["instruction", "block", "aligned bits", "result bits", "rounding", "unexplained cases"],
+        [
+            "instruction",
+            "block",
+            "aligned bits",
+            "result bits",
+            "rounding",
+            "unexplained cases",
+            "has the bits of",
+        ],
         lines,
         source,
     )
@@ -407,11 +414,32 @@ def products(name: str) -> str:
     return table(headings, map(cells, rows), source)
 
 
+def quantized_weights() -> str:
+    def cells(row: Row) -> list[str]:
+        details = row["details"]
+        errors = (details["relative_l2"], details["worst_tensors"][0]["relative_l2"])
+        shares = (f"{100 * details[key]:.2g}%" for key in ("clipped_share", "flushed_share"))
+        names = f"`{row['subject']}`", f"`{row['params']['rule']}`"
+        return [
+            *names,
+            f"{details['bits']:.3g}",
+            *map(short, errors),
+            f"{details['scale_bias']:.2g}",
+            *shares,
+        ]
+
+    source = record("quantize-weights")
+    headings = ["scheme", "rule", "bits", "error", "of the worst tensor", "scale bias", "clipped", "flushed"]
+    size = f"{source.rows[0]['count']:,} values in {source.rows[0]['details']['tensors']} tensors"
+    return f"{table(headings, map(cells, source.rows), source)} It has {size}."
+
+
 BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
     for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
 }
 BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries, "op-db": op_db}
+BLOCKS["quantize-weights"] = quantized_weights
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
@@ -428,6 +456,7 @@ BLOCKS |= {
         "launches",
         "python",
         "python-judge",
+        "python-quantize",
     )
 }
 

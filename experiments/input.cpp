@@ -60,6 +60,12 @@ void narrow_if_exact(Input& input, Format format) {
     input.tensor = Tensor::of(values.in(format), input.tensor.shape);
 }
 
+Format working_format(Input& input, std::optional<Format> asked) {
+  if (asked || is_working(input.tensor.format)) return asked.value_or(input.tensor.format);
+  input.reading.notes.push_back(fmt::format("widened exactly from {} to f32", name_of(input.tensor.format)));
+  return f32;
+}
+
 Array Provenance::take(Input input, std::optional<Format> format, const Keys& keys, std::string_view label) {
   Array values = on_host(input.tensor).values();
   if (format && format != values.format()) {

@@ -41,6 +41,10 @@ void round_input(Input& input, Format format);
 // Takes the input to be in a narrower format, if that holds all its values.
 void narrow_if_exact(Input& input, Format format);
 
+// That in which to work on it: the one asked for, or else its own, or with a note f32, if nothing works in
+// its own.
+Format working_format(Input& input, std::optional<Format> asked);
+
 // The keys of an input's name and hash in a row's params.
 struct Keys {
   std::string name;

@@ -8,6 +8,7 @@
 #include "kernels/math/engine.hpp"
 #include "kernels/matmul/product.hpp"
 #include "kernels/matmul/shares.hpp"
+#include "kernels/quantize/survey.hpp"
 #include "kernels/sum/reducer.hpp"
 #include "lab/failure.hpp"
 
@@ -60,6 +61,10 @@ std::unique_ptr<judge::Resident> judge::gpu_resident(const Placed<DoubleDouble>&
 }
 
 std::unique_ptr<graph::Evaluator> graph::gpu_evaluator(const Sources& /*sources*/, const Gpu& /*gpu*/) {
+  refuse();
+}
+
+std::unique_ptr<quantize::Survey> quantize::gpu_survey(const Tensor& /*tensor*/, const Gpu& /*gpu*/) {
   refuse();
 }
 

@@ -32,11 +32,6 @@ u64 hash_of(const Array& array, u64 first) {
 
 }  // namespace
 
-Format storage_of(Format format) {
-  if (format == tf32) return f32;
-  return format.bits() < 16 ? f16 : format;
-}
-
 Array::Array(Format format, size_t size) : format_(format), storage_(storage_of(format)), size_(size) {
   if (size > array_limit) throw InputError("an array may have at most 2^36 values, not {}", grouped(size));
   const size_t needed = size * value_bytes();

@@ -15,7 +15,11 @@ namespace ulplab {
 inline constexpr u64 array_limit = 1ULL << 36;
 
 // The narrowest of f64, f32, f16 and bf16 that holds the format's values.
-Format storage_of(Format format);
+ULPLAB_HD Format storage_of(Format format) {
+  if (format.bits() == 19) return format_of<float>();
+  if (format.bits() >= 16) return format;
+  return format.has_sign() ? format_of<Half>() : format_of<Brain>();
+}
 
 // The one format, or else f32 or f64, whichever holds the values of both.
 inline Format common_format(Format a, Format b) {

@@ -39,7 +39,24 @@ std::string name_of(Format format) {
   return std::string(std::ranges::find(all_formats, format, &NamedFormat::format)->name);
 }
 
-Format format_named(std::string_view name) { return choose_from("format", name, formats).format; }
+Format format_named(std::string_view name, std::span<const NamedFormat> among) {
+  return choose_from("format", name, among).format;
+}
+
+std::string packed_name(Format format) { return name_of(format) + (format.bits() == 4 ? "x2" : "x4"); }
+
+std::vector<std::string> stored_names() {
+  std::vector<std::string> names = names_of(all_formats);
+  for (const NamedFormat& named : all_formats) {
+    if (named.format.bits() < 8) names.push_back(packed_name(named.format));
+  }
+  return names;
+}
+
+Stored stored_named(std::string_view name) {
+  const bool packed = choose("format", name, stored_names()) >= all_formats.size();
+  return {format_named(packed ? name.substr(0, name.find('x')) : name), packed};
+}
 
 std::vector<std::string> near_names(std::string_view name, std::span<const std::string> choices) {
   const std::string wanted = lowercase(name.substr(0, 200));
@@ -69,7 +86,7 @@ std::string listed(std::span<const std::string> names, size_t most) {
 size_t choose(std::string_view what, std::string_view name, std::span<const std::string> choices) {
   const auto found = std::ranges::find(choices, name);
   if (found == choices.end())
-    throw InputError("unknown {} {}; the choices are {}", what, in_quotes(name), listed(choices));
+    throw InputError("unknown {} {}; the choices are {}", what, in_quotes(name), listed(choices, 64));
   return found - choices.begin();
 }
 

@@ -31,11 +31,25 @@ inline constexpr auto all_formats = std::to_array<NamedFormat>({{"f64", f64},
                                                                 {"e2m1", e2m1},
                                                                 {"e8m0", e8m0}});
 
-// Those in which arrays and functions can work.
+// Those in which functions can work. An array may be stored in any.
 inline constexpr std::span<const NamedFormat> formats = std::span(all_formats).first(7);
 
+inline bool is_working(Format format) {
+  return std::ranges::count(formats, format, &NamedFormat::format) > 0;
+}
+
 std::string name_of(Format format);
-Format format_named(std::string_view name);
+Format format_named(std::string_view name, std::span<const NamedFormat> among = all_formats);
+
+// How values are stored: "e2m1" has a code in each byte, and "e2m1x2" two.
+struct Stored {
+  Format format;
+  bool packed = false;
+};
+
+std::string packed_name(Format format);
+std::vector<std::string> stored_names();
+Stored stored_named(std::string_view name);
 
 // The few choices that are closest to a misspelt name, best first.
 std::vector<std::string> near_names(std::string_view name, std::span<const std::string> choices);

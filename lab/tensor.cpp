@@ -61,8 +61,8 @@ Tensor Tensor::of(Array values, Extents shape) {
 }
 
 std::vector<Axis> Tensor::axes() const {
-  if (std::ranges::count(formats, format, &NamedFormat::format) == 0)
-    throw InputError("a tensor must be in one of the working formats");
+  if (std::ranges::count(all_formats, format, &NamedFormat::format) == 0)
+    throw InputError("a tensor must be in one of the named formats");
   if (size() > array_limit)
     throw InputError("a tensor may have at most 2^36 values, and this is {}", shape_text(shape));
   if (data == nullptr && size() > 0) throw InputError("a tensor of {} has no data", counted(size(), "value"));
@@ -80,6 +80,60 @@ Array Tensor::values(u64 first, u64 count) const {
   if (format == tf32 && !values.holds_only(tf32))
     throw InputError("a tensor in tf32 has values whose low 13 bits are not 0; call it f32");
   return values;
+}
+
+void Packing::unpack(std::span<const std::byte> from, std::byte* to) const {
+  for (size_t first = 0; first + bytes <= from.size(); first += bytes) {
+    u32 group = 0;
+    std::memcpy(&group, &from[first], bytes);
+    for (size_t k = 0; k < codes; ++k, group >>= format.bits())
+      *to++ = static_cast<std::byte>(group & ((2 * format.sign_mask()) - 1));
+  }
+}
+
+std::optional<Extents> Packing::unpacked(Extents shape, size_t axis) const {
+  if (shape.empty()) shape = {1};
+  if (shape.at(axis) % bytes != 0 || shape[axis] > array_limit) return std::nullopt;
+  shape[axis] = shape[axis] / bytes * codes;
+  return shape;
+}
+
+Tensor unpacked(const Tensor& packed, size_t axis) {
+  const Packing packing(packed.format);
+  const std::optional<Extents> shape = packing.unpacked(packed.shape, axis);
+  if (!shape)
+    throw InputError("{} codes of {} take {} bytes, and its rows have {}", packing.codes,
+                     name_of(packed.format), packing.bytes, packed.shape.empty() ? 1 : packed.shape[axis]);
+  const std::vector<Axis> axes = packed.axes();
+  const Elements elements(packed, axes);
+  const u64 inner = count_of({shape->begin() + static_cast<i64>(axis) + 1, shape->end()});
+  const auto codes = std::make_shared<Array>(f16, (count_of(*shape) + 1) / 2);
+  parallel_chunks(packed.size() / packing.bytes, [&](size_t begin, size_t end) {
+    std::array<std::byte, 3> group{};
+    std::array<std::byte, 4> own{};
+    for (size_t i = begin; i < end; ++i) {
+      const auto place = [&](size_t size, size_t k) {
+        return (((i / inner * size) + k) * inner) + (i % inner);
+      };
+      for (size_t k = 0; k < packing.bytes; ++k) group.at(k) = *elements.address(place(packing.bytes, k));
+      packing.unpack(std::span(group).first(packing.bytes), own.data());
+      for (size_t k = 0; k < packing.codes; ++k) codes->bytes()[place(packing.codes, k)] = own.at(k);
+    }
+  });
+  return {codes->bytes().data(), packed.format, *shape, {}, std::nullopt, codes};
+}
+
+void check_codes(const Tensor& tensor) {
+  const std::vector<Axis> axes = tensor.axes();
+  const Elements elements(tensor, axes);
+  parallel_chunks(tensor.format.bits() < 8 ? tensor.size() : 0, [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      if (elements.word(i) >> tensor.format.bits() != 0)
+        throw InputError(
+            "it has bytes of more than {} bits, which are no codes of {}; if they are packed, it is {}",
+            tensor.format.bits(), name_of(tensor.format), packed_name(tensor.format));
+    }
+  });
 }
 
 Array Tensor::stored_values(u64 first, u64 count) const {

@@ -22,8 +22,8 @@ Extents coordinates_of(u64 index, Extents shape);
 // "2 by 3", or "a list of 6 values".
 std::string shape_text(const Extents& shape);
 
-// FP8 takes one byte, and tf32 is an f32 whose low 13 bits are 0.
-ULPLAB_HD size_t element_bytes(Format format) { return format.bits() == 19 ? 4 : format.bits() / 8; }
+// A format of 8 bits or fewer takes the low bits of a byte, and tf32 is an f32 whose low 13 bits are 0.
+ULPLAB_HD size_t element_bytes(Format format) { return format.bits() == 19 ? 4 : (format.bits() + 7) / 8; }
 
 struct Axis {
   u64 extent;
@@ -58,6 +58,29 @@ struct Tensor {
   [[nodiscard]] Array stored_values(u64 first, u64 count) const;
 };
 
+// Codes of fewer than 8 bits, one after another from the low bits of the first byte. A group is the fewest
+// that fill whole bytes: 2 codes of 4 bits in a byte, or 4 of 6 bits in three.
+struct Packing {
+  explicit Packing(Format its_format)
+      : format(its_format), codes(its_format.bits() == 4 ? 2 : 4), bytes(codes * its_format.bits() / 8) {}
+
+  // Gives each code of some whole groups a byte of its own.
+  void unpack(std::span<const std::byte> from, std::byte* to) const;
+
+  // The shape of the codes that bytes of this shape hold, along that axis. Nothing if a group would be cut.
+  [[nodiscard]] std::optional<Extents> unpacked(Extents shape, size_t axis) const;
+
+  Format format;
+  size_t codes;
+  size_t bytes;
+};
+
+// Of a tensor on the host, whose bytes are packed codes of its format along that axis.
+Tensor unpacked(const Tensor& packed, size_t axis);
+
+// Refuses a tensor on the host that has bits set above its codes, as one of packed codes has.
+void check_codes(const Tensor& tensor);
+
 // A tensor's elements by their index in C order, for code on the device that holds it and its `axes`.
 class Elements {
  public:
@@ -72,7 +95,7 @@ class Elements {
     auto offset = static_cast<i64>(dense_ ? index : 0);
     for (size_t k = dense_ ? 0 : rank_; k-- > 0; index /= axes_[k].extent)
       offset += static_cast<i64>(index % axes_[k].extent) * axes_[k].stride;
-    return data_ + (offset * (stored_.bits() / 8));
+    return data_ + (offset * static_cast<i64>(element_bytes(stored_)));
   }
 
   [[nodiscard]] ULPLAB_HD u64 word(u64 index) const {
@@ -84,9 +107,9 @@ class Elements {
   [[nodiscard]] ULPLAB_HD double value_of(u64 word) const { return decode(stored_, word); }
   ULPLAB_HD double operator[](u64 index) const { return value_of(word(index)); }
 
-  // The same element's word in an Array, which holds FP8 as f16.
+  // The same element's word in an Array, which has 16 bits at the least.
   [[nodiscard]] ULPLAB_HD u64 array_word(u64 word) const {
-    return stored_.bits() == 8 ? encode(format_of<Half>(), value_of(word)) : word;
+    return stored_.bits() <= 8 ? encode(storage_of(stored_), value_of(word)) : word;
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "lab/numeric/quantiser.hpp"
 #include "reference/formula/operations.hpp"
 #include "reference/linear/refinement.hpp"
 #include "reference/ziv.hpp"
@@ -63,6 +64,16 @@ Known of_two(Kind kind, Real function, const Known& a, const Known& b, Precision
   return point_at((sign < 0 && kind != Kind::equal) || (sign == 0 && kind != Kind::less) ? 1 : 0);
 }
 
+// Each end is rounded to odd in binary64, which keeps it on its side of any narrower format's ties.
+Known quantised_over(Real function, const Interval& x) {
+  const auto at = [&](const Float& end) {
+    const double cut = mpfr_get_d(end, MPFR_RNDZ);
+    return quantised(function, is_nan(cut) || mpfr_cmp_d(end, cut) == 0 ? cut : double_of(bits_of(cut) | 1));
+  };
+  const double low = at(x.low);
+  return low == at(x.high) || is_nan(low) ? Known(point_at(low)) : std::nullopt;
+}
+
 Known folded(const graph::Node& node, u64 terms, const Operands& operand, Precision precision) {
   Known result;
   for (u64 i = 0; i < terms && (i == 0 || result); ++i) {
@@ -87,7 +98,9 @@ Known step_value(const graph::Node& node, u64 terms, const Operands& operand, Pr
   if (node.kind == Kind::negate) return negated(*a);
   if (node.kind == Kind::abs) return absolute(*a);
   if (node.kind == Kind::is_nan) return point_at(is_nan_point(*a) ? 1 : 0);
-  return node.kind == Kind::call ? apply(node.function, *a, precision) : a;
+  if (node.kind != Kind::call) return a;
+  return is_quantiser(node.function) ? quantised_over(node.function, *a)
+                                     : apply(node.function, *a, precision);
 }
 
 Interval as_point(const ExactSum& sum) {

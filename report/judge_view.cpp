@@ -49,6 +49,9 @@ std::string question_text(const Json& row) {
     text += fmt::format(", {} {}", key, shown);
   }
   if (params.value("causal", false)) text += ", causal";
+  const Json blocks = row["details"].value("blocks", Json::object());
+  for (const auto& [label, block] : blocks.items())
+    text += fmt::format("\n  {} has a scale for each block of {}", label, shape_text(block));
   return text + "\n" + reading_notes(asked);
 }
 
@@ -131,10 +134,32 @@ std::string excess_text(const Json& row) {
   return text;
 }
 
+// Only if nothing but tensor cores gives its bits, since a short or a coarse sum is the same anywhere.
+std::string gpus_text(const Json& details) {
+  std::vector<std::string> gpus;
+  for (const Json& match : details["matches"]) {
+    if (!match.contains("gpus")) return "";
+    for (const std::string gpu : match["gpus"]) {
+      if (std::ranges::count(gpus, gpu) == 0) gpus.push_back(gpu);
+    }
+  }
+  return gpus.empty() ? ""
+                      : fmt::format("  It has the bits of the tensor cores of: {}.\n", fmt::join(gpus, ", "));
+}
+
 // What a pass must not hide either.
 std::string remarks_text(const Json& row) {
   const Json& details = row["details"];
-  std::string text;
+  std::string text = gpus_text(details);
+  if (details.contains("accumulation"))
+    text += details["accumulation"]["kind"] == "fast"
+                ? "  It used fast accumulation: the whole sum stayed in the tensor core, with 13 bits.\n"
+                : "  It did not use fast accumulation: its sums moved to f32 after each 128 terms.\n";
+  if (const Json errors = details.value("relative_l2", Json()); !errors.is_null())
+    text += fmt::format(
+        "  The relative L2 error is {} from the kernel, {} from the quantisation, and {} in all.\n",
+        figure_text(errors["kernel"], 3), figure_text(errors["quantisation"], 3),
+        figure_text(errors["both"], 3));
   if (details.contains("opaque"))
     text += fmt::format("  PyTorch evaluated these in f64, and they have no error model: {}.\n",
                         names_text(details["opaque"], 8));

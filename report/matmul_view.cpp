@@ -1,4 +1,7 @@
 
+#include <map>
+#include <set>
+
 #include <fmt/ranges.h>
 
 #include "lab/text.hpp"
@@ -81,8 +84,36 @@ std::string products_view(const Json& record) {
          "parts.\n"
          "bias is the mean of the second, negative toward zero. The bound is on that part, underflow aside, "
          "or is your own.\n"
-         "The h100 modes are a model of that GPU's units, and their speed is the model's.\n" +
+         "A mode that is named for a GPU is a model of its units, and has the model's speed.\n" +
          skipped_text(record["rows"]);
+}
+
+// Which known models give each instruction's bits, and which card has them all.
+std::string models_text(const Json& rows) {
+  Table table({"instruction", "has the bits of"});
+  std::map<std::string, size_t> votes;
+  size_t probed = 0;
+  for (const Json& row : rows) {
+    if (!row["details"].contains("models")) continue;
+    ++probed;
+    std::vector<std::string> names;
+    std::set<std::string> gpus;
+    for (const Json& model : row["details"]["models"]) {
+      names.push_back(model["mode"]);
+      gpus.insert(model.value("gpu", ""));
+    }
+    for (const std::string& gpu : gpus) ++votes[gpu];
+    table.add({row["subject"], names.empty() ? "no known model" : fmt::to_string(fmt::join(names, ", "))});
+  }
+  if (probed == 0) return "";
+  std::vector<std::string> whole;
+  for (const auto& [gpu, count] : votes) {
+    if (count == probed) whole.push_back(gpu);
+  }
+  return "\n" + table.text() +
+         (whole.empty()
+              ? "\nNo known GPU's model matches them all.\n"
+              : fmt::format("\nThey all match the model of the {}.\n", fmt::join(whole, " and the ")));
 }
 
 std::string probe_view(const Json& record) {
@@ -115,7 +146,7 @@ std::string probe_view(const Json& record) {
          "\nA model with the findings was then run on the edge cases. Where some are unexplained, the "
          "instruction is not\n"
          "one block of aligned products after another, and the findings describe only the probes.\n" +
-         skipped_text(record["rows"]);
+         models_text(record["rows"]) + skipped_text(record["rows"]);
 }
 
 }  // namespace

@@ -112,8 +112,6 @@ void for_each_witness(const Json& row, const std::function<void(const std::strin
   walk("", row, visit);
 }
 
-Format format_of_row(const Json& row) {
-  return choose_from("format", row.value("format", ""), all_formats).format;
-}
+Format format_of_row(const Json& row) { return format_named(row.value("format", "")); }
 
 }  // namespace ulplab

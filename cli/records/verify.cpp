@@ -7,7 +7,7 @@ namespace {
 
 // What the rows of one input have in common.
 Json input_of(const Json& row) {
-  Json input = Json::array({row["params"].value("stored", row["format"])});
+  Json input = Json::array({row["params"].value("stored", row["params"].value("checkpoint", row["format"]))});
   for (const char* key : {"op", "m", "n", "k", "c", "c_hash", "gen", "cond", "trial", "input", "input2",
                           "rhs", "hash", "hash2", "rhs_hash"})
     input.push_back(row["params"].value(key, Json()));
@@ -20,6 +20,7 @@ const char* remake_input(const Json& row, const Remaker& remaker, Remade& remade
     return "the truth of an input too large for --limit";
   std::vector<std::string> arguments = arguments_in(row["params"]);
   if (remaker.output) arguments.push_back(remaker.output(row));
+  if (row["params"].contains("checkpoint")) arguments.push_back(row["params"]["checkpoint"]);
   bool files = false;  // They may have changed since.
   for (const std::string& text : arguments) {
     const std::optional<std::string> place = verifier.argument_for(text);
@@ -58,8 +59,9 @@ std::vector<std::string> arguments_in(const Json& params) {
 
 void verify(const RecordFile& file, Verifier& verifier) {
   const std::map<std::string, void (*)(const RecordedRows&, Verifier&)> experiments{
-      {"math", verify_math},     {"sum", verify_sum},     {"ieee", verify_ieee},      {"lu", verify_lu},
-      {"matmul", verify_matmul}, {"judge", verify_judge}, {"compare", verify_compare}};
+      {"math", verify_math},       {"sum", verify_sum},          {"ieee", verify_ieee},
+      {"lu", verify_lu},           {"matmul", verify_matmul},    {"judge", verify_judge},
+      {"compare", verify_compare}, {"quantize", verify_quantize}};
   const auto check = [&] {
     const Json options = options_of(file.record);
     RecordedRows rows;

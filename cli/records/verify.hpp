@@ -15,6 +15,7 @@ void verify_ieee(const RecordedRows& rows, Verifier& verifier);
 void verify_lu(const RecordedRows& rows, Verifier& verifier);
 void verify_matmul(const RecordedRows& rows, Verifier& verifier);
 void verify_judge(const RecordedRows& rows, Verifier& verifier);
+void verify_quantize(const RecordedRows& rows, Verifier& verifier);
 void verify_compare(const RecordedRows& rows, Verifier& verifier);
 
 // The array arguments among a row's params, in the order of its details.inputs.

@@ -33,7 +33,7 @@ void verify_probe(const Json& row, Verifier& verifier) {
     ++verifier.unchecked["the findings on a unit that has no model"];
     return;
   }
-  const Unit unit = h100_unit(mode.input);
+  const Unit unit = mode.unit();
   const BlackBox model = [&](const Operands& operands) { return simulate(unit, operands); };
   verifier.expect_same("details", row["details"], probe(model, mode.input).findings);
   const size_t side = edge_side(verifier.on_gpu());
@@ -44,8 +44,9 @@ void verify_probe(const Json& row, Verifier& verifier) {
     return;
   }
   const Array results = model(edge_cases(mode.input, side, verifier.settings_of(row).seed));
-  verifier.expect_same("details", row["details"],
-                       {{"unexplained", 0}, {"result_hash", hash_text(results.result_hash())}});
+  verifier.expect_same("details", row["details"], {{"result_hash", hash_text(results.result_hash())}});
+  // The probes fit one block of aligned products, which such a unit is not.
+  if (!unit.widens) verifier.expect_same("details", row["details"], {{"unexplained", 0}});
 }
 
 void verify_row(const Json& row, const Problem& problem, Verifier& verifier) {

@@ -91,7 +91,9 @@ void expect_judged(const Json& row, const Row& fresh, Verifier& verifier) {
     }
   };
   ++verifier.reruns;
-  expect({"format", "count", "special_mismatches", "details/shape", "details/status", "details/not_finite"});
+  expect({"format", "count", "special_mismatches", "details/shape", "details/status", "details/not_finite",
+          "details/blocks"});
+  expect({"details/relative_l2"}, estimate_tolerance);
   const auto is_decided = [](const Json& of) {
     return of["undecided"] == 0 && of["details"].value("truth", "proven") == "proven";
   };
@@ -129,6 +131,7 @@ void expect_judged(const Json& row, const Row& fresh, Verifier& verifier) {
   if (details["grade"] == "rounded" || right["details"]["grade"] == "rounded") expect({"details/grade"});
   if (!details.value("causes", Json()).empty() && details["causes"][0]["kind"] != "suspect")
     expect({"details/causes/0/kind", "details/causes/0/step"});
+  expect({"details/accumulation"});
   if (!details["matches"].empty() && details["matches"][0]["kind"] == "bits") expect({"details/matches"});
 }
 

@@ -19,7 +19,7 @@ Options options_of(const Json& row) {
   }
   if (params.contains("cond")) options.conditions = {params["cond"].get<double>()};
   if (params.contains("accumulate"))
-    options.accumulate = format_named(params["accumulate"].get<std::string>());
+    options.accumulate = format_named(params["accumulate"].get<std::string>(), formats);
   return options;
 }
 

@@ -64,7 +64,7 @@ void set_bounds(Pass& pass, const Rules& rules, const Settings& settings, Row& r
 }  // namespace
 
 Record empty_record(const Options& options, const Settings& settings) {
-  return new_record("compare", settings, tolerance_json(options.tolerance));
+  return new_record("compare", settings, tolerance_json(options.tolerance), all_formats);
 }
 
 Row empty_row(const std::string& got, const std::string& want, const Options& options) {

@@ -4,6 +4,7 @@
 #include "lab/failure.hpp"
 #include "lab/formula/builtins.hpp"
 #include "lab/graph/layers.hpp"
+#include "lab/graph/scaled.hpp"
 #include "lab/names.hpp"
 #include "lab/text.hpp"
 
@@ -48,9 +49,14 @@ class ArrayCall {
     return static_cast<i64>(value);
   }
 
-  std::optional<i64> keyword(const char* name) {
+  std::optional<Value> named(const char* name) {
     auto given = arguments_.keywords.extract(name);
-    return given ? std::optional(integer(given.mapped())) : std::nullopt;
+    return given ? std::optional(given.mapped()) : std::nullopt;
+  }
+
+  std::optional<i64> keyword(const char* name) {
+    const std::optional<Value> given = named(name);
+    return given ? std::optional(integer(*given)) : std::nullopt;
   }
 
   // The arguments after the first.
@@ -87,8 +93,12 @@ class ArrayCall {
     if (is("put", 3)) return builder_->put(Kind::put, x, at(1), at(2));
     if (is("scatter_add", 3)) return builder_->put(Kind::scatter_add, x, at(1), at(2));
     if (is("where", 3)) return where(x, at(1), at(2));
+    if (is("scaled_matmul", 4))
+      return graph::scaled_matmul({"the first factor", x, at(2), named("global_a")},
+                                  {"the second factor", at(1), at(3), named("global_b")}, false)
+          .first;
     if (is("stored", 1)) return builder_->cast(x, builder_->node_of(x).narrowest.value_or(f64), Kind::stored);
-    for (const auto& [name, format] : formats) {
+    for (const auto& [name, format] : all_formats) {
       if (is(name, 1)) return builder_->cast(x, format);
     }
     return std::nullopt;

@@ -4,11 +4,14 @@
 
 namespace ulplab::judge {
 
-// A mask's format says nothing of the kernel's.
+// A mask's format says nothing of the kernel's, and nor does a scale that was saved as f64.
 Definition::Definition(const Question& question) : question_(&question) {
-  for (const LabelledArray& array : question.inputs)
-    inputs_.push_back(
-        input(array.shape, array.whole || array.label == "MASK" ? graph::Type() : array.array.format()));
+  scales_first = question.choices.contains("operands");
+  for (const LabelledArray& array : question.inputs) {
+    const Format own = array.array.format();
+    const Format format = array.extra && own == f64 ? question.input_format() : own;
+    inputs_.push_back(input(array.shape, array.whole || array.label == "MASK" ? graph::Type() : format));
+  }
 }
 
 Axes Definition::axes() const {
@@ -52,6 +55,10 @@ std::unique_ptr<Problem> Definition::pose(std::span<const Value> outputs, bool a
   }
   std::vector<int> roots = nodes;
   std::ranges::transform(mistakes_, std::back_inserter(roots), &Mistake::node);
+  for (const Subject& subject : question_->subjects) {
+    if (subject.output < nodes.size() && subject.got.format() == so_far().nodes[nodes[subject.output]].stored)
+      leave_to_output(nodes[subject.output], roots);
+  }
   graph::Graph built = finish(roots);
   for (const Subject& subject : question_->subjects) {
     if (!as_written || subject.output >= nodes.size()) continue;

@@ -160,9 +160,10 @@ class GraphProblem final : public Problem {
       found.products |= eager.rounds && node.kind == Kind::product;
       found.wide_factors |= eager.rounds && node.kind == Kind::product && eager.unit_quantum == 0;
       const graph::StepErrors fused = errors_of(graph_, node, {});
-      found.narrow_factors |= fused.factors[0].rounded || fused.factors[1].rounded;
+      found.narrow_factors |= fused.factors[0].rounded || fused.factors[1].rounded || fused.in_fp8_unit();
       found.sums |= eager.rounds && (is_accumulation(node.kind) || node.kind == Kind::scatter_add);
-      found.narrow |= eager.narrows || eager.working != fused.working;
+      found.narrow |= eager.narrows || eager.working != fused.working ||
+                      (node.scaled && (eager.factors[0].rounded || eager.factors[1].rounded));
       if (node.kind == Kind::opaque && std::ranges::count(found.opaque, node.text) == 0)
         found.opaque.push_back(node.text);
     }
@@ -181,6 +182,7 @@ class GraphProblem final : public Problem {
                   .results = width,
                   .rows = count_of(shapes[output]) / width,
                   .products = all.products,
+                  .stored_fp8 = all.products,
                   .narrow = all.narrow,
                   .mistakes = written_.mistakes};
     traits.unit = model.operands.value_or(traits.input);
@@ -191,7 +193,14 @@ class GraphProblem final : public Problem {
       if (!errors.rounds || !is_accumulation(node.kind)) continue;
       if (!node.inner) traits.length = node.length();
       traits.scans |= node.kind == Kind::scan;
-      if (node.kind == Kind::product && !suits_unit(node, errors, traits.unit)) traits.unit.reset();
+      if (node.kind != Kind::product) continue;
+      const bool stored_fp8 = std::ranges::all_of(node.operands, [&](const graph::View& view) {
+        return graph_.nodes[view.node].exact && graph_.nodes[view.node].type.value_or(f64).bits() == 8;
+      });
+      traits.stored_fp8 &= stored_fp8;
+      traits.dequantises |= node.scaled && !stored_fp8;
+      const bool as_stored = stored_fp8 && !model.operands && errors.unit_quantum > 0;
+      if (!as_stored && !suits_unit(node, errors, traits.unit)) traits.unit.reset();
     }
     return graph_recipes(traits);
   }

@@ -16,7 +16,8 @@ struct Options {
   Json choices = Json::object();  // Such as {"axis": [-1]}.
   std::vector<Extents> shapes;    // Of the raw inputs, in order.
   std::optional<Tolerance> tolerance;
-  std::vector<std::string> labels;  // Of the inputs, where the operation has none of its own.
+  std::vector<std::string>
+      labels;  // Of the inputs, where the operation has none of its own, or they are extras.
   std::vector<size_t> results;
   OpaqueSteps opaque;
 
@@ -27,10 +28,13 @@ struct Options {
 // Refuses what it can without the tensors' values, and gives the operation.
 const Operation& check(const Options& options);
 
+// Whether an input was given by option, as a scale is. It keeps its own format.
+bool is_extra(const Options& options, size_t input);
+
 // Whether an input counts or chooses, and so has no precision of its own.
 bool is_whole(const Options& options, size_t input);
 
-// The narrowest format that holds all the other inputs.
+// The narrowest working format that holds all the other inputs. An extra counts as f32.
 Format stored_format(const Options& options);
 
 // One row for each output, in order.

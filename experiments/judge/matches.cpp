@@ -137,7 +137,7 @@ void append_sizes(Json& matches, std::vector<Match> sizes) {
 // The search has tried any fault that does not depend on the order, and a size is no reason to name a format
 // that the problem does not hold.
 bool may_be_hinted(const Recipe& recipe, const Hints& hints) {
-  if (recipe.conforming) return true;
+  if (recipe.conforming || !recipe.usual) return recipe.usual;
   if (hints.searched && (recipe.systematic || recipe.inputs || recipe.result)) return false;
   return !recipe.format || std::ranges::count(hints.formats, *recipe.format) > 0;
 }
@@ -206,8 +206,9 @@ Matches matches_of(Replays& replays, const Array& got, const Standing& standing,
       const bool adds_nothing =
           !conforming && by_rounding >= 0.25 && telling.explained() < by_rounding + 0.01;
       if (match.same_bits > 0) {
-        if (append_once(matches, match_json(recipe.name, "bits", conforming, match.same_bits)) && !conforming)
-          found.faults.push_back(&recipe);
+        Json entry = match_json(recipe.name, "bits", conforming, match.same_bits);
+        if (recipe.unit) entry["gpus"] = recipe.gpus;
+        if (append_once(matches, std::move(entry)) && !conforming) found.faults.push_back(&recipe);
       } else if (hints && may_be_hinted(recipe, *hints) && explained == conforming && !adds_nothing &&
                  telling.same_size(recipe) &&
                  (conforming || telling.replayed_failures > 0 || telling.shared_specials > 0 ||

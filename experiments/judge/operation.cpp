@@ -2,10 +2,16 @@
 
 namespace ulplab::judge {
 
+std::optional<size_t> Question::find(std::string_view label) const {
+  const auto found = std::ranges::find(inputs, label, &LabelledArray::label);
+  return found == inputs.end() ? std::nullopt : std::optional<size_t>(found - inputs.begin());
+}
+
 Format Question::input_format() const {
   std::optional<Format> common;
   for (const LabelledArray& input : inputs) {
-    if (!input.whole) common = common_format(common.value_or(input.array.format()), input.array.format());
+    const Format own = input.extra || !is_working(input.array.format()) ? f32 : input.array.format();
+    if (!input.whole) common = common_format(common.value_or(own), own);
   }
   return common.value_or(f64);
 }

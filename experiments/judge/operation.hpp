@@ -8,12 +8,17 @@
 
 namespace ulplab::judge {
 
+// The labels of the arrays that a product may take by option, after its own.
+inline constexpr auto extra_labels = std::to_array<std::string_view>(
+    {"SCALE_A", "SCALE_B", "GLOBAL_SCALE_A", "GLOBAL_SCALE_B", "ORIGINAL_A", "ORIGINAL_B"});
+
 struct LabelledArray {
   std::string label;
   Array array;
   Extents shape;
   bool whole = false;  // It counts or chooses, and has no precision of its own.
   bool boolean = false;
+  bool extra = false;
   const std::byte* on_gpu = nullptr;  // The same bytes, if the GPU has them already.
 };
 
@@ -29,7 +34,10 @@ struct Question {
   // Where libraries differ and no option says, an operation follows the output under test.
   std::span<const Subject> subjects;
 
-  // The narrowest format that holds all that have one.
+  // The place of the input with that label.
+  [[nodiscard]] std::optional<size_t> find(std::string_view label) const;
+
+  // The narrowest working format that holds all that have one. An extra counts as f32.
   [[nodiscard]] Format input_format() const;
 };
 
@@ -40,6 +48,7 @@ struct Operation {
   Json choices;  // Its options that a record always has, with their defaults,
   std::unique_ptr<Problem> (*problem_for)(const Question& question);
   std::vector<std::string_view> more_choices;  // and its others.
+  bool takes_extras = false;
 
   [[nodiscard]] bool takes(const std::string& choice) const;
 };

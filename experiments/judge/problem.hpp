@@ -43,8 +43,9 @@ inline u64 width_of(const Extents& shape) {
 // What an output's error may come from.
 struct Steps {
   bool products = false;
-  bool wide_factors = false;    // Some product has them in f32 or f64.
-  bool narrow_factors = false;  // Some product may round one to fewer bits, even in a fused kernel.
+  bool wide_factors = false;  // Some product has them in f32 or f64.
+  bool narrow_factors =
+      false;  // Some product may round one, or its terms, to fewer bits, even in a fused kernel.
   bool sums = false;
   bool narrow = false;              // Some step of the reference is narrower than a fused kernel's.
   bool picks = false;               // The output is the place of an extreme among rounded values.

@@ -32,9 +32,15 @@ bool is_valid(const std::string& key, const Json& value) {
 const Operation& check(const Options& options) {
   const Operation& operation = choose_from("operation", options.operation, operations());
   const size_t most = operation.inputs.empty() ? options.labels.size() : operation.inputs.size();
-  if (options.inputs.size() < operation.required || options.inputs.size() > most)
-    throw InputError("{} given, but the usage is: judge {} `got` OUTPUT",
-                     counted(options.inputs.size(), "input"), usage_of(operation));
+  size_t count = options.inputs.size();
+  for (; count > 0 && is_extra(options, count - 1); --count) {
+    if (!operation.takes_extras)
+      throw InputError("{} does not apply to {}", worded("`" + lowercase(options.labels[count - 1]) + "`"),
+                       operation.name);
+  }
+  if (count < operation.required || count > most)
+    throw InputError("{} given, but the usage is: judge {} `got` OUTPUT", counted(count, "input"),
+                     usage_of(operation));
   for (const auto& [key, value] : options.choices.items()) {
     if (!operation.takes(key))
       throw InputError("{} does not apply to {}", worded("`" + key + "`"), operation.name);
@@ -46,7 +52,13 @@ const Operation& check(const Options& options) {
   return operation;
 }
 
+bool is_extra(const Options& options, size_t input) {
+  return input < options.labels.size() && std::ranges::count(extra_labels, options.labels[input]) > 0 &&
+         !choose_from("operation", options.operation, operations()).inputs.empty();
+}
+
 bool is_whole(const Options& options, size_t input) {
+  if (is_extra(options, input)) return false;
   const Operation& operation = choose_from("operation", options.operation, operations());
   const Reading& reading = options.inputs[input].reading;
   if (!operation.inputs.empty())
@@ -60,8 +72,8 @@ bool is_whole(const Options& options, size_t input) {
 Format stored_format(const Options& options) {
   std::optional<Format> common;
   for (size_t i = 0; const Input& input : options.inputs) {
-    if (!is_whole(options, i++))
-      common = common_format(common.value_or(input.tensor.format), input.tensor.format);
+    const Format own = is_extra(options, i) || !is_working(input.tensor.format) ? f32 : input.tensor.format;
+    if (!is_whole(options, i++)) common = common_format(common.value_or(own), own);
   }
   return common.value_or(f64);
 }
@@ -84,18 +96,25 @@ Setup set_up(const Options& options, const Settings& settings) {
   size_t shaped = 0;
   for (Input input : options.inputs) {
     const size_t i = question.inputs.size();
-    const std::string label = operation.inputs.empty() ? options.labels[i] : std::string(operation.inputs[i]);
+    const bool extra = is_extra(options, i);
+    const std::string label =
+        operation.inputs.empty() || extra ? options.labels[i] : std::string(operation.inputs[i]);
+    if (extra && input.reading.whole && input.tensor.size() > 1 && !label.starts_with("ORIGINAL"))
+      throw InputError(
+          "{} has integers. If they are codes, say of what: add @e8m0 or @e4m3 to a file's name, or in "
+          "Python give ulplab.stored(codes, \"e8m0\")",
+          label);
     if (input.tensor.size() == 0) throw InputError("{} is empty", label);
     if (input.reading.raw && shaped < options.shapes.size()) reshape(input, options.shapes[shaped++], label);
     if (input.tensor.shape.empty() && !operation.inputs.empty()) input.tensor.shape = {1};
     const bool boolean = input.reading.boolean;
     const bool whole = is_whole(options, i);
     // A mask's -inf is no value to be rounded to NaN.
-    const bool kept = whole || label == "TARGET" ||
+    const bool kept = whole || extra || label == "TARGET" ||
                       (label == "MASK" && settings.format && !settings.format->has_infinity());
     question.inputs.push_back(
         {label, setup.provenance.take(input, kept ? std::nullopt : settings.format, input_keys(i), label),
-         input.tensor.shape, whole, boolean});
+         input.tensor.shape, whole, boolean, extra});
     question.inputs.back().on_gpu = already_on_gpu(input.tensor, question.inputs.back().array, settings);
   }
   if (shaped < options.shapes.size())

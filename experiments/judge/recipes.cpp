@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "experiments/measure/tolerance.hpp"
+#include "kernels/matmul/modes.hpp"
 #include "lab/names.hpp"
 #include "lab/text.hpp"
 
@@ -15,6 +16,9 @@ using graph::endless_run;
 using graph::Order;
 using graph::serial_run;
 using Rest = Order::Rest;
+
+// cuBLAS and DeepGEMM add so many FP8 products in the unit, unless they are asked for fast accumulation.
+constexpr size_t fp8_promotion = 128;
 
 constexpr Order one_by_one{};
 constexpr Order in_a_tree{1, 2, Rest::neighbours};
@@ -90,14 +94,32 @@ void add_accumulators(std::vector<Recipe>& recipes) {
 
 void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
   const auto add = [&](Grid grid, const char* how) {
-    const bool conforming = traits.unit == grid.format;
-    Recipe& recipe =
-        add_narrow(recipes, fmt::format("the H100 tensor-core model in {}{}", spelt(grid.format), how),
-                   "rounding", grid.format, conforming);
-    recipe.unit = grid.format;
-    recipe.factors = grid;
+    const auto first = std::ssize(recipes);
+    for (const matmul::Mode& mode : matmul::modes) {
+      if (mode.method != matmul::Method::model || mode.input != grid.format || mode.result != f32) continue;
+      const auto same = std::ranges::find(recipes.begin() + first, recipes.end(), mode.unit(), &Recipe::unit);
+      if (same != recipes.end()) {
+        same->gpus.emplace_back(mode.card.name);
+        continue;
+      }
+      Recipe& recipe =
+          add_narrow(recipes,
+                     fmt::format("the {} tensor-core model in {}{}{}", mode.card.name, spelt(grid.format),
+                                 how, mode.unit().widens ? ", through mma.sync" : ""),
+                     "rounding", grid.format, traits.unit == grid.format);
+      recipe.unit = mode.unit();
+      recipe.gpus = {std::string(mode.card.name)};
+      recipe.usual = mode.usual;
+      // The other factor may be in another FP8.
+      if (!traits.stored_fp8) recipe.factors = grid;
+    }
+    if (grid.format.bits() > 8 || traits.length <= fp8_promotion || first == std::ssize(recipes)) return;
+    Recipe promoted = recipes[first];
+    promoted.name += fmt::format(", moved to f32 after each {} terms", fp8_promotion);
+    promoted.promotion = fp8_promotion;
+    recipes.push_back(std::move(promoted));
   };
-  if (traits.input == f64) return;
+  if (traits.input == f64 || traits.dequantises) return;
   if (traits.input != f32) {
     add({traits.input}, "");
     return;

@@ -18,6 +18,8 @@ struct Traits {
   size_t results = 1;  // In a row.
   size_t rows = 1;
   bool products = false;
+  bool stored_fp8 = false;   // Each of those takes two arrays of FP8, as they are.
+  bool dequantises = false;  // Some has factors with their scales in them, which no tensor core takes.
   bool scans = false;
   bool narrow = false;            // Some step of the reference is narrower than the working format.
   graph::Type unit;               // The format of a tensor core that conforms.

@@ -135,7 +135,7 @@ Json Replays::study(const Standing& standing, std::optional<Tolerance> given, bo
   std::vector<size_t> chosen;
   for (size_t index = 0; index < recipes.size(); ++index) {
     const Recipe& recipe = recipes[index];
-    if (recipe.planted || (recipe.conforming && (standing.model.eager || !recipe.eager)))
+    if (recipe.planted || (recipe.conforming && recipe.usual && (standing.model.eager || !recipe.eager)))
       chosen.push_back(index);
   }
   if (sampling_->cost > quick_recipe && !affords(chosen.size())) chosen.clear();

@@ -1,5 +1,6 @@
 #include "experiments/judge/verdict.hpp"
 
+#include "experiments/judge/accumulation.hpp"
 #include "experiments/judge/matches.hpp"
 #include "experiments/measure/clusters.hpp"
 
@@ -135,14 +136,29 @@ class Judgement {
     return true;
   }
 
+  bool passes_in_unit() {
+    return !mismatched_ &&
+           !examination_->standings({terms_->model.eager && steps_.narrow, terms_->model.operands})[place_]
+                .fails();
+  }
+
   // A faulty recipe that gives the output's bits is a cause too, if those are enough to mean something.
   void write_causes(const Inquiry& inquiry, const Standing& shown, Replays& replays, bool explained,
                     bool fails) {
     const bool faulty = fails && !explained;
     constexpr u64 least_bits = 24;
     const std::vector<Suspects::Entry> ranked = shown.elements.suspects.ranked();
-    const u64 worst = ranked.empty() ? shown.groups.worst().first : ranked[0].index;
-    const std::optional<Json> searched = faulty ? inquiry.causes(worst) : std::nullopt;
+    std::vector<u64> worst{ranked.empty() ? shown.groups.worst().first : ranked[0].index};
+    for (size_t k = 1; k < std::min<size_t>({ranked.size(), shown.elements.beyond, 256}); ++k)
+      worst.push_back(ranked[k].index);
+    const std::optional<Accumulation> accumulation = accumulation_of(*problem_, *subject_, replays);
+    if (accumulation) row_->details["accumulation"] = accumulation->json();
+    // It is known only of the first elements, and a fault elsewhere is not its doing.
+    const bool is_cause = accumulation && !accumulation->recipe->conforming &&
+                          accumulation->explained > 0.9 && passes_in_unit();
+    std::optional<Json> searched;
+    if (faulty && is_cause) searched.emplace(Json::array({accumulation->cause()}));
+    if (faulty && !is_cause) searched = inquiry.causes(worst);
     Json causes = searched.value_or(Json::array());
     // The fault may come on top of roundings that the demanded grade does not allow either.
     if (searched && causes.empty() && !terms_->model.eager && steps_.narrow && standing(true).fails()) {
@@ -157,7 +173,7 @@ class Judgement {
                                        causes.empty() ? std::optional(hints) : std::nullopt);
     const bool are_telling = !matches.faults.empty() &&
                              matches.list[0]["elements"].get<u64>() * row_->format.precision() >= least_bits;
-    if (faulty && are_telling && (causes.empty() || causes[0]["explained"] < 0.99)) {
+    if (faulty && are_telling && !is_cause && (causes.empty() || causes[0]["explained"] < 0.99)) {
       causes = Json::array();
       for (const Recipe* const recipe : matches.faults) {
         causes.push_back({{"kind", recipe->kind},

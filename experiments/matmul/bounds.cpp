@@ -19,11 +19,18 @@ Limit accumulation_limit(const Mode& mode, size_t k) {
   // A term meets the roundings of one slice and of the additions, and any of all k may underflow.
   if (mode.method == Method::split)
     return {gamma(slice_length(mode, k) + split_count, u), "proven: gamma(k / 8 + 8)"};
-  if (mode.method == Method::model) {
+  if (mode.method == Method::model && mode.result == f32) {
+    const Unit unit = mode.unit();
+    const size_t blocks = (k + unit.block - 1) / unit.block;
+    // Each half of a block cuts its terms and its sum, and the second cuts the first one's sum again. The
+    // additions to nearest then act on terms that those cuts have made no larger.
+    if (unit.widens) {
+      return {((unit.block + 1) * power_of_two(-unit.alignment_bits)) +
+                  (2 * power_of_two(-unit.result_bits)) + gamma(blocks, u),
+              "proven for the model: the cuts of one block, and one rounding for each block"};
+    }
     // A block cuts each of its terms, and then its sum. Cutting never makes a partial sum larger than the
     // scale.
-    const Unit unit = h100_unit(mode.input);
-    const size_t blocks = (k + unit.block - 1) / unit.block;
     return {(static_cast<double>(k + blocks) * power_of_two(-unit.alignment_bits)) +
                 (static_cast<double>(blocks) * power_of_two(-unit.result_bits)),
             "proven for the model: one cut for each term, and two for each block"};

@@ -53,10 +53,12 @@ Problem problem_of(const ProductSpec& spec, const Options& options, const Settin
 std::vector<Mode> chosen_modes(const Options& options) {
   std::vector<Mode> chosen = choose_each("mode", options.modes, modes);
   if (options.modes.empty())
-    std::erase_if(chosen, [&](const Mode& mode) { return mode.is_instruction() != options.probe; });
+    std::erase_if(chosen,
+                  [&](const Mode& mode) { return !mode.usual || mode.is_instruction() != options.probe; });
   for (const Mode& mode : chosen) {
-    if (options.probe && !mode.is_instruction() && mode.method != Method::model)
-      throw InputError("`probe` takes the mma, wgmma and h100 modes, not {}", mode.name);
+    if (options.probe && !mode.is_instruction() && (mode.method != Method::model || mode.result != f32))
+      throw InputError("`probe` takes the mma and wgmma modes, and the models that add in f32, not {}",
+                       mode.name);
   }
   return chosen;
 }

@@ -217,6 +217,24 @@ u64 differences(const Array& a, const Array& b) {
   return count;
 }
 
+// The models that give these results. A few cases turn most away.
+Json models_of(const BlackBox& box, const Operands& edges, const Array& results, Format input, u64 seed) {
+  const Operands few = edge_cases(input, 64, seed);
+  const Array first = box(few);
+  std::vector<Unit> fitting;
+  Json names = Json::array();
+  for (const Mode& model : modes) {
+    if (model.method != Method::model || model.input != input || model.result != f32) continue;
+    const Unit unit = model.unit();
+    if (std::ranges::count(fitting, unit) == 0 &&
+        (differences(first, simulate(unit, few)) > 0 || differences(results, simulate(unit, edges)) > 0))
+      continue;
+    fitting.push_back(unit);
+    names.push_back({{"mode", model.name}, {"gpu", model.card.name}});
+  }
+  return names;
+}
+
 }  // namespace
 
 Probed probe(const BlackBox& box, Format input) { return Prober(box, input).run(); }
@@ -237,9 +255,11 @@ Row probe_row(const Mode& mode, const Settings& settings) {
   const u64 unexplained = fits ? differences(results, simulate(unit, edges)) : results.size();
   row.count = results.size();
   row.details = findings;
-  row.details.update({{"unexplained", unexplained}, {"result_hash", hash_text(results.result_hash())}});
-  if (gpu && gpu->architecture == 90 && is_modelled(mode)) {
-    const Unit model = h100_unit(mode.input);
+  row.details.update({{"unexplained", unexplained},
+                      {"models", models_of(box, edges, results, mode.input, settings.seed)},
+                      {"result_hash", hash_text(results.result_hash())}});
+  if (gpu && gpu->architecture == 90 && is_modelled(mode) && mode.usual) {
+    const Unit model = mode.unit();
     row.bounds.push_back(none_of(unit == model ? unexplained : differences(results, simulate(model, edges)),
                                  "the bits of the H100's model"));
   }

@@ -16,8 +16,8 @@ struct Probed {
 
 Probed probe(const BlackBox& box, Format input);
 
-// The findings, and how many edge cases the fitted model gets wrong. On sm_90 none may differ from the H100's
-// model.
+// The findings, how many edge cases the fitted model gets wrong, and the known models that get none wrong. On
+// sm_90 the H100's must be one.
 Row probe_row(const Mode& mode, const Settings& settings);
 
 // The side of the product of edge cases: on a GPU it has over 10^7 elements.

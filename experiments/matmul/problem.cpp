@@ -80,8 +80,12 @@ Problem given_problem(const Factors& factors, std::optional<Format> format) {
   }
   check_sizes({a.rows, b.rows, a.k});
   Provenance provenance;
-  const Array x = provenance.take(a.input, format, input_keys(0), "A");
-  const Array y = provenance.take(b.input, format, input_keys(1), "B");
+  const auto take = [&](Input input, size_t k) {
+    const Format working = working_format(input, format);
+    return provenance.take(input, working, input_keys(k), k == 0 ? "A" : "B");
+  };
+  const Array x = take(a.input, 0);
+  const Array y = take(b.input, 1);
   if (factors.transpose_a) provenance.params["transpose_a"] = true;
   if (factors.transpose_b) provenance.params["transpose_b"] = true;
   if (factors.k) provenance.params["raw"] = true;

@@ -12,9 +12,14 @@ namespace {
 
 Problem given_problem(const Options& options, Operation operation, std::optional<Format> format) {
   Provenance provenance;
-  Array x = provenance.take(options.arrays[0], format, input_keys(0));
+  const auto take = [&](size_t k) {
+    Input input = options.arrays[k];
+    const Format working = working_format(input, format);
+    return provenance.take(input, working, input_keys(k));
+  };
+  Array x = take(0);
   std::optional<Array> y;
-  if (options.arrays.size() == 2) y = provenance.take(options.arrays[1], format, input_keys(1));
+  if (options.arrays.size() == 2) y = take(1);
   if (y && y->format() != x.format())
     throw InputError("one array is {} and the other {}; choose the working format with `format`",
                      name_of(x.format()), name_of(y->format()));

@@ -281,7 +281,7 @@ struct SpreadProducts {
     // A cut loses half a quantum on average, and a quantum is about 0.7 of its share of the partial sum.
     // Those of the accumulator all point one way, and those of the terms as far as their signs agree.
     spread += 0.35 * errors.unit_quantum * sqrt(partials) *
-              ((length / errors.unit_block) + sqrt(length) + (length * agreement));
+              ((errors.unit_run / errors.unit_block) + sqrt(errors.unit_run) + (errors.unit_run * agreement));
     squares[index] = step.is_count(length, sum, squares[index]) ? 0 : spread;
   }
 };

@@ -3,13 +3,15 @@
 
 #include "lab/graph/graph.hpp"
 #include "lab/numeric/ball_arithmetic.hpp"
+#include "lab/numeric/quantiser.hpp"
 
 namespace ulplab::graph {
 
 // Every device evaluates these itself, and the host does the rest.
 ULPLAB_HD constexpr bool is_common(Real function) {
   using enum Real;
-  return is_one_of(function, sqrt, exp, log, log1p, tanh, erf, sin, cos, floor, ceil, trunc, round, rint);
+  return is_one_of(function, sqrt, exp, log, log1p, tanh, erf, sin, cos, floor, ceil, trunc, round, rint) ||
+         is_quantiser(function);
 }
 
 ULPLAB_CALLED double plain_call(Real function, double x) {
@@ -28,7 +30,7 @@ ULPLAB_CALLED double plain_call(Real function, double x) {
     case Real::trunc: return trunc(x);
     case Real::round: return round(x);
     case Real::rint: return rint(x);
-    default: return quiet_nan();
+    default: return is_quantiser(function) ? quantised(function, x) : quiet_nan();
   }
 }
 

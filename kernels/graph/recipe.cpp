@@ -2,9 +2,10 @@
 // because 53 >= 2p + 2.
 #include "kernels/graph/recipe.hpp"
 
+#include <utility>
+
 #include "kernels/device/host_machine.hpp"
 #include "kernels/graph/pass.hpp"
-#include "kernels/matmul/modes.hpp"
 
 namespace ulplab::graph {
 namespace {
@@ -148,21 +149,14 @@ class Following {
   }
 
   void through_unit(const Terms& terms, size_t rows, size_t count, double* to) const {
-    const matmul::Unit unit = matmul::h100_unit(recipe_->unit.value());
+    const matmul::Unit unit = recipe_->unit.value();
+    const size_t promotion = recipe_->promotion;
     const Watched grid{terms.factor_grid, overflowed_};
     Host::each(1, rows, 8 * count, [=](size_t /*one*/, size_t row) {
-      double sum = 0;
-      for (size_t first = 0; first < count; first += unit.block) {
-        std::array<double, 32> a{};
-        std::array<double, 32> b{};
-        for (size_t i = 0; i < std::min<size_t>(unit.block, count - first); ++i) {
-          a[i] = grid(terms.values(row, first + i));
-          b[i] = grid(terms.factors.value()(row, first + i));
-        }
-        sum = matmul::add_block(unit, sum, a.data(), b.data());
-      }
-      if (!is_finite(sum)) *grid.overflowed = true;
-      to[row] = sum;
+      to[row] = matmul::unit_sum(unit, count, promotion, [&](size_t i) {
+        return std::pair(grid(terms.values(row, i)), grid(terms.factors.value()(row, i)));
+      });
+      if (!is_finite(to[row])) *grid.overflowed = true;
     });
   }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/graph/evaluator.hpp"
+#include "lab/numeric/unit.hpp"
 
 namespace ulplab::graph {
 
@@ -35,12 +36,15 @@ struct Recipe {
   Grid steps;                   // The result of each step but the last,
   bool eager = false;           // or its type in the reference, if that is narrower.
   Grid accumulator;
-  std::optional<Format> unit;  // Products go through the model of an H100's tensor cores for this format.
-  std::optional<Grid> result;  // Before it is rounded to the output's format.
-  bool flushes = false;        // Inputs and results that are subnormal in their own formats.
-  size_t dropped = 0;          // Terms at the end of each sum.
-  size_t unwritten = 0;        // Results at the end of each row.
-  size_t unwritten_rows = 0;   // The last ones.
+  std::optional<matmul::Unit> unit;  // Products go through this model of a tensor core,
+  size_t promotion = endless_run;    // whose sum moves to f32 after so many terms.
+  std::vector<std::string> gpus;     // That have it.
+  bool usual = true;                 // If not, it is only ever named for its very bits.
+  std::optional<Grid> result;        // Before it is rounded to the output's format.
+  bool flushes = false;              // Inputs and results that are subnormal in their own formats.
+  size_t dropped = 0;                // Terms at the end of each sum.
+  size_t unwritten = 0;              // Results at the end of each row.
+  size_t unwritten_rows = 0;         // The last ones.
 };
 
 struct Followed {

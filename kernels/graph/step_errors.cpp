@@ -28,18 +28,54 @@ bool scales_inexactly(const Graph& graph, const Node& node) {
          std::ranges::none_of(node.operands, is_power_of_two);
 }
 
+// Whether it is the result of a quantiser, but for scales.
+bool is_quantised(const Graph& graph, const Node& node, int depth = 8) {
+  const bool scales = node.kind == Kind::multiply || node.kind == Kind::divide || node.kind == Kind::copy ||
+                      node.kind == Kind::cast;
+  return is_quantiser(node.function) ||
+         (scales && depth > 0 && std::ranges::any_of(node.operands, [&](const View& view) {
+            return is_quantised(graph, graph.nodes[view.node], depth - 1);
+          }));
+}
+
+bool has_fp8(const Node& node) { return node.narrowest.value_or(f64).bits() == 8; }
+
+StepErrors::Factor factor_errors(const Graph& graph, const Node& node, size_t k, Format format,
+                                 const Model& model, Format working) {
+  const Node& operand = graph.nodes[node.operands[k].node];
+  StepErrors::Factor factor{.may_truncate = format == tf32, .format = format};
+  if (!model.operands && format.bits() == 8) {
+    if (!has_fp8(operand) || is_dequantised(graph, operand)) factor.format = bf16;
+    if (operand.exact && has_fp8(operand)) factor.format = *operand.narrowest;
+  }
+  // A kernel may dequantise to bf16 for want of an FP8 unit, but a fused one does not.
+  if (node.scaled && !model.operands && factor.format == bf16 && has_fp8(operand)) {
+    factor.rounded = node.dequantised.at(k) && (model.eager || format.bits() > 8);
+    return factor;
+  }
+  const bool as_typed = operand.exact || model.eager;
+  factor.rounded = !fits(working, factor.format) && (model.operands || !operand.exact) &&
+                   !(as_typed && fits(operand.type.value_or(factor.format), factor.format));
+  factor.rounded_if_held = !factor.rounded && !operand.exact && !fits(working, factor.format);
+  return factor;
+}
+
+// An FP8 unit takes two factors in FP8. Beside a wider one, FP8 is widened.
 void add_product_errors(const Graph& graph, const Node& node, const Model& model, StepErrors& errors) {
-  const Format format = model.operands.value_or(node.narrowest.value_or(errors.working));
-  int precision = format.precision();
-  for (size_t k = 0; StepErrors::Factor& factor : errors.factors) {
-    const Node& operand = graph.nodes[node.operands[k++].node];
-    const bool as_typed = operand.exact || model.eager;
-    if (model.eager && operand.type) precision = std::min(precision, operand.type->precision());
-    factor.format = !model.operands && format.bits() == 8 && is_dequantised(graph, operand) ? bf16 : format;
-    factor.rounded = !fits(errors.working, factor.format) && (model.operands || !operand.exact) &&
-                     !(as_typed && fits(operand.type.value_or(factor.format), factor.format));
-    factor.rounded_if_held = !factor.rounded && !operand.exact && !fits(errors.working, factor.format);
-    factor.may_truncate = format == tf32;
+  Format own = node.narrowest.value_or(errors.working);
+  bool both_fp8 = true;
+  for (const View& view : node.operands) {
+    const Node& operand = graph.nodes[view.node];
+    if (has_fp8(operand) || is_quantised(graph, operand)) continue;
+    both_fp8 = false;
+    if (own.bits() == 8) own = operand.narrowest.value_or(own);
+  }
+  const Format format = model.operands.value_or(own);
+  int precision = both_fp8 && !model.operands ? e4m3.precision() : format.precision();
+  for (size_t k = 0; k < errors.factors.size(); ++k) {
+    const Type type = graph.nodes[node.operands[k].node].type;
+    if (model.eager && type && type->bits() > 8) precision = std::min(precision, type->precision());
+    errors.factors.at(k) = factor_errors(graph, node, k, format, model, errors.working);
   }
   // cuDNN convolves in f32 by Winograd's transforms or an FFT, whose errors on an H100 were up to 6 times
   // those of a direct sum (calibrated).
@@ -50,6 +86,7 @@ void add_product_errors(const Graph& graph, const Node& node, const Model& model
   const bool fp8 = precision <= e4m3.precision();
   errors.unit_quantum = fp8 ? 0x1p-13 : 0x1p-23;
   errors.unit_block = fp8 ? 32 : 4;
+  errors.unit_run = static_cast<double>(fp8 && node.scaled_run > 0 ? node.scaled_run : node.length());
   for (StepErrors::Factor& factor : errors.factors) factor.least = factor.format.min_normal();
 }
 

@@ -45,9 +45,12 @@ struct StepErrors {
 
   Format accumulator = f32;
   double unit_quantum = 0;   // A tensor core cuts each term at this share of the largest,
-  double unit_block = 1;     // and its accumulator after so many terms.
+  double unit_block = 1;     // and its accumulator after so many terms,
+  double unit_run = 1;       // until after so many it must be scaled, and is moved to a wider one.
   double amplification = 1;  // Of a product's errors, by a fast algorithm.
   std::array<Factor, 2> factors;
+
+  [[nodiscard]] bool in_fp8_unit() const { return unit_quantum > f32.unit_roundoff() * 2; }
 };
 
 StepErrors errors_of(const Graph& graph, const Node& node, const Model& model);

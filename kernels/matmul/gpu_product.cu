@@ -164,10 +164,12 @@ Product gpu_multiply(const Mode& mode, const Operands& operands, const Gpu& gpu)
   if (mode.method != Method::model)
     return mode.result == f64 ? by_chains<double, 4>(mode, operands) : by_chains<float, 8>(mode, operands);
   const Packed packed(operands, f32, f32);
-  return packed.finish([&] {
-    launch_steps<float>(Blocks{h100_unit(mode.input)}, as<float>(packed.a), as<float>(packed.b),
-                        as<float>(packed.c), as<float>(packed.d), operands);
+  Product product = packed.finish([&] {
+    launch_steps<float>(Blocks{mode.unit()}, as<float>(packed.a), as<float>(packed.b), as<float>(packed.c),
+                        as<float>(packed.d), operands);
   });
+  if (mode.result != f32) product.values = product.values.in(mode.result);
+  return product;
 }
 
 Tensor gpu_screen(Screen steps, const Operands& operands, const Gpu& gpu) {

@@ -108,7 +108,7 @@ Array simulate(const Unit& unit, const Operands& operands) {
   }
   Array values(f32, operands.m() * operands.n());
   over_tiles(Blocks{unit}, operands, 0, operands.k(), values.values<float>());
-  return values;
+  return unit.accumulator == f32 ? std::move(values) : values.in(unit.accumulator);
 }
 
 std::optional<std::string> obstacle(const Mode& mode, const Gpu& gpu) {
@@ -126,7 +126,7 @@ Product multiply(const Mode& mode, const Operands& operands, const Device& devic
   }
   if (mode.gpu_only()) return {.skipped = "it needs a GPU"};
   const Stopwatch watch;
-  if (mode.method == Method::model) return {simulate(h100_unit(mode.input), operands), watch.seconds()};
+  if (mode.method == Method::model) return {simulate(mode.unit(), operands), watch.seconds()};
   return {mode.result == f64 ? chains<double>(mode, operands) : chains<float>(mode, operands),
           watch.seconds()};
 }

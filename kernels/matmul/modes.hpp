@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "lab/numeric/unit.hpp"
+#include "kernels/matmul/cards.hpp"
 
 namespace ulplab::matmul {
 
@@ -13,7 +13,7 @@ enum class Method : unsigned char {
   fma,      // Ours, in order of k.
   split,    // The same over slices of k, whose sums are then added in order.
   library,  // cuBLAS.
-  model,    // Of an H100's units.
+  model,    // Of a card's unit.
   mma,      // The instructions themselves, in order of k.
   wgmma,
 };
@@ -26,10 +26,17 @@ struct Mode {
   Format input;
   Format result = f32;
   bool fast = false;  // cuBLAS may leave fp8's partial sums in the unit's own precision.
+  Card card = h100;   // Of a model.
+  bool usual = true;  // It runs without being named.
 
+  [[nodiscard]] constexpr Unit unit() const { return unit_of(card, input, result); }
   [[nodiscard]] bool is_instruction() const { return method >= Method::mma; }
   [[nodiscard]] bool gpu_only() const { return method == Method::library || is_instruction(); }
 };
+
+constexpr Mode named_model(std::string_view name, const Card& card, Format input, Format result = f32) {
+  return {name, Method::model, input, result, false, card, false};
+}
 
 // The first two work in f64 if the inputs do.
 inline constexpr auto modes = std::to_array<Mode>({
@@ -58,6 +65,29 @@ inline constexpr auto modes = std::to_array<Mode>({
     {"wgmma-bf16", Method::wgmma, bf16},
     {"wgmma-e4m3", Method::wgmma, e4m3},
     {"wgmma-e5m2", Method::wgmma, e5m2},
+    named_model("h100-f16-acc16", h100, f16, f16),
+    named_model("h100-mma-e4m3", by_route(h100, Fp8::widened), e4m3),
+    named_model("h100-mma-e5m2", by_route(h100, Fp8::widened), e5m2),
+    named_model("v100-f16", v100, f16),
+    named_model("v100-f16-acc16", v100, f16, f16),
+    named_model("a100-tf32", a100, tf32),
+    named_model("a100-f16", a100, f16),
+    named_model("a100-bf16", a100, bf16),
+    named_model("a100-f16-acc16", a100, f16, f16),
+    named_model("ada-tf32", ada, tf32),
+    named_model("ada-f16", ada, f16),
+    named_model("ada-bf16", ada, bf16),
+    named_model("ada-e4m3", ada, e4m3),
+    named_model("ada-e5m2", ada, e5m2),
+    named_model("ada-f16-acc16", ada, f16, f16),
+    named_model("b200-tf32", b200, tf32),
+    named_model("b200-f16", b200, f16),
+    named_model("b200-bf16", b200, bf16),
+    named_model("b200-e4m3", b200, e4m3),
+    named_model("b200-e5m2", b200, e5m2),
+    named_model("b200-f16-acc16", b200, f16, f16),
+    named_model("b200-tcgen05-e4m3", by_route(b200, Fp8::whole), e4m3),
+    named_model("b200-tcgen05-e5m2", by_route(b200, Fp8::whole), e5m2),
 });
 
 inline Mode working_in(Mode mode, Format stored) {
@@ -65,12 +95,8 @@ inline Mode working_in(Mode mode, Format stored) {
   return mode;
 }
 
-inline Unit h100_unit(Format input) {
-  if (input.bits() == 8) return {input, 32, 13, 13};
-  return {input, input == tf32 ? 8 : 16, 25, 23};
-}
-
-// Whether h100_unit describes this mode on an H100, where mma.sync takes fp8 by way of f16.
+// Whether its unit is what this mode must be on an H100. There it is the compiler that takes mma.sync's FP8
+// by way of f16, and another release of it need not.
 inline bool is_modelled(const Mode& mode) {
   return mode.method == Method::model || mode.method == Method::wgmma ||
          (mode.method == Method::mma && mode.input.bits() > 8);

@@ -6,6 +6,7 @@
 #include "lab/failure.hpp"
 #include "lab/numeric/ball_conversion.hpp"
 #include "lab/numeric/grid.hpp"
+#include "lab/numeric/quantiser.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::graph {
@@ -14,6 +15,13 @@ namespace {
 Type joined(Type a, Type b) {
   if (a && b) return common_format(*a, *b);
   return a ? a : b;
+}
+
+// What a kernel holds values of this format in. No unit is coarser for FP4 or FP6 than for e4m3, which has
+// all their values, and an exact scale lends no precision.
+Format type_for_stored(Format stored) {
+  if (stored == e8m0) return bf16;
+  return stored.bits() < 8 ? e4m3 : stored;
 }
 
 bool has_type(const Value& x) { return x.type.has_value(); }
@@ -64,13 +72,15 @@ Value Builder::add(Node node, bool weak) {
   return value;
 }
 
-Value Builder::input(Extents shape, Type type) {
+Value Builder::input(Extents shape, Type stored) {
+  const Type type = stored ? Type(type_for_stored(*stored)) : stored;
   floating_ |= type.has_value();
   wide_ |= type == f64;
   return add({.kind = Kind::input,
               .shape = std::move(shape),
               .type = type,
               .index = inputs_++,
+              .stored = stored,
               .narrowest = type,
               .wide = type == f64,
               .exact = true});
@@ -120,9 +130,18 @@ Value Builder::elementwise(Kind kind, std::vector<Value> operands, Real function
 
 Value Builder::cast(const Value& x, Format to, Kind kind) {
   const Node& node = node_of(x);
+  const bool quantises = kind == Kind::cast && to.bits() <= 8;
   const bool holds_type = node.type ? fits(*node.type, to) : is_comparison(node.kind);
-  const bool unchanged = node.kind == Kind::constant ? is_held_by(node, to) : holds_type;
-  return unchanged && kind == Kind::cast ? Value{this, x.view, to} : add({kind, x.shape(), {x.view}, to});
+  bool unchanged = node.kind == Kind::constant ? is_held_by(node, to) : holds_type;
+  if (quantises) unchanged = node.stored.value_or(node.type.value_or(f64)) == to;
+  if (unchanged && kind == Kind::cast) return {this, x.view, type_for_stored(to)};
+  if (!quantises) return add({kind, x.shape(), {x.view}, to});
+  return add({.kind = Kind::call,
+              .shape = x.shape(),
+              .operands = {x.view},
+              .type = type_for_stored(to),
+              .function = quantiser_to(to),
+              .stored = to});
 }
 
 Value Builder::apply(const Formula& formula, const Value& x, const Value& y) {
@@ -278,6 +297,16 @@ Value Builder::one_step(Type type, const std::function<Value()>& steps) {
   }
   result.type = type;
   return result;
+}
+
+void Builder::leave_to_output(int output, std::span<const int> outputs) {
+  Node& node = graph_.nodes[output];
+  const auto reads = [&](int index) {
+    return std::ranges::count(graph_.nodes[index].operands, output, &View::node) > 0;
+  };
+  if (!is_quantiser(node.function) || std::ranges::any_of(graph_.needed(outputs), reads)) return;
+  node.kind = Kind::cast;
+  node.function = Real::identity;
 }
 
 Graph Builder::finish(std::span<const int> outputs) {

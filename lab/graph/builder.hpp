@@ -26,13 +26,15 @@ using Axes = std::vector<i64>;
 class Builder {
  public:
   // The inputs come first, in their order.
-  Value input(Extents shape, Type type);
+  Value input(Extents shape, Type stored);
 
   Value constant(double value) { return constant({value}, ""); }
   Value constant(DoubleDouble value, std::string text);
   Value iota(u64 count);
 
   Value elementwise(Kind kind, std::vector<Value> operands, Real function = Real::identity);
+
+  // To 8 bits or fewer it quantises: nobody rounds so coarsely by accident, so the truth does too.
   Value cast(const Value& x, Format to, Kind kind = Kind::cast);
 
   // The number as a step of this type may have it.
@@ -65,8 +67,15 @@ class Builder {
   Node& node_of(const Value& x) { return graph_.nodes[x.view.node]; }
   [[nodiscard]] const Graph& so_far() const { return graph_; }
 
+  void note(ScaledProduct product) { graph_.scaled.push_back(std::move(product)); }
+
+  // If that output quantises and no step reads it, its rounding becomes that of the output under test.
+  void leave_to_output(int output, std::span<const int> outputs);
+
   // The outputs must be whole.
   Graph finish(std::span<const int> outputs);
+
+  bool scales_first = false;  // A product may round its factors, so it must be given them with their scales.
 
  private:
   Value add(Node node, bool weak = false);

@@ -4,6 +4,13 @@
 
 namespace ulplab::graph {
 
+i64 BlockScales::address(u64 index) const {
+  i64 found = scales.offset;
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
+    found += static_cast<i64>(index % shape[axis] / block[axis]) * scales.strides[axis];
+  return found;
+}
+
 std::vector<int> Graph::needed(std::span<const int> roots) const {
   std::vector<bool> used(nodes.size());
   for (const int root : roots) used[root] = true;

@@ -1,6 +1,8 @@
 // A function of arrays over the real numbers. Its nodes also say how the reference would have rounded them.
 #pragma once
 
+#include <array>
+
 #include "lab/graph/view.hpp"
 #include "lab/numeric/double_double.hpp"
 #include "lab/numeric/real.hpp"
@@ -95,6 +97,7 @@ struct Node {
 
   Real function = Real::identity;  // Of a call.
   size_t index = 0;                // Of an input, or of an opaque step.
+  Type stored;                     // Of an input or a quantiser: its own format, for which `type` may stand.
   DoubleDouble value;              // Of a constant.
   std::string text;  // A constant's decimal digits or "pi", if no double holds it; an opaque step's name.
 
@@ -105,8 +108,11 @@ struct Node {
 
   bool inner = false;      // A product whose length is not the one over which the operation is tiled.
   bool convolves = false;  // A product that stands for a convolution.
-  bool last = false;       // Only an output reads it, so its rounding is that of the output.
-  bool steers = false;     // A comparison, a function with jumps or an index depends on it.
+  bool scaled = false;     // A product of quantised factors and their scales.
+  u64 scaled_run = 0;      // If those change along its length, the terms that share them.
+  std::array<bool, 2> dequantised{};  // Such a factor has been given its scales, and bf16 may not hold it.
+  bool last = false;                  // Only an output reads it, so its rounding is that of the output.
+  bool steers = false;                // A comparison, a function with jumps or an index depends on it.
 
   [[nodiscard]] u64 size() const { return count_of(shape); }
   [[nodiscard]] u64 length() const { return operands[0].shape.back(); }  // Of an accumulation.
@@ -118,8 +124,25 @@ inline constexpr size_t rank_limit = 16;
 // MPFR follows a graph by recursion.
 inline constexpr size_t node_limit = 20000;
 
+// The scales of one factor of a product. All three have the length of the product as their last axis.
+struct BlockScales {
+  Extents shape;  // The factor's.
+  Extents block;
+  View scales;
+
+  // That of the scale of the factor's element with this index in C order.
+  [[nodiscard]] i64 address(u64 index) const;
+};
+
+struct ScaledProduct {
+  int product = 0;
+  std::array<std::optional<BlockScales>, 2> factors;
+  std::vector<int> scales;  // All the nodes that are, global ones too.
+};
+
 struct Graph {
   std::vector<Node> nodes;
+  std::vector<ScaledProduct> scaled;
 
   // The nodes on which these depend, and they themselves, in order.
   [[nodiscard]] std::vector<int> needed(std::span<const int> roots) const;

@@ -22,7 +22,9 @@ enum class Real : unsigned char {
   floor, ceil, trunc, round, rint, fraction, logb, significand,
   // Two arguments.
   add, subtract, multiply, divide, fdim, fmod, remainder, hypot, rhypot, atan2, pow,
-  end
+  end,
+  // Only graphs have these. They round to nearest, and saturate.
+  to_e4m3, to_e5m2, to_e4m3fnuz, to_e5m2fnuz, to_e2m3, to_e3m2, to_e2m1, to_e8m0
 };
 // clang-format on
 
@@ -36,6 +38,8 @@ ULPLAB_HD constexpr bool is_one_of(Real function, Reals... these) {
 ULPLAB_HD constexpr bool is_arithmetic(Real function) {
   return is_one_of(function, Real::add, Real::subtract, Real::multiply, Real::divide);
 }
+
+ULPLAB_HD constexpr bool is_quantiser(Real function) { return function > Real::end; }
 
 ULPLAB_HD constexpr bool is_bessel(Real function) {
   return is_one_of(function, Real::j0, Real::j1, Real::y0, Real::y1);
@@ -94,7 +98,7 @@ ULPLAB_HD constexpr Shape shape_of(Real function) {
     case rint: return {.direction = 1, .steps = true};
     case y0:
     case y1: return {0, 0};
-    default: return {};
+    default: return is_quantiser(function) ? Shape{.direction = 1, .steps = true} : Shape{};
   }
 }
 

@@ -18,11 +18,12 @@ struct Layout {
   bool fortran_order = false;
   bool surely_x86 = false;  // Of long doubles.
   bool boolean = false;
+  bool packed = false;  // Its codes share bytes. The shape counts the codes.
   std::vector<u64> shape;
 };
 
-// Takes the bytes of the layout's values as values of `stored`.
-void reinterpret(Layout& layout, Format stored, const Source& source);
+// Takes the bytes of the layout's values as values of `stored`. The layout must have its shape and its order.
+void reinterpret(Layout& layout, Stored stored, const Source& source);
 
 // Refuses a layout that the source cannot hold, or that is past the limit.
 u64 checked_count(const Source& source, const Layout& layout);
@@ -45,8 +46,11 @@ struct Archive {
   std::function<Opened(const std::string& name)> open;
 };
 
-Opened open_raw(std::shared_ptr<Source> source, Format stored);
-Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored);
+// If its codes are packed, its source gives each a byte.
+Opened opened_at(std::shared_ptr<Source> source, Layout layout);
+
+Opened open_raw(std::shared_ptr<Source> source, Stored stored);
+Opened open_npy(std::shared_ptr<Source> shared, std::optional<Stored> stored);
 std::string read_npy_header(Source& source);
 Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argument);
 
@@ -62,6 +66,7 @@ using Contents = std::variant<Loaded, Opened, Archive>;
 Contents open_npz(const Argument& argument, const Options& options);
 Contents open(const Argument& argument, const Options& options);
 
+Loaded load(Contents contents, const Argument& argument, const Options& options);
 Loaded read_whole(const Opened& opened, const Options& options);
 
 // Which of a file's arrays the argument means.

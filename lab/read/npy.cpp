@@ -43,7 +43,7 @@ std::vector<u64> parse_shape(std::string_view text, const Source& source) {
   return shape;
 }
 
-Layout parse_type(std::string_view text, std::optional<Format> stored, const Source& source) {
+Layout parse_type(std::string_view text, bool named, const Source& source) {
   if (text.starts_with('['))
     source.refuse<Unreadable>("it holds a structured array; save the field that you want on its own");
   if (text.size() < 4) source.refuse("its .npy header is damaged: it has no type");
@@ -65,17 +65,16 @@ Layout parse_type(std::string_view text, std::optional<Format> stored, const Sou
   } else if (code == "f12" || code == "f16") {
     layout.kind = Kind::extended;
   } else if (code == "V1" || code == "V2" || code == "f1") {
-    if (!stored) {
+    if (!named) {
       source.refuse<Unreadable>(
           "NumPy did not record the type of its {}-byte values; add it to the name, as in {}", bytes,
-          bytes == 2 ? "x.npy@bf16" : "x.npy@e4m3 or x.npy@e5m2");
+          bytes == 2 ? "x.npy@bf16" : "x.npy@e4m3, x.npy@e2m1 or x.npy@e8m0");
     }
   } else if (code.find_first_of("iub") != 0 || !std::has_single_bit(bytes) || bytes > 8) {
     source.refuse<Unreadable>("its values have the type {}, which is not a real number", in_quotes(type));
   } else if (code.starts_with('i')) {
     layout.kind = Kind::signed_integer;
   }
-  if (stored) reinterpret(layout, *stored, source);
   return layout;
 }
 
@@ -93,20 +92,21 @@ std::string read_npy_header(Source& source) {
   return source.read(length, "the .npy header");
 }
 
-Opened open_npy(std::shared_ptr<Source> shared, std::optional<Format> stored) {
+Opened open_npy(std::shared_ptr<Source> shared, std::optional<Stored> stored) {
   Source& source = *shared;
   const std::string header = read_npy_header(source);
-  Layout layout = parse_type(after_key(header, "descr", source), stored, source);
+  Layout layout = parse_type(after_key(header, "descr", source), stored.has_value(), source);
   const std::string_view order = after_key(header, "fortran_order", source);
   layout.fortran_order = order.starts_with("True");
   if (!layout.fortran_order && !order.starts_with("False"))
     source.refuse("its .npy header is damaged: the order is not True or False");
   layout.shape = parse_shape(after_key(header, "shape", source), source);
+  if (stored) reinterpret(layout, *stored, source);
   if (layout.kind == Kind::extended && !layout.big_endian) {
     const std::string_view first = source.peek(layout.bytes << 16);
     layout.surely_x86 = shows_x86(std::as_bytes(std::span(first)), layout.bytes);
   }
-  Opened opened{std::move(shared), layout};
+  Opened opened = opened_at(std::move(shared), layout);
   // Reading to the end also checks a compressed stream's checksum.
   opened.finish = [&source] {
     if (!source.peek(1).empty())

@@ -48,9 +48,9 @@ Argument::Argument(std::string text) {
   const size_t at = text.rfind('@');
   if (at != std::string::npos && !names_a_file(text)) {
     const std::string before = text.substr(0, at);
-    const bool is_format = std::ranges::count(formats, text.substr(at + 1), &NamedFormat::name) > 0;
+    const bool is_format = std::ranges::count(stored_names(), text.substr(at + 1)) > 0;
     if (is_format || names_a_file(before) || before.ends_with(']')) {
-      stored = format_named(text.substr(at + 1));
+      stored = stored_named(text.substr(at + 1));
       text = before;
     }
   }
@@ -92,7 +92,10 @@ Contents open(const Argument& argument, const Options& options) {
 
 Loaded load(const std::string& text, const Options& options) {
   const Argument argument(text);
-  Contents contents = open(argument, options);
+  return load(open(argument, options), argument, options);
+}
+
+Loaded load(Contents contents, const Argument& argument, const Options& options) {
   if (const auto* archive = std::get_if<Archive>(&contents))
     return read_whole(archive->open(chosen_member(argument, archive->names)), options);
   if (const auto* opened = std::get_if<Opened>(&contents)) return read_whole(*opened, options);

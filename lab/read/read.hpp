@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lab/array.hpp"
+#include "lab/names.hpp"
 
 namespace ulplab::read {
 
@@ -37,7 +38,7 @@ struct Argument {
   std::string path;  // Or the pasted text.
   bool pasted = false;
   std::optional<std::string> member;
-  std::optional<Format> stored;
+  std::optional<Stored> stored;
 };
 
 struct Loaded {

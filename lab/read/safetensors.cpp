@@ -8,6 +8,7 @@
 
 #include "lab/read/binary.hpp"
 #include "lab/read/foreign.hpp"
+#include "lab/tensor.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::read {
@@ -24,6 +25,12 @@ Layout layout_of(const std::string& type, const Source& source) {
       {"BF16", {floating, 2, bf16}},
       {"F8_E4M3", {floating, 1, e4m3}},
       {"F8_E5M2", {floating, 1, e5m2}},
+      {"F8_E4M3FNUZ", {floating, 1, e4m3fnuz}},
+      {"F8_E5M2FNUZ", {floating, 1, e5m2fnuz}},
+      {"F8_E8M0", {floating, 1, e8m0}},
+      {"F6_E2M3", {.bytes = 1, .format = e2m3, .packed = true}},
+      {"F6_E3M2", {.bytes = 1, .format = e3m2, .packed = true}},
+      {"F4", {.bytes = 1, .format = e2m1, .packed = true}},
       {"I64", {signed_integer, 8}},
       {"I32", {signed_integer, 4}},
       {"I16", {signed_integer, 2}},
@@ -49,7 +56,7 @@ std::vector<u64> whole_numbers(const nlohmann::json& tensor, const char* key, co
   return list->get<std::vector<u64>>();
 }
 
-Layout seek_tensor(Source& source, const nlohmann::json& tensor, std::optional<Format> stored) {
+Layout seek_tensor(Source& source, const nlohmann::json& tensor, std::optional<Stored> stored) {
   if (!tensor.contains("dtype") || !tensor["dtype"].is_string())
     source.refuse("its header is damaged: the tensor has no dtype");
   Layout layout = layout_of(tensor["dtype"], source);
@@ -59,6 +66,12 @@ Layout seek_tensor(Source& source, const nlohmann::json& tensor, std::optional<F
   const std::vector<u64> offsets = whole_numbers(tensor, "data_offsets", source);
   __uint128_t bytes = layout.bytes;
   for (const u64 extent : layout.shape) bytes = std::min<__uint128_t>(bytes * extent, ~0ULL);
+  if (layout.packed) {
+    const Packing packing(layout.format);
+    if (bytes % packing.codes != 0)
+      source.refuse("its header is damaged: the tensor's codes end inside a byte");
+    bytes = bytes / packing.codes * packing.bytes;
+  }
   if (bytes != offsets[1] - offsets[0])
     source.refuse("its header is damaged: the tensor's shape needs {} bytes, and its offsets give {}", bytes,
                   offsets[1] - offsets[0]);
@@ -98,7 +111,7 @@ Archive open_safetensors(std::shared_ptr<Source> shared, const Argument& argumen
       shared->skip(sizeof(length) + length, "its header");
     }
     const Layout layout = seek_tensor(*shared, header[name], argument.stored);
-    return Opened{std::exchange(shared, nullptr), layout};
+    return opened_at(std::exchange(shared, nullptr), layout);
   };
   return {names, open_tensor};
 }

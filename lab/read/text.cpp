@@ -131,6 +131,14 @@ bool Numbers::add(std::string_view text) {
   }
   const auto parsed = parse_number(text, stored_);
   if (!parsed) return false;
+  // Rounding to these is so coarse that a code would pass for a value. A print may have few digits.
+  if (stored_.bits() < 8 || stored_ == e8m0) {
+    const double given = parse_number(text, f64).value_or(*parsed).value;
+    const double slack = given == rint(given) && given < 256 ? 0 : magnitude(parsed->value) / 16;
+    if (is_nan(given) ? !stored_.has_nan() : !(magnitude(given - parsed->value) <= slack))
+      throw InputError("{}: {} is no value of {}; text holds values, and not their codes", name_,
+                       in_quotes(text), name_of(stored_));
+  }
   const double value = round_to(format_, parsed->value).value;
   const bool changed = parsed->changed || (value != parsed->value && !is_nan(parsed->value));
   changed_ += static_cast<u64>(changed);
@@ -193,7 +201,10 @@ namespace {
 
 Loaded read_plain(std::string_view text, const std::string& name, const Argument& argument,
                   const Options& options) {
-  Numbers numbers(name, argument.stored, options);
+  if (argument.stored && argument.stored->packed)
+    throw InputError("{}: text holds values, which are not packed; write @{}", name,
+                     name_of(argument.stored->format));
+  Numbers numbers(name, argument.stored ? std::optional(argument.stored->format) : std::nullopt, options);
   auto [lines, banner, caption, notes] =
       lines_of(text, argument.pasted ? 0 : options.skip_lines.value_or(0), numbers);
   if (!argument.pasted)

@@ -42,6 +42,10 @@ Converted convert(std::span<std::byte> bytes, const Layout& layout, Format forma
   u64 word = 0;
   std::memcpy(&word, bytes.data(), std::min<size_t>(bytes.size(), 8));
   const auto spare = static_cast<int>(64 - (8 * bytes.size()));
+  if (layout.kind == Kind::floating && layout.format.bits() < 8 && word >> layout.format.bits() != 0)
+    source.refuse<Unreadable>(
+        "it has bytes of more than {} bits, which are no codes of {}; if they are packed, write @{}",
+        layout.format.bits(), name_of(layout.format), packed_name(layout.format));
   if (layout.kind == Kind::floating)
     return from_double(decode(layout.format == tf32 ? f32 : layout.format, word), format);
   if (layout.kind == Kind::unsigned_integer) return from_whole(false, word, 0, format);
@@ -71,18 +75,51 @@ size_t c_index(size_t i, const std::vector<u64>& shape) {
 
 }  // namespace
 
-void reinterpret(Layout& layout, Format stored, const Source& source) {
-  if (layout.bytes != element_bytes(stored)) {
+void reinterpret(Layout& layout, Stored stored, const Source& source) {
+  const Format format = stored.format;
+  const std::string name = name_of(format);
+  if (layout.kind == Kind::floating && layout.format == format && (layout.packed || !stored.packed)) return;
+  if (layout.bytes != element_bytes(format)) {
     source.refuse<Unreadable>(
-        "its values take {} each, so they are not {}; to round them to it, use --format {}",
-        counted(layout.bytes, "byte"), name_of(stored), name_of(stored));
+        "its values take {} each, so they are not {}; {}", counted(layout.bytes, "byte"), name,
+        is_working(format) ? "to round them to it, use --format " + name : "codes are saved as uint8");
   }
-  if (layout.kind == Kind::floating && layout.format != (stored == tf32 ? f32 : stored)) {
-    source.refuse<Unreadable>("it says that its values are {}, not {}; to round them, use --format {}",
-                              name_of(layout.format), name_of(stored), name_of(stored));
+  if (layout.kind == Kind::floating && layout.format != (format == tf32 ? f32 : format)) {
+    source.refuse<Unreadable>("it says that its values are {}, not {}{}", name_of(layout.format), name,
+                              is_working(format) ? "; to round them, use --format " + name : "");
   }
   layout.kind = Kind::floating;
-  layout.format = stored;
+  layout.format = format;
+  layout.packed = stored.packed;
+  if (!stored.packed) return;
+  // Neighbours in memory share a byte.
+  const Packing packing(format);
+  const size_t axis = layout.fortran_order || layout.shape.empty() ? 0 : layout.shape.size() - 1;
+  const std::optional<Extents> shape = packing.unpacked(layout.shape, axis);
+  if (!shape)
+    source.refuse<Unreadable>("{} codes of {} take {} bytes, and it is {}", packing.codes, name,
+                              packing.bytes, shape_text(layout.shape));
+  layout.shape = *shape;
+}
+
+Opened opened_at(std::shared_ptr<Source> source, Layout layout) {
+  if (!layout.packed) return {std::move(source), std::move(layout)};
+  const Packing packing(layout.format);
+  const u64 count = count_of(layout.shape);
+  source->expect(count / packing.codes * packing.bytes, "the values that its header promises");
+  const auto pull = [=, left = count, codes = std::string(), at = size_t{0}](void* to, size_t most) mutable {
+    if (at == codes.size()) {
+      codes.resize(std::min<u64>(left, 1 << 16));
+      const std::string bytes = source->read(codes.size() / packing.codes * packing.bytes, "its values");
+      packing.unpack(std::as_bytes(std::span(bytes)), reinterpret_cast<std::byte*>(codes.data()));
+      left -= codes.size();
+      at = 0;
+    }
+    const size_t got = codes.copy(static_cast<char*>(to), most, at);
+    at += got;
+    return got;
+  };
+  return {std::make_shared<Source>(source->name(), pull, count), std::move(layout)};
 }
 
 u64 checked_count(const Source& source, const Layout& layout) {
@@ -153,7 +190,7 @@ Loaded read_whole(const Opened& opened, const Options& options) {
   return loaded;
 }
 
-Opened open_raw(std::shared_ptr<Source> source, Format stored) {
+Opened open_raw(std::shared_ptr<Source> source, Stored stored) {
   u64 size = source->left().value_or(0);
   if (!source->left()) {
     // A stream's length is known only at its end.
@@ -166,12 +203,16 @@ Opened open_raw(std::shared_ptr<Source> source, Format stored) {
     size = bytes->size();
     source = std::make_shared<Source>(source->name(), pull, size);
   }
-  if (size % element_bytes(stored) != 0)
-    source->refuse("its {} are not a whole number of {} values", counted(size, "byte"), name_of(stored));
-  return {source,
-          {.bytes = element_bytes(stored), .format = stored, .shape = {size / element_bytes(stored)}},
-          {"read as raw little-endian values"},
-          true};
+  const size_t bytes = element_bytes(stored.format);
+  if (size % (stored.packed ? Packing(stored.format).bytes : bytes) != 0)
+    source->refuse("its {} are not a whole number of {} values", counted(size, "byte"),
+                   name_of(stored.format));
+  Layout layout{.kind = Kind::unsigned_integer, .bytes = bytes, .shape = {size / bytes}};
+  reinterpret(layout, stored, *source);
+  Opened opened = opened_at(source, layout);
+  opened.notes = {"read as raw little-endian values"};
+  opened.raw = true;
+  return opened;
 }
 
 std::string chosen_member(const Argument& argument, const std::vector<std::string>& names) {

@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterator
 
 import matplotlib as mpl
 
-from ulplab_plots import ieee_figures, judge_figures, lu_figures, math_figures, matmul_figures, sum_figures
+from ulplab_plots import (
+    ieee_figures,
+    judge_figures,
+    lu_figures,
+    math_figures,
+    matmul_figures,
+    quantize_figures,
+    sum_figures,
+)
 from ulplab_plots.records import Record
 from ulplab_plots.style import STYLE, Drawing
 
@@ -16,6 +24,7 @@ FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
     "matmul": matmul_figures.draw,
     "judge": judge_figures.draw_judged,
     "compare": judge_figures.draw_compared,
+    "quantize": quantize_figures.draw,
 }
 
 

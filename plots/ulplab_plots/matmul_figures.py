@@ -11,6 +11,10 @@ SHARE = "largest error / Σ|a||b|"
 MOST_SWEEPS = 4
 
 
+def is_model(row: Row) -> bool:
+    return bool(row["subject"].startswith(("v100", "a100", "ada", "h100", "b200")))
+
+
 def relative_error(row: Row, part: str) -> float:
     if row["special_mismatches"]:
         return math.inf
@@ -98,9 +102,7 @@ def parts(record: Record, rows: list[Row]) -> Drawing:
             label=name,
         )
     # The model's speed is not that of any unit.
-    speeds = [
-        math.nan if row["subject"].startswith("h100") else number(row["details"]["tflops"]) for row in rows
-    ]
+    speeds = [math.nan if is_model(row) else number(row["details"]["tflops"]) for row in rows]
     scale = Scale(speeds)
     right.plot(scale.each(speeds), range(len(rows)), color=COLOURS[2], marker="D", linestyle="")
     errors.apply(left, SHARE, vertical=False)

@@ -1,5 +1,6 @@
 #include "python/native/dlpack.hpp"
 
+#include "kernels/device/device.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 
@@ -66,11 +67,21 @@ Json layout_in(PyObject* capsule) {
 
 Tensor tensor_of(const Json& layout) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it is how NumPy gives an address.
-  return {.data = reinterpret_cast<const void*>(layout.at("data").get<uintptr_t>()),
-          .format = format_named(layout.at("format").get<std::string>()),
-          .shape = layout.at("shape"),
-          .strides = layout.at("strides"),
-          .gpu = layout.at("gpu").is_null() ? std::nullopt : std::optional<int>(layout["gpu"])};
+  const void* const data = reinterpret_cast<const void*>(layout.at("data").get<uintptr_t>());
+  const Stored stored = stored_named(layout.at("format").get<std::string>());
+  Tensor tensor{.data = data,
+                .format = stored.format,
+                .shape = layout.at("shape"),
+                .strides = layout.at("strides"),
+                .gpu = layout.at("gpu").is_null() ? std::nullopt : std::optional<int>(layout["gpu"])};
+  if (stored.format.bits() >= 8) return tensor;
+  try {
+    tensor = on_host(tensor);
+    if (!stored.packed) check_codes(tensor);
+    return stored.packed ? unpacked(tensor, layout.at("packed_axis")) : tensor;
+  } catch (const InputError& error) {
+    throw InputError("{} cannot be read: {}", layout.value("name", ""), error.what());
+  }
 }
 
 Object capsule_of(const Tensor& tensor) {

@@ -11,7 +11,7 @@ namespace ulplab::python {
 // owner.
 Json layout_in(PyObject* capsule);
 
-// From such a layout, with its `format`.
+// From such a layout, with its `format`. Packed codes, which lie along its `packed_axis`, are copied.
 Tensor tensor_of(const Json& layout);
 
 // Of a list in f64, f32, f16 or bf16. It shares the tensor's owner.

@@ -55,7 +55,7 @@ void Keywords::read(const char* name, const Json& value, std::string& target) {
 void Keywords::read(const char* name, const Json& value, Format& target) {
   std::string text;
   read(name, value, text);
-  target = choose_from("format", text, all_formats).format;
+  target = format_named(text);
 }
 
 }  // namespace ulplab::python

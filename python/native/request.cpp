@@ -9,6 +9,7 @@
 #include "experiments/judge/judge.hpp"
 #include "experiments/lu/lu.hpp"
 #include "experiments/math/callable.hpp"
+#include "experiments/quantize/quantize.hpp"
 #include "experiments/sum/sum.hpp"
 #include "python/native/keywords.hpp"
 
@@ -34,7 +35,8 @@ std::optional<Format> format_of_typed(std::span<const Given> tensors) {
 // zeros.
 std::vector<Input> in_one_format(std::span<const Given> tensors, const Settings& settings,
                                  std::optional<Format> otherwise = std::nullopt) {
-  const Format format = settings.format.value_or(format_of_typed(tensors).value_or(otherwise.value_or(f64)));
+  const Format beside = format_of_typed(tensors).value_or(otherwise.value_or(f64));
+  const Format format = settings.format.value_or(is_working(beside) ? beside : f32);
   std::vector<Input> inputs;
   for (const auto& [input, typed] : tensors) {
     Input& own = inputs.emplace_back(input);
@@ -91,7 +93,8 @@ void take_inputs(const Request& request, std::span<const Given> inputs, const Se
   std::vector<Given> numbers;
   std::vector<size_t> places;
   for (size_t i = 0; i < options.inputs.size(); ++i) {
-    if (judge::is_whole(options, i)) continue;
+    if (judge::is_extra(options, i) && !inputs[i].typed) round_input(options.inputs[i], f32);
+    if (judge::is_extra(options, i) || judge::is_whole(options, i)) continue;
     numbers.push_back(inputs[i]);
     places.push_back(i);
   }
@@ -147,9 +150,13 @@ Work judge_work(Request& request, Keywords& keywords) {
     }
     take_inputs(request, rest, settings, options);
     const Format stored = judge::stored_format(options);
+    // With scales, FP8 is the format of the codes alone.
+    Settings own = settings;
+    if (judge::is_extra(options, options.inputs.size() - 1) && own.format.value_or(f32).bits() == 8)
+      own.format.reset();
     for (const Given& given : request.outputs) {
-      Input& output = options.outputs.emplace_back(output_of(given, settings));
-      if (settings.format || !given.typed) narrow_if_exact(output, settings.format.value_or(stored));
+      Input& output = options.outputs.emplace_back(output_of(given, own));
+      if (own.format || !given.typed) narrow_if_exact(output, own.format.value_or(stored));
       if (!given.typed && stored != f64) narrow_if_exact(output, f32);  // That of a wide accumulator.
     }
     Record record = judge::run(options, settings);
@@ -165,7 +172,7 @@ Work sum_work(Request& request, Keywords& keywords) {
                        .conditions = cli::parse_conditions(keywords.value<Texts>("cond"), "cond=")};
   keywords.take("op", options.operation);
   if (const auto name = keywords.value<std::optional<std::string>>("accumulate"))
-    options.accumulate = format_named(*name);
+    options.accumulate = format_named(*name, formats);
   keywords.take("repeat", options.repeat);
   keywords.take("shuffle", options.shuffle);
   return [&request, options](const Settings& settings) mutable {
@@ -204,6 +211,26 @@ Work matmul_work(Request& request, Keywords& keywords) {
     if (folder) cli::save_products(options, *folder, {});
     return matmul::run(options, settings);
   };
+}
+
+// Its word says whether the inputs are a checkpoint's tensors.
+Work quantize_work(Request& request, Keywords& keywords) {
+  quantize::Options options{.schemes = keywords.items("to"),
+                            .rules = keywords.items("rule"),
+                            .transpose = keywords.value<bool>("transpose"),
+                            .allowed = keywords.items("allow")};
+  options.global_scale = take_named(request.outputs, "got_global_scale");
+  options.scales = take_named(request.outputs, "got_scales");
+  options.codes = take_named(request.outputs, "got");
+  options.activations = take_named(request.outputs, "activations");
+  if (request.words.at(0) == "checkpoint") {
+    options.checkpoint = {
+        "the checkpoint", {}, [&request](size_t index) { return request.inputs[index].input; }};
+    for (const Given& given : request.inputs) options.checkpoint->names.push_back(given.input.name);
+  } else {
+    options.array = request.inputs.at(0).input;
+  }
+  return [options](const Settings& settings) { return quantize::run(options, settings); };
 }
 
 Work ieee_work(Request& request, Keywords& keywords) {
@@ -245,7 +272,7 @@ Work math_work(Request& request, Keywords& keywords) {
 Work sweep_work(Request& request, Keywords& keywords) {
   math::Options options = sweep_options(keywords);
   options.reference = request.words.at(3);
-  const Format format = format_named(request.words[2].get<std::string>());
+  const Format format = format_named(request.words[2].get<std::string>(), formats);
   const math::CallableSubject subject{
       request.words[0],
       request.words[1],
@@ -260,8 +287,9 @@ Work sweep_work(Request& request, Keywords& keywords) {
 
 Record run(Request& request, const Context& context) {
   static const std::map<std::string, Work (*)(Request&, Keywords&)> readers{
-      {"compare", compare_work}, {"judge", judge_work}, {"sum", sum_work},   {"lu", lu_work},
-      {"matmul", matmul_work},   {"ieee", ieee_work},   {"math", math_work}, {"sweep", sweep_work}};
+      {"compare", compare_work}, {"judge", judge_work},   {"sum", sum_work},
+      {"lu", lu_work},           {"matmul", matmul_work}, {"ieee", ieee_work},
+      {"math", math_work},       {"sweep", sweep_work},   {"quantize", quantize_work}};
   Settings settings{context};
   Keywords keywords(request.keywords);
   const auto device = keywords.value<std::string>("device");

@@ -34,8 +34,15 @@ bool is_recorded(const std::string& name, const Array& values, const Json& rows)
 }
 
 std::string safetensors_bytes(std::span<const Given> tensors, const Json& record) {
-  const std::map<std::string, const char*> types{{"f64", "F64"},   {"f32", "F32"},      {"f16", "F16"},
-                                                 {"bf16", "BF16"}, {"e4m3", "F8_E4M3"}, {"e5m2", "F8_E5M2"}};
+  const std::map<std::string, const char*> types{{"f64", "F64"},
+                                                 {"f32", "F32"},
+                                                 {"f16", "F16"},
+                                                 {"bf16", "BF16"},
+                                                 {"e4m3", "F8_E4M3"},
+                                                 {"e5m2", "F8_E5M2"},
+                                                 {"e4m3fnuz", "F8_E4M3FNUZ"},
+                                                 {"e5m2fnuz", "F8_E5M2FNUZ"},
+                                                 {"e8m0", "F8_E8M0"}};
   Json header = Json::object();
   std::string data;
   for (const auto& [input, typed] : tensors) {
@@ -43,6 +50,8 @@ std::string safetensors_bytes(std::span<const Given> tensors, const Json& record
     if (!is_recorded(input.name, values, record["rows"]))
       throw InputError("the tensor {} has changed since it was measured, so nothing was saved",
                        in_quotes(input.name));
+    // e4m3 holds every value of the narrower formats, whose packed codes may end inside a byte.
+    if (values.format().bits() < 8) values = values.in(e4m3);
     const Tensor dense = Tensor::of(std::move(values), input.tensor.shape);
     const size_t start = data.size();
     data.append(static_cast<const char*>(dense.data), dense.size() * element_bytes(dense.format));

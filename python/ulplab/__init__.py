@@ -5,10 +5,11 @@
 """
 
 from ulplab._errors import InputError, MachineError
-from ulplab._experiments import compare, ieee, lu, math, matmul, sum  # noqa: A004
+from ulplab._experiments import compare, ieee, lu, math, matmul, quantize, sum  # noqa: A004
 from ulplab._judge import assert_accurate, check, judge
 from ulplab._report import Report
 from ulplab._sweep import sweep
+from ulplab._tensors import stored
 
 __version__ = "0.1.0"  # A test holds it to the build's.
 
@@ -24,6 +25,8 @@ __all__ = [
     "lu",
     "math",
     "matmul",
+    "quantize",
+    "stored",
     "sum",
     "sweep",
 ]

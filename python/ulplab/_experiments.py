@@ -1,6 +1,7 @@
 """The experiments that are the command line's, one for one."""
 
-from typing import Unpack
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 from ulplab import _core
 from ulplab._errors import InputError
@@ -11,11 +12,13 @@ from ulplab._options import (
     LuOptions,
     MathOptions,
     MatmulOptions,
+    Names,
+    QuantizeOptions,
     SumOptions,
 )
 from ulplab._report import Report
 from ulplab._request import run
-from ulplab._tensors import Tensor, tensor_of
+from ulplab._tensors import Tensor, is_of, tensor_of
 
 __tracebackhide__ = True
 
@@ -49,6 +52,22 @@ def lu(a: Array = None, b: Array = None, *, rhs: Array = None, **options: Unpack
 def matmul(a: Array = None, b: Array = None, c: Array = None, **options: Unpack[MatmulOptions]) -> Report:
     """Measures FMA, cuBLAS and tensor cores against the exact A B + C."""
     return run("matmul", (), options, _tensors(a=a, b=b, c=c))
+
+
+def quantize(array: Array, to: Names | None = None, **options: Unpack[QuantizeOptions]) -> Report:
+    """Compares ways to store a tensor, a dict of tensors or a module's weights in 8 bits or fewer.
+
+    With `got` and `got_scales`, it checks your own codes against the one scheme `to`.
+    """
+    rest: dict[str, Any] = {"to": to, **options}
+    others = _tensors(
+        **{k: rest.pop(k, None) for k in ("activations", "got", "got_scales", "got_global_scale")}
+    )
+    if is_of(array, "torch.nn", "Module"):
+        array = dict(array.named_parameters())
+    if not isinstance(array, Mapping):
+        return run("quantize", ["array"], rest, [tensor_of(array, "array")], others)
+    return run("quantize", ["checkpoint"], rest, [tensor_of(x, str(k)) for k, x in array.items()], others)
 
 
 def ieee(*words: str | float, **options: Unpack[IeeeOptions]) -> Report:

@@ -1,5 +1,6 @@
 """What a kernel does beside computing: to its inputs, from run to run, and with the size of its batch."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ def _differences(a: Array, b: Array) -> int:
     if tuple(a.shape) != tuple(b.shape) or a.dtype != b.dtype:
         return -1
     if is_of(a, "torch", "Tensor") and a.element_size() == 1:
-        a, b = a.float(), b.float()  # PyTorch compares no FP8.
+        a, b = (x.view(sys.modules["torch"].uint8) for x in (a, b))  # PyTorch compares no FP8.
     return int(((a != b) & ((a == a) | (b == b))).sum())
 
 

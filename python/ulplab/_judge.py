@@ -21,6 +21,8 @@ Inputs = tuple[Array, ...] | Mapping[str, Array] | Array
 Arguments = tuple[Any, ...] | Mapping[str, Any]
 Reference = str | Callable[..., Any]
 
+_EXTRAS = ("scale_a", "scale_b", "global_scale_a", "global_scale_b", "original_a", "original_b")
+
 
 def _as_tuple(value: Any) -> tuple[Array, ...]:
     """A list of numbers is one array, and a list of arrays is several."""
@@ -106,6 +108,9 @@ def _judge_text(
     got: Array, reference: str, inputs: Inputs, options: dict[str, Any], findings: list[Finding]
 ) -> Report:
     operands = {name: tensor_of(array, name) for name, array in _by_label(reference, inputs).items()}
+    if _is_name(reference, inputs):
+        extras = {name.upper(): array for name in _EXTRAS if (array := options.pop(name, None)) is not None}
+        operands |= {label: tensor_of(array, label.lower()) for label, array in extras.items()}
     outputs = _named(got if isinstance(got, tuple) else (got,))
     if operands.keys() & outputs.keys():
         raise InputError("an input cannot be named got")

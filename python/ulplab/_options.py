@@ -48,6 +48,12 @@ class JudgeOptions(CompareOptions, total=False):
     masked_rows: str | None
     reduction: str | None
     transpose_b: bool | None
+    scale_a: Array
+    scale_b: Array
+    global_scale_a: Array
+    global_scale_b: Array
+    original_a: Array
+    original_b: Array
     ref: str | None
 
 
@@ -81,6 +87,16 @@ class MatmulOptions(GeneratorOptions, total=False):
     k: Series | None
     save: Path | None
     probe: bool | None
+
+
+class QuantizeOptions(Options, total=False):
+    rule: Names | None
+    transpose: bool | None
+    activations: Array
+    got: Array
+    got_scales: Array
+    got_global_scale: Array
+    allow: Names | None
 
 
 class IeeeOptions(Options, total=False):

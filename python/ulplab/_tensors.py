@@ -4,7 +4,7 @@ import contextlib
 import copy
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,13 @@ FORMATS = {
     "bfloat16": "bf16",
     "float8_e4m3fn": "e4m3",
     "float8_e5m2": "e5m2",
+    "float8_e4m3fnuz": "e4m3fnuz",
+    "float8_e5m2fnuz": "e5m2fnuz",
+    "float8_e8m0fnu": "e8m0",
+    "float6_e2m3fn": "e2m3",
+    "float6_e3m2fn": "e3m2",
+    "float4_e2m1fn": "e2m1",
+    "float4_e2m1fn_x2": "e2m1x2",
 }
 
 # DLPack's name for the stream on which all of our work runs. A library that is given it makes that stream
@@ -33,6 +40,26 @@ class Tensor:
     layout: dict[str, Any]  # name, typed, whole, boolean, format, data, shape, strides and gpu.
     owner: object
     source: Array = None  # What the caller gave. Its values may move, so a later use must look again.
+
+
+@dataclass(frozen=True)
+class Stored:
+    codes: Array
+    format: str
+
+
+def stored(codes: Array, format: Dtype) -> Stored:  # noqa: A002
+    """An array of bytes, as the codes of a format of 8 bits or fewer. It goes wherever an array does.
+
+    "e2m1" has a code in each byte, and "e2m1x2" two, of which the first is the low nibble. "e2m3x4" and
+    "e3m2x4" have four in three bytes. Packed codes lie along the axis whose bytes are neighbours in memory.
+    """
+    name, choices = format_name(format), [name for name in FORMATS.values() if name.startswith("e")]
+    if name not in (choices := [*choices, "e2m3x4", "e3m2x4"]):
+        raise InputError(f"codes cannot be {name}; the choices are {', '.join(choices)}")
+    if dtype_name(getattr(codes, "dtype", "")) not in ("uint8", "int8"):
+        raise InputError("codes are an array of uint8")
+    return Stored(codes, name)
 
 
 def is_of(value: object, library: str, kind: str) -> bool:
@@ -139,12 +166,33 @@ def _from_cupy(array: Array) -> Tensor:
 
 def _from_jax(array: Array) -> Tensor:
     devices = array.block_until_ready().devices()
-    if _is_whole(array.dtype.name) or all(device.platform == "cpu" for device in devices):
+    is_narrow = array.dtype.name.startswith(("float4", "float6"))  # A device may pack those.
+    if _is_whole(array.dtype.name) or is_narrow or all(device.platform == "cpu" for device in devices):
         return _from_numpy(array)
     return _exported(array, array.dtype, True)
 
 
+def _from_stored(value: Stored) -> Tensor:
+    import numpy as np
+
+    codes = value.codes
+    if is_of(codes, "torch", "Tensor"):
+        codes = codes.cpu()
+    array = np.asarray(codes.get() if is_of(codes, "cupy", "ndarray") else codes)
+    place = {"data": array.ctypes.data, "shape": array.shape, "strides": array.strides, "gpu": None}
+    return Tensor(place | {"format": value.format, "typed": True}, array)
+
+
+def packed_axis(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """The one along which bytes are neighbours in memory, or else the last."""
+    along = [k for k, stride in enumerate(strides) if stride == 1]
+    longer = [k for k in along if shape[k] > 1]
+    return max(longer if along[-1:] != [len(shape) - 1] else along, default=max(len(shape) - 1, 0))
+
+
 def _adapter_for(value: Array) -> Callable[[Array], Tensor]:
+    if isinstance(value, Stored):
+        return _from_stored
     if is_of(value, "torch", "Tensor"):
         return _from_torch
     if is_of(value, "cupy", "ndarray"):
@@ -158,11 +206,14 @@ def tensor_of(value: Array, name: str) -> Tensor:
     except (ValueError, TypeError, AttributeError, BufferError, RuntimeError) as error:
         kind = MachineError if "out of memory" in str(error).lower() else InputError
         raise kind(f"{name} cannot be read: {error}") from None
-    return Tensor(tensor.layout | {"name": name}, tensor.owner, value)
+    axis = packed_axis(tensor.layout["shape"], tensor.layout["strides"])
+    return Tensor(tensor.layout | {"name": name, "packed_axis": axis}, tensor.owner, value)
 
 
 def copy_of(value: Array) -> Array:
     """With the same strides, since a kernel may be wrong about those alone."""
+    if isinstance(value, Stored):
+        return Stored(copy_of(value.codes), value.format)
     if is_of(value, "torch", "Tensor"):
         return copy.deepcopy(value.detach()).requires_grad_(value.requires_grad and value.is_leaf)
     library = next((sys.modules[name] for name in ("numpy", "cupy") if is_of(value, name, "ndarray")), None)

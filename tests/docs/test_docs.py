@@ -37,7 +37,12 @@ def shell(build, tmp_path):
         np.save(tmp_path / name, draw.normal(size=shape).astype(np.float32))
     x, w, b = (np.load(tmp_path / f"{name}.npy").astype(float) for name in "xwb")
     np.save(tmp_path / "h", np.float32([z * math.erfc(-z / math.sqrt(2)) / 2 for z in x @ w + b]))
-    header = json.dumps({"conv1.weight": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}}).encode()
+    scales = np.floor(np.log2(abs(w).max(-1))) - 8  # MXFP8's, for a block in each row.
+    np.save(tmp_path / "scales", (scales + 127).astype(np.uint8))
+    grid = np.array([(m / 8 + (e > 0)) * 2.0 ** (max(e, 1) - 7) for e in range(16) for m in range(8)])[:-1]
+    nearest = abs(abs(w / 2 ** scales[:, None])[..., None] - grid).argmin(-1)
+    np.save(tmp_path / "codes", (nearest + 128 * (w < 0)).astype(np.uint8))
+    header = json.dumps({"conv1.weight": {"dtype": "F32", "shape": [1, 2], "data_offsets": [0, 8]}}).encode()
     (tmp_path / "model.safetensors").write_bytes(
         struct.pack("<Q", len(header)) + header + struct.pack("<2f", 0.1, 3)
     )
@@ -123,7 +128,19 @@ def test_the_manuals_commands_run(expect_to_run, page):
         "ulplab-plot",
         *(
             f"ulplab {name}"
-            for name in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare", "all", "verify", "diff")
+            for name in (
+                "math",
+                "sum",
+                "ieee",
+                "lu",
+                "matmul",
+                "judge",
+                "compare",
+                "quantize",
+                "all",
+                "verify",
+                "diff",
+            )
         ),
     ],
 )

@@ -74,8 +74,8 @@ TEST(Context, HoldsASoundModeInEveryThreadAndGivesTheCallersBack) {
 TEST(Refusals, CoverWhatNoCommandLineCanSay) {
   const Input x = pasted("[1, 2]");
   for (const Settings& settings :
-       {Settings{.max_ulp = quiet_nan()}, Settings{.max_abs = -1}, Settings{.format = e2m1}}) {
-    EXPECT_THROW(compare::run({x}, {x}, {}, settings), InputError);
+       {Settings{.max_ulp = quiet_nan()}, Settings{.max_abs = -1}, Settings{.format = e8m0}}) {
+    EXPECT_THROW(compare::run({pasted("[1, 3]")}, {x}, {}, settings), InputError);
     EXPECT_THROW(judge::run({"softmax", {x}, {x}}, settings), InputError);
     EXPECT_THROW(sum::run({.arrays = {x}}, settings), InputError);
   }

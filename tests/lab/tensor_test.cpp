@@ -46,7 +46,7 @@ TEST(Tensor, IsCopiedOnlyIfItMustBe) {
 TEST(Tensor, ThatIsMalformedIsRefused) {
   const float one = 1;
   for (const Tensor& tensor : {Tensor{nullptr, f32, {1}},
-                               {&one, e2m1, {1}},
+                               {&one, {3, 4, 3, Specials::ieee}, {1}},
                                {&one, f32, {1, 1}, {1}},
                                {&one, f32, {1 << 20, 1 << 20}, {0, 0}}})
     EXPECT_THAT(refusal([&] { std::ignore = tensor.values(); }), HasSubstr("a tensor"));

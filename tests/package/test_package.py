@@ -54,7 +54,7 @@ def check_works(prefix, sources, work):
     assert [file.name for file in (prefix / "bin").iterdir() if not file.is_symlink()] == ["ulplab"]
     (work / "mine").symlink_to(prefix / "bin/ulplab-sum")
     assert run("./mine", "[1, 2]", **options).startswith("ulplab sum on")
-    for experiment in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare"):
+    for experiment in ("math", "sum", "ieee", "lu", "matmul", "judge", "compare", "quantize"):
         assert run(f"ulplab-{experiment}", "--help", **options) == run(
             "ulplab", experiment, "--help", **options
         )

@@ -13,7 +13,7 @@ from ulplab_plots.prose import apart, figure
 from ulplab_plots.records import BadInputError, load
 from ulplab_plots.report import Image, Section, report_html
 
-TOUR = ("compare", "ieee", "judge", "lu", "math", "matmul", "sum")
+TOUR = ("compare", "ieee", "judge", "lu", "math", "matmul", "quantize", "sum")
 
 
 @pytest.fixture(scope="module")

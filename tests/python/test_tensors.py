@@ -118,8 +118,50 @@ def test_what_is_no_tensor_is_refused(value, cause):
 
 
 def test_a_format_that_only_looks_like_ours_is_refused():
-    with pytest.raises(ulplab.InputError, match="float8_e4m3fnuz"):
-        ulplab.sum(np.ones(3, pytest.importorskip("ml_dtypes").float8_e4m3fnuz))
+    with pytest.raises(ulplab.InputError, match="float8_e4m3b11fnuz"):
+        ulplab.sum(np.ones(3, pytest.importorskip("ml_dtypes").float8_e4m3b11fnuz))
+
+
+NARROW = [
+    "float8_e4m3fnuz",
+    "float8_e5m2fnuz",
+    "float8_e8m0fnu",
+    "float6_e2m3fn",
+    "float6_e3m2fn",
+    "float4_e2m1fn",
+]
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_every_code_of_a_narrow_format_has_its_librarys_value(library, name, tmp_path, command):
+    if library.name == "torch" and not name.startswith("float8"):
+        pytest.skip("PyTorch has no such dtype")
+    if library.name == "jax" and name.startswith("float6"):
+        pytest.skip("JAX has no such dtype")
+    codes = np.arange(2 ** int(name[5]), dtype=np.uint8)
+    array = codes.view(getattr(pytest.importorskip("ml_dtypes"), name))
+    for given in (library.array(array), ulplab.stored(codes, array.dtype)):
+        report = ulplab.compare(given, array.astype(np.float64), max_abs=0)
+        assert (report.ok, report.rows[0]["format"]) == (
+            True,
+            name.split("_")[1].removesuffix("fnu").removesuffix("fn"),
+        )
+    if library.name == "numpy":
+        report.save(tmp_path / "r.json", tensors=True)
+        assert "NOT CHECKED" not in (verified := command("verify", "r.json")).stdout
+        assert verified.returncode == 0
+
+
+def test_packed_codes_lie_along_the_axis_that_is_contiguous(torch):
+    codes = torch.tensor([[0x21, 0x43], [0x65, 0xF7]], dtype=torch.uint8)
+    values = np.array([[0.5, 1, 1.5, 2], [3, 4, 6, -6]])
+    for pack in (lambda x: x.view(torch.float4_e2m1fn_x2), lambda x: ulplab.stored(x, "e2m1x2")):
+        assert ulplab.compare(pack(codes), values, max_abs=0).ok
+        assert ulplab.compare(pack(codes[:, :1]), values[:, :2], max_abs=0).ok
+    assert ulplab.compare(codes.view(torch.float4_e2m1fn_x2).T, values.T, max_abs=0).ok
+    assert ulplab.compare(ulplab.stored(np.uint8([0x08, 0x04, 0xE1]), "e2m3x4"), [1, 2, 2, -4], max_abs=0).ok
+    with pytest.raises(ulplab.InputError, match="if they are packed, it is e2m1x2"):
+        ulplab.sum(ulplab.stored(codes, "e2m1"))
 
 
 def test_pytorchs_lazy_negation_and_gradients(torch):

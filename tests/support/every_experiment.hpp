@@ -4,6 +4,7 @@
 #include "experiments/judge/judge.hpp"
 #include "experiments/lu/lu.hpp"
 #include "experiments/matmul/matmul.hpp"
+#include "experiments/quantize/quantize.hpp"
 #include "experiments/sum/sum.hpp"
 #include "tests/support/inputs.hpp"
 
@@ -18,6 +19,7 @@ inline Json every_experiment(const Input& a, const Input& b, const Settings& set
       timeless_rows(lu::run({.matrix = b, .strategies = {"partial"}}, settings)),
       timeless_rows(matmul::run({.arrays = {a, b}, .start = b, .modes = {"fma", "h100-bf16"}}, settings)),
       timeless_rows(judge::run({"softmax", {b}, {a}}, settings)),
+      timeless_rows(quantize::run({.array = a, .schemes = {"fp8-row", "nvfp4"}, .activations = b}, settings)),
       timeless_rows(compare::run({a}, {b}, {.tolerance = Tolerance{1e-3, 0}}, settings))};
 }
 

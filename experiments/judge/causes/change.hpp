@@ -38,6 +38,7 @@ struct Change {
   bool sibling = false;      // Another function, which no rounding of the reference's can imitate.
   bool masks = false;        // A row that it hides whole may hold anything.
   const char* lead = "as if ";
+  Json facts = Json::object();          // More fields of the cause.
   const graph::Trial* trial = nullptr;  // Of another reference, in the place of this one.
 };
 
@@ -107,10 +108,18 @@ void round_as_written(const Outline& outline, Variant& variant);
 // Gives each step the range of its working format.
 void limit_range(const Outline& outline, Variant& variant);
 
+// scales.cpp
+class Sample;
+Changes wrong_scales(const Sample& sample);
+Changes misread_scales(const Outline& outline);
+Changes swapped_nibbles(const Outline& outline);
+Changes overflowing_runs(const Outline& outline);
+
 // indexing.cpp
 Changes dropped_terms(const Outline& outline);
 Changes miscounted_terms(const Outline& outline);
 Changes misplaced_operands(const Outline& outline);
+void add_misplacements(const Outline& outline, int index, Changes& changes);
 Changes crossed_broadcasts(const Outline& outline);
 
 // `shifts` are distances at which the output's failing elements were found in the truth.

@@ -169,44 +169,49 @@ Changes miscounted_terms(const Outline& outline) {
   return changes;
 }
 
+void add_misplacements(const Outline& outline, int index, Changes& changes) {
+  const Node& node = outline.at(index);
+  for (size_t axis = 0; axis < node.shape.size(); ++axis) {
+    if (node.shape[axis] == 1) continue;
+    add_moves_along(outline, {index}, axis, changes);
+    // One wrong offset serves both of two tables, such as the cosines and the sines.
+    for (const int other : outline.steps) {
+      if (other > index && outline.at(other).kind == Kind::input && outline.at(other).shape == node.shape)
+        add_moves_along(outline, {index, other}, axis, changes);
+    }
+  }
+  if (node.shape.size() < 2 || node.shape.back() == 1 || node.shape.end()[-2] == 1) return;
+  const u64 rows = node.shape.end()[-2];
+  const u64 columns = node.shape.back();
+  const graph::Move move = [=](u64 own) {
+    return own - (own % (rows * columns)) + (own % columns * rows) + (own / columns % rows);
+  };
+  changes.push_back(fixed("indexing", index, 2, outline.name({index}) + " were read transposed",
+                          [=](Variant& variant) { variant.move({index}, move); }));
+  for (const u64 stride : {columns - 1, columns + 1}) {
+    const graph::Move strided = [=, size = node.size()](u64 own) {
+      const u64 from = (own / columns * stride) + (own % columns);
+      return from < size ? std::optional(from) : std::nullopt;
+    };
+    changes.push_back(fixed(
+        "indexing", index, 4,
+        fmt::format("{} were read with a row stride of {}, for {}", outline.name({index}), stride, columns),
+        [=](Variant& variant) { variant.move({index}, strided); }));
+  }
+  for (u64 tile = 8; tile < std::min(rows, columns) && tile <= 128; tile *= 2) {
+    changes.push_back(
+        fixed("indexing", index, 3,
+              fmt::format("{0} were read transposed within tiles of {1} by {1}", outline.name({index}), tile),
+              [=](Variant& variant) { variant.move({index}, transposed_tiles(rows, columns, tile)); }));
+  }
+}
+
 Changes misplaced_operands(const Outline& outline) {
   Changes changes;
   for (const int index : outline.trial().plan().order) {
-    const Node& node = outline.at(index);
-    if (node.kind != Kind::input && !(node.kind == Kind::sum && outline.varies(index))) continue;
-    for (size_t axis = 0; axis < node.shape.size(); ++axis) {
-      if (node.shape[axis] == 1) continue;
-      add_moves_along(outline, {index}, axis, changes);
-      // One wrong offset serves both of two tables, such as the cosines and the sines.
-      for (const int other : outline.steps) {
-        if (other > index && outline.at(other).kind == Kind::input && outline.at(other).shape == node.shape)
-          add_moves_along(outline, {index, other}, axis, changes);
-      }
-    }
-    if (node.shape.size() < 2 || node.shape.back() == 1 || node.shape.end()[-2] == 1) continue;
-    const u64 rows = node.shape.end()[-2];
-    const u64 columns = node.shape.back();
-    const graph::Move move = [=](u64 own) {
-      return own - (own % (rows * columns)) + (own % columns * rows) + (own / columns % rows);
-    };
-    changes.push_back(fixed("indexing", index, 2, outline.name({index}) + " were read transposed",
-                            [=](Variant& variant) { variant.move({index}, move); }));
-    for (const u64 stride : {columns - 1, columns + 1}) {
-      const graph::Move strided = [=, size = node.size()](u64 own) {
-        const u64 from = (own / columns * stride) + (own % columns);
-        return from < size ? std::optional(from) : std::nullopt;
-      };
-      changes.push_back(fixed(
-          "indexing", index, 4,
-          fmt::format("{} were read with a row stride of {}, for {}", outline.name({index}), stride, columns),
-          [=](Variant& variant) { variant.move({index}, strided); }));
-    }
-    for (u64 tile = 8; tile < std::min(rows, columns) && tile <= 128; tile *= 2) {
-      changes.push_back(fixed(
-          "indexing", index, 3,
-          fmt::format("{0} were read transposed within tiles of {1} by {1}", outline.name({index}), tile),
-          [=](Variant& variant) { variant.move({index}, transposed_tiles(rows, columns, tile)); }));
-    }
+    const Kind kind = outline.at(index).kind;
+    if (kind == Kind::input || (kind == Kind::sum && outline.varies(index)))
+      add_misplacements(outline, index, changes);
   }
   return changes;
 }

@@ -95,13 +95,14 @@ const Screened& Inquiry::screen(Window window, std::span<const Known> known) {
                                    SuspectChanges(suspects_, output, window).changes);
 }
 
-std::optional<Json> Inquiry::causes(u64 worst) const {
+std::optional<Json> Inquiry::causes(std::span<const u64> worst) const {
   const size_t output = subject_->output;
   const std::optional<graph::Boxes> boxes = boxes_of(*problem_, output, searching);
   if (!boxes) return std::nullopt;
-  const Window window = screened_.drifts.empty() ? boxes->holding(worst) : screened_window_;
+  const Window window = screened_.drifts.empty() ? boxes->holding(worst[0]) : screened_window_;
   Sample sample(*problem_->written(), *subject_, problem_->shapes[output], window, model_);
   sample.run_replays();
+  sample.worst = worst;
   const Window wider = boxes_of(*problem_, output, confirming).value().holding(window.first);
   const SuspectChanges suspects(suspects_, output, window);
   const std::vector<Candidate> found =

@@ -25,8 +25,9 @@ class Inquiry {
   // Of an output that is within its limits, with what is known of that window.
   const Screened& screen(Window window, std::span<const Known> known);
 
-  // Of a systematic error, or else of the failure around this element. Nothing if no search can be made.
-  [[nodiscard]] std::optional<Json> causes(u64 worst) const;
+  // Of a systematic error, or else of the failure around the first of these elements, which are the worst.
+  // Nothing if no search can be made.
+  [[nodiscard]] std::optional<Json> causes(std::span<const u64> worst) const;
 
  private:
   const Problem* problem_;

@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include "experiments/math/true_function.hpp"
+#include "lab/names.hpp"
 #include "lab/number_text.hpp"
+#include "lab/numeric/quantiser.hpp"
 
 namespace ulplab::judge {
 namespace {
@@ -41,7 +43,9 @@ Notation notation_of(const Node& node) {
     case Kind::put: return {"put"};
     case Kind::scatter_add: return {"scatter_add"};
     case Kind::iota: return {"iota"};
-    case Kind::call: return {math::meaning_name(node.function)};
+    case Kind::call:
+      return {is_quantiser(node.function) ? name_of(quantiser_format(node.function))
+                                          : math::meaning_name(node.function)};
     case Kind::input:
     case Kind::constant:
     case Kind::copy:

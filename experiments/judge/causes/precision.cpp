@@ -260,7 +260,10 @@ Changes range_faults(const Outline& outline, bool has_specials) {
       Change& change =
           changes.emplace_back(rounding({{index}}, {format}, 2 * static_cast<double>(changes.size()), ""));
       change.kind = "overflow";
-      change.text = fmt::format("{} overflowed in {}", outline.name({index}), name_of(format));
+      change.text = fmt::format("{} overflowed in {}{}", outline.name({index}), name_of(format),
+                                outline.at(index).scaled && outline.graph().reads_inputs(outline.at(index))
+                                    ? ", before it was scaled"
+                                    : "");
     }
   }
   for (const int index : outline.steps) {

@@ -79,6 +79,7 @@ class Sample {
   std::vector<bool> part;    // Empty unless the failures keep to some rows, columns or tile.
   double failing_share = 0;  // Of the elements, those that are off by over three units.
   bool has_wrong_specials = false;
+  std::span<const u64> worst;  // Of the whole output's elements.
 
  private:
   void find_part(const std::vector<bool>& failing);

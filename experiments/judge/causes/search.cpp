@@ -82,7 +82,12 @@ class Search {
       return misplaced_results(outline, sample_->shape, shifts_of(*sample_, around));
     };
     const std::array<std::function<void()>, 8> stages{
-        [&] { add(range_faults(outline, sample_->has_wrong_specials)); },
+        [&] {
+          add(range_faults(outline, sample_->has_wrong_specials));
+          if (sample_->has_wrong_specials) with(overflowing_runs);
+          add(wrong_scales(*sample_));
+          with(swapped_nibbles, misread_scales);
+        },
         [&] {
           runner_.limits_range = sample_->has_wrong_specials;
           add(suspects);
@@ -381,6 +386,7 @@ Json cause_json(const Sample& sample, const Candidate& candidate) {
             {"explained", candidate.explained},
             {"elements", sample.size()}};
   if (candidate.parameters.size() == 1) json["value"] = figure(candidate.parameters[0]);
+  json.update(change.facts);
   if (change.format) json["format"] = name_of(*change.format);
   if (candidate.local) json["part"] = sample.part_text();
   if (const Json line = change.trial == nullptr ? outline.line(outline.uncast(change.step)) : Json();

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "kernels/matmul/cards.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
 
@@ -66,11 +67,12 @@ class Chance {
       wide.rewrite(index).exact = true;
       if (kind == Kind::stored) wide.rewrite(index).kind = Kind::copy;
     }
+    const Model wide_model{.accumulate = add_fp8_units() ? graph::Type(f32) : std::nullopt};
     constexpr size_t wide_replays = 2;
     std::array<std::vector<double>, wide_replays> small;
     parallel_for(errors_.size() + small.size(), 1, [&](size_t k) {
       (k < small.size() ? small.at(k) : errors_.at(k - small.size())) =
-          k < small.size() ? trial.replay(wide, {}, k, sample.truth)
+          k < small.size() ? trial.replay(wide, wide_model, k, sample.truth)
                            : trial.replay(unrounded, sample.model, k - small.size(), sample.truth);
     });
     for (size_t i = 0; i < sample.size(); ++i) coherent_[i] = 3 * std::hypot(small[0][i], small[1][i]);
@@ -126,6 +128,31 @@ class Chance {
     return all;
   }
 
+  // An FP8 unit's noise is large, and its bias far smaller, since most terms have no bits to lose. So the
+  // bias is that of the two such units on this data. Their sum leaves room for another order. Gives whether
+  // there is any.
+  bool add_fp8_units() {
+    const Outline& outline = sample_->outline;
+    std::vector variants(2, sample_->trial.unchanged());
+    for (const int index : outline.steps) {
+      const graph::StepErrors errors = errors_of(outline.graph(), outline.at(index), sample_->model);
+      for (size_t k = 0; errors.in_fp8_unit() && k < variants.size(); ++k) {
+        matmul::Unit unit = unit_of(k == 0 ? matmul::h100 : matmul::ada, e4m3);
+        unit.input = errors.factors[0].format;
+        variants[k].add_again(index, [=, length = outline.at(index).length()](const Site& site) {
+          parallel_for(site.values.size(), 64, [&](size_t row) {
+            site.values[row] = matmul::unit_sum(
+                unit, length, static_cast<size_t>(errors.unit_run),
+                [&](size_t i) { return std::pair(site.terms[0](row, i), site.terms[1](row, i)); });
+          });
+        });
+      }
+    }
+    if (variants[0].added_again.empty()) return false;
+    for (const Variant& variant : variants) shifts_.push_back(errors_under({variant}, {})[0]);
+    return true;
+  }
+
   // A kernel may multiply by the reciprocal of a divisor, and round that. A rounded constant also changes the
   // roundings after it, so the steps are rounded in three ways: with no constant rounded, and with all.
   void add_shifts() {
@@ -147,7 +174,7 @@ class Chance {
     }
     if (alone.empty()) ways.erase(ways.begin() + 1, ways.end());
     for (Variant& way : ways) round_as_written(outline, way);
-    shifts_ = errors_under(alone, {});
+    std::ranges::move(errors_under(alone, {}), std::back_inserter(shifts_));
     ways_ = errors_under(ways, {sample_->format});
   }
 

@@ -1,5 +1,5 @@
 // numpy.matmul
-#include "experiments/judge/definition.hpp"
+#include "experiments/judge/product.hpp"
 
 namespace ulplab::judge {
 
@@ -7,11 +7,13 @@ Operation matmul_operation() {
   const auto problem_for = [](const Question& question) {
     const LabelledArray& a = question.inputs[0];
     const LabelledArray& b = question.inputs[1];
-    Definition graph(question);
-    const Value right = question.choices["transpose_b"] ? transposed(graph.inputs()[1]) : graph.inputs()[1];
-    if (a.shape.back() != transposed(right).shape().back()) {
+    const bool transposed_b = question.choices["transpose_b"];
+    const auto length = [&](bool last) {
+      return last || b.shape.size() < 2 ? b.shape.back() : b.shape.end()[-2];
+    };
+    if (a.shape.back() != length(transposed_b)) {
       refuse_shapes(a, b,
-                    a.shape.back() == right.shape().back()
+                    a.shape.back() == length(!transposed_b)
                         ? "with B transposed they would, as `transpose_b` chooses"
                         : "A's rows must be as long as B's columns");
     }
@@ -19,9 +21,10 @@ Operation matmul_operation() {
       return Extents(shape.begin(), shape.end() - std::min<i64>(2, std::ssize(shape)));
     };
     common_shape(a, batch(a.shape), b, batch(b.shape));
-    return graph.problem(graph.matmul(graph.x(), right));
+    return product_problem(question, transposed_b,
+                           [](Definition& /*graph*/, const Value& product) { return product; });
   };
-  return {"matmul", {"A", "B"}, 2, {{"transpose_b", false}}, problem_for};
+  return {"matmul", {"A", "B"}, 2, {{"transpose_b", false}}, problem_for, {}, true};
 }
 
 }  // namespace ulplab::judge

@@ -1,6 +1,6 @@
 """The report's questions, and their answers from the records. One module answers one question."""
 
-from ulplab_plots.chapters import elimination, ieee, intrinsics, outputs, products, reductions
+from ulplab_plots.chapters import elimination, ieee, intrinsics, outputs, products, quantisation, reductions
 from ulplab_plots.chapters.statement import Chapter
 from ulplab_plots.records import Record
 
@@ -10,6 +10,7 @@ CHAPTERS = (
     (("ieee",), ieee.chapter),
     (("lu",), elimination.chapter),
     (("matmul",), products.chapter),
+    (("quantize",), quantisation.chapter),
     (("judge", "compare"), outputs.chapter),
 )
 EXPERIMENTS = [experiment for experiments, _ in CHAPTERS for experiment in experiments]

@@ -3,17 +3,13 @@
 import math
 
 from ulplab_plots.chapters.statement import Chapter, Statement, best
-from ulplab_plots.matmul_figures import data_name, last_product, relative_error, sweeps
+from ulplab_plots.matmul_figures import data_name, is_model, last_product, relative_error, sweeps
 from ulplab_plots.prose import bounds_kept, code, counted, figure
 from ulplab_plots.records import Record, Row, printable
 
 
-def _is_model(row: Row) -> bool:
-    return bool(row["subject"].startswith("h100"))
-
-
 def _mode(row: Row) -> str:
-    return code(row["subject"]) + " (a model in software)" * _is_model(row)
+    return code(row["subject"]) + " (a model in software)" * is_model(row)
 
 
 def _error(row: Row, part: str) -> str:
@@ -61,7 +57,7 @@ def _probes(record: Record) -> Statement | None:
     if not rows:
         return None
     explained = sum(row["details"]["unexplained"] == 0 for row in rows)
-    units = [row for row in rows if not _is_model(row)]
+    units = [row for row in rows if not is_model(row)]
     kinds = [
         (len(units), "matrix instruction", ""),
         (len(rows) - len(units), "model in software", "models in software"),

@@ -109,7 +109,8 @@ def kernel_gradients(
 
 def _limits(dtype: Any) -> Any:
     """None if it is not floating."""
-    own = getattr(torch, dtype_name(dtype), None)
+    # PyTorch knows no limits of packed FP4, and e5m2 is as surely narrower than any output.
+    own = getattr(torch, dtype_name(dtype).replace("float4_e2m1fn_x2", "float8_e5m2"), None)
     return torch.finfo(own) if own is not None and own.is_floating_point else None
 
 

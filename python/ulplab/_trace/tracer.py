@@ -19,11 +19,12 @@ from ulplab._trace.listing import View, formula, given, number
 from ulplab._trace.movements import MOVEMENTS
 from ulplab._trace.opaque import doubted, opaque
 from ulplab._trace.products import with_own_gradient
+from ulplab._trace.scaled import SCALED
 from ulplab._trace.storages import Storages
 
 __tracebackhide__ = True
 
-_RULES = FORMULAS | MOVEMENTS
+_RULES = FORMULAS | MOVEMENTS | SCALED
 
 # How a decomposition or another overload says that it does not cover a call.
 _REFUSALS = (RuntimeError, AssertionError, TypeError, IndexError, ZeroDivisionError, AttributeError)

@@ -32,22 +32,50 @@ const Mode& mode_named(const char* name) { return choose_from("mode", name, mode
 
 TEST(TensorModel, ReproducesEveryRecordedRow) {
   SKIP_WITHOUT_SHARED_DATA();
-  for (const auto& [name, format] :
-       {std::pair("fp16", f16), {"bf16", bf16}, {"tf32", tf32}, {"e4m3", e4m3}, {"e5m2", e5m2}}) {
-    const std::vector<TsvRow> rows = read_shared_tsv(fmt::format("data/h100_tensor_core/h100_{}.tsv", name));
-    EXPECT_EQ(rows.size(), 600);
-    for (const TsvRow& row : rows) {
-      const Operands operands{row_of_bits(row.at("a")), row_of_bits(row.at("b")), row_of_bits(row.at("c"))};
-      ASSERT_EQ(bits_of(simulate(h100_unit(format), operands)[0]),
-                bits_of(row_of_bits(row.at("d_fp32")).all()[0]))
-          << name << " " << row.at("a");
+  const std::map<std::string, Card> cards{
+      {"v100", v100}, {"a100", a100}, {"ada", ada}, {"h100", h100}, {"b200", b200}};
+  size_t checked = 0;
+  for (const auto& [card, parameters] : cards) {
+    for (const auto& [name, format] :
+         {std::pair("fp16", f16), {"bf16", bf16}, {"tf32", tf32}, {"e4m3", e4m3}, {"e5m2", e5m2}}) {
+      if (std::ranges::count(modes, card + "-" + name_of(format), &Mode::name) == 0) continue;
+      const char* const folder = card == "h100" ? "h100_tensor_core" : "tensor_cores";
+      for (const TsvRow& row : read_shared_tsv(fmt::format("data/{}/{}_{}.tsv", folder, card, name))) {
+        for (const Format result : {f32, f16}) {
+          const auto recorded = row.lower_bound(result == f32 ? "d_fp32" : "d_fp16");
+          if (result == f16 && !recorded->first.starts_with("d_fp16")) continue;
+          const double c = round_to(result, row_of_bits(row.at("c")).all()[0]).value;
+          const Operands operands{row_of_bits(row.at("a")), row_of_bits(row.at("b")), row_of({c})};
+          ASSERT_EQ(bits_of(simulate(unit_of(parameters, format, result), operands)[0]),
+                    bits_of(row_of_bits(recorded->second).all()[0]))
+              << card << " " << name << " " << recorded->first << " " << row.at("a");
+          ++checked;
+        }
+      }
     }
+  }
+  // The H100 has 600 rows in five formats, and the others 300 in fourteen. Nine files have f16 results too.
+  EXPECT_EQ(checked, (6 * 600) + (22 * 300));
+}
+
+TEST(TensorProbe, TellsEachKnownModelFromThoseOfOtherParameters) {
+  for (const Mode& mode : modes) {
+    if (mode.method != Method::model || mode.result != f32) continue;
+    std::vector<std::string> same;
+    for (const Mode& other : modes) {
+      if (other.method == Method::model && other.unit() == mode.unit()) same.emplace_back(other.name);
+    }
+    std::vector<std::string> found;
+    for (const Row row = probe_row(mode, {}); const Json& model : row.details["models"])
+      found.push_back(model["mode"]);
+    EXPECT_EQ(found, same) << mode.name;
   }
 }
 
 TEST(TensorModel, CutsEachTermAndThenTheSum) {
   const auto dot = [](Format format, const std::vector<double>& a, double c) {
-    return simulate(h100_unit(format), {row_of(a), row_of(std::vector<double>(a.size(), 1)), row_of({c})})[0];
+    return simulate(unit_of(h100, format),
+                    {row_of(a), row_of(std::vector<double>(a.size(), 1)), row_of({c})})[0];
   };
   EXPECT_EQ(dot(bf16, {0x1p-25, 0x1p-25, 0x1p-25, 0x1p-25}, 1), 1 + 0x1p-23);
   EXPECT_EQ(dot(bf16, std::vector<double>(16, 0x1.fep-26), 1), 1);
@@ -79,7 +107,7 @@ TEST(TensorProbe, FindsTheParametersOfAnyUnit) {
 
 TEST(TensorProbe, FindsTheLeastExponentOfAlignment) {
   for (const int least : {-126, -132, -133, -134, -145}) {
-    Unit unit = h100_unit(tf32);
+    Unit unit = unit_of(h100, tf32);
     unit.least_exponent = least;
     EXPECT_EQ(probe([&](const Operands& operands) { return simulate(unit, operands); }, tf32)
                   .findings["least_exponent"],
@@ -100,13 +128,13 @@ TEST(TensorProbe, SeesThatAChainOfFmasIsNoMatrixUnit) {
 
 TEST(TensorEdges, TellEachParameterFromItsNeighbours) {
   const Operands edges = edge_cases(bf16, 200, 1);
-  const u64 right = simulate(h100_unit(bf16), edges).hash();
+  const u64 right = simulate(unit_of(h100, bf16), edges).hash();
   for (const auto& change : std::vector<std::function<void(Unit&)>>{
            [](Unit& u) { u.block = 8; }, [](Unit& u) { ++u.alignment_bits; },
            [](Unit& u) { u.normalised = true; }, [](Unit& u) { u.subnormal_at_emin = false; },
            [](Unit& u) { u.flushes_results = true; }, [](Unit& u) { u.saturates = true; },
            [](Unit& u) { u.least_exponent = -126; }}) {
-    Unit unit = h100_unit(bf16);
+    Unit unit = unit_of(h100, bf16);
     change(unit);
     EXPECT_NE(simulate(unit, edges).hash(), right);
   }
@@ -137,11 +165,16 @@ TEST_F(GpuProduct, TheModelEqualsTheInstructionsOnTenMillionCases) {
   SKIP_UNLESS_HOPPER();
   on_gpu.seed = 2;
   for (const Mode& mode : modes) {
-    if (!mode.is_instruction() || !is_modelled(mode)) continue;
+    if (!mode.is_instruction()) continue;
     const Row row = probe_row(mode, on_gpu);
     EXPECT_GE(row.count, 10'000'000);
+    EXPECT_EQ(std::ranges::count(row.details["models"], Json("H100"),
+                                 [](const Json& model) { return model["gpu"]; }),
+              1)
+        << as_json(row);
+    if (!is_modelled(mode)) continue;
     EXPECT_EQ(row.verdict(), Verdict::pass) << as_json(row);
-    const Unit model = h100_unit(mode.input);
+    const Unit model = unit_of(h100, mode.input);
     EXPECT_EQ(row.details["least_exponent"],
               mode.input.emin() == f32.emin() ? Json(model.least_exponent) : Json());
   }

@@ -1,0 +1,24 @@
+// Whether an FP8 product was added up in the tensor core all the way, or moved to f32 now and then.
+#pragma once
+
+#include "experiments/judge/replays.hpp"
+
+namespace ulplab::judge {
+
+struct Accumulation {
+  const Recipe* recipe;
+  double explained;  // The share of the output's distance from an f32 sum that the recipe removes.
+  u64 elements;
+
+  [[nodiscard]] bool is_fast() const { return recipe->promotion == graph::endless_run; }
+
+  // A row's details.accumulation, and an entry of its details.causes.
+  [[nodiscard]] Json json() const;
+  [[nodiscard]] Json cause() const;
+};
+
+// Libraries apply their scales in different orders, so it goes by nearness, and not by the very bits. Nothing
+// unless one way is far nearer than the others.
+std::optional<Accumulation> accumulation_of(const Problem& problem, const Subject& subject, Replays& replays);
+
+}  // namespace ulplab::judge
