@@ -39,7 +39,7 @@ std::string question_text(const Json& row) {
   if (parts.size() > 8) parts = {parts[0], parts[1], parts[2], fmt::format("and {} more", parts.size() - 3)};
   std::string text = fmt::format("{} of {}", reference_name(row), fmt::join(parts, ", "));
   for (const char* key :
-       {"ref", "axis", "ddof", "eps", "scale", "window", "softcap", "operands", "accumulate"}) {
+       {"ref", "axis", "ddof", "eps", "scale", "window", "softcap", "operands", "accumulate", "promote"}) {
     const Json value = params.value(key, Json());
     if (value.is_null() || (value.is_string() && value == reference_name(row)) ||
         (value.is_array() && asked["details"]["inputs"][0]["shape"].size() == 1))
@@ -73,6 +73,11 @@ std::string diagnosis_text(const Json& row) {
   if (details.contains("near_tie"))
     return "some places differ where the values nearly tie, and rounding may have chosen them. Judge the "
            "values.";
+  if (details.contains("blurred_codes"))
+    return "this reference cannot tell. Its 16-bit steps may change so many codes that not quantising at all "
+           "would "
+           "pass,\n  and the output does not round just as it does. Work in f32 up to the step that "
+           "quantises, or as the kernel does.";
   if (details.contains("no_power")) {
     const Json& blind = details["no_power"];
     return fmt::format(
@@ -90,6 +95,8 @@ std::string diagnosis_text(const Json& row) {
     return fmt::format(
         "each element is within its limit, but together they are off by {} times what chance gives.",
         figure_text(details["systematic"]["spreads"], 3));
+  if (details.value("accumulation", Json::object()).contains("forbidden"))
+    return "each element is within its limit, but the sums were not added up as was demanded.";
   if (!details["grade"].is_null())
     return fmt::format("it is only {}, and the grade {} was demanded.", grade_text(details["grade"]),
                        row["params"].value("like", "eager"));

@@ -76,7 +76,7 @@ std::string own_quantiser_text(const Json& row) {
   const Json& verdict = row["bounds"].back()["verdict"];
   std::string text;
   if (verdict == "undecided") {
-    text = "undecided: no block is finite, so nothing could be checked.\n";
+    text = "undecided: no block has finite values and a finite scale, so nothing could be checked.\n";
   } else if (verdict == "fail") {
     text = fmt::format("FAIL: it departs from {}.\n", row.value("subject", ""));
   } else {
@@ -106,6 +106,7 @@ std::string own_quantiser_text(const Json& row) {
         fmt::format("  Its global scale is {}, where the largest magnitude would give {}.\n",
                     figure_text(details["global_scale"], 6), figure_text(details["usual_global_scale"], 6));
   if (row["verdict"] == "fail" && verdict != "fail") text += "  FAIL: it breaks --max-abs.\n";
+  if (verdict == "undecided" || details["relative_l2"].is_null()) return text + blocks_text(row);
   return text + blocks_text(row) +
          fmt::format("  Its relative L2 error is {}, with {} clipped and {} flushed.\n",
                      figure_text(details["relative_l2"], 3), percent_text(details["clipped_share"]),

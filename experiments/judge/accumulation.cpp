@@ -19,7 +19,7 @@ Json Accumulation::cause() const {
                        is_fast() ? "the whole sum" : fmt::format("each sum of {} terms", recipe->promotion))},
           {"explained", explained},
           {"elements", elements},
-          {"format", name_of(recipe->unit.value().input)}};
+          {"format", name_of(recipe->format.value_or(e4m3))}};
 }
 
 std::optional<Accumulation> accumulation_of(const Problem& problem, const Subject& subject,

@@ -11,6 +11,8 @@ struct Accumulation {
   u64 elements;
 
   [[nodiscard]] bool is_fast() const { return recipe->promotion == graph::endless_run; }
+  // It accounts for nearly all of the error, and the options do not allow it.
+  [[nodiscard]] bool is_fault() const { return !recipe->conforming && explained > 0.9; }
 
   // A row's details.accumulation, and an entry of its details.causes.
   [[nodiscard]] Json json() const;

@@ -4,6 +4,31 @@
 
 namespace ulplab::judge {
 
+namespace {
+
+// Libraries differ on whether a result beyond FP8's range saturates, so that follows the output under test.
+bool saturates(const Array& got) {
+  bool reaches = false;
+  for (size_t i = 0; got.format().bits() == 8 && i < got.size(); ++i) {
+    if (!is_finite(got[i])) return false;
+    reaches |= magnitude(got[i]) == got.format().max_finite();
+  }
+  return reaches;
+}
+
+// It takes the place of a last step that quantises to that format.
+Value saturated(Value x, Format format) {
+  graph::Builder& builder = *x.builder;
+  if (const graph::Node node = builder.node_of(x); is_quantiser(node.function)) {
+    if (node.stored != format) return x;
+    x.view.node = builder.whole(x.seen_as(node.operands[0])).view.node;
+  }
+  const Value below = builder.elementwise(Kind::minimum, {x, builder.constant(format.max_finite())});
+  return builder.elementwise(Kind::maximum, {below, builder.constant(-format.max_finite())});
+}
+
+}  // namespace
+
 // A mask's format says nothing of the kernel's, and nor does a scale that was saved as f64.
 Definition::Definition(const Question& question) : question_(&question) {
   scales_first = question.choices.contains("operands");
@@ -50,7 +75,9 @@ std::unique_ptr<Problem> Definition::pose(std::span<const Value> outputs, bool a
   std::vector<int> nodes;
   std::vector<Extents> shapes;
   for (const Value& output : outputs) {
-    nodes.push_back(whole(output).view.node);
+    const auto subject = std::ranges::find(question_->subjects, nodes.size(), &Subject::output);
+    const bool clamps = subject != question_->subjects.end() && saturates(subject->got);
+    nodes.push_back(whole(clamps ? saturated(output, subject->got.format()) : output).view.node);
     shapes.push_back(output.shape());
   }
   std::vector<int> roots = nodes;

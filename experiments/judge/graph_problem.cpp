@@ -151,6 +151,7 @@ class GraphProblem final : public Problem {
   [[nodiscard]] Steps steps(size_t output) const override {
     Steps found{.narrowest = graph_.nodes[outputs_[output]].narrowest};
     bool counts = false;
+    std::set<int> blurred;  // By a narrow rounding.
     for (const int index : graph_.needed({&outputs_[output], 1})) {
       const graph::Node& node = graph_.nodes[index];
       counts |= node.kind == Kind::iota;
@@ -164,6 +165,12 @@ class GraphProblem final : public Problem {
       found.sums |= eager.rounds && (is_accumulation(node.kind) || node.kind == Kind::scatter_add);
       found.narrow |= eager.narrows || eager.working != fused.working ||
                       (node.scaled && (eager.factors[0].rounded || eager.factors[1].rounded));
+      if (eager.narrows || std::ranges::any_of(node.operands, [&](const graph::View& view) {
+            return blurred.contains(view.node);
+          }))
+        blurred.insert(index);
+      found.blurs_codes |= blurred.contains(index) &&
+                           (is_quantiser(node.function) || is_one_of(node.function, Real::rint, Real::round));
       if (node.kind == Kind::opaque && std::ranges::count(found.opaque, node.text) == 0)
         found.opaque.push_back(node.text);
     }
@@ -188,7 +195,7 @@ class GraphProblem final : public Problem {
     traits.unit = model.operands.value_or(traits.input);
     for (const int index : graph_.needed({&outputs_[output], 1})) {
       const graph::Node& node = graph_.nodes[index];
-      const graph::StepErrors errors = errors_of(graph_, node, {false, model.operands, model.accumulate});
+      const graph::StepErrors errors = errors_of(graph_, node, model.at_grade(false));
       if (errors.rounds && errors.working == f64) traits.working = f64;
       if (!errors.rounds || !is_accumulation(node.kind)) continue;
       if (!node.inner) traits.length = node.length();

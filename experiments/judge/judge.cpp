@@ -15,7 +15,10 @@ Terms terms_of(const Options& options) {
   };
   const std::vector<std::string> names(grade_names.begin(), grade_names.end());
   const auto like = static_cast<Grade>(choose("grade", options.choices.value("like", "eager"), names));
-  return {like, {like == Grade::eager, format("operands"), format("accumulate")}, options.tolerance};
+  return {like,
+          {like == Grade::eager, format("operands"), format("accumulate"),
+           options.choices.value("promote", array_limit)},
+          options.tolerance};
 }
 
 void check_shape(const Input& got, const Extents& shape, const Options& options, const Question& question) {

@@ -17,8 +17,8 @@ Format Question::input_format() const {
 }
 
 bool Operation::takes(const std::string& choice) const {
-  static constexpr auto general =
-      std::to_array<std::string_view>({"like", "operands", "accumulate", "memory", "work_limit", "suspects"});
+  static constexpr auto general = std::to_array<std::string_view>(
+      {"like", "operands", "accumulate", "promote", "memory", "work_limit", "suspects"});
   return choices.contains(choice) ||
          std::ranges::count(more_choices, choice) + std::ranges::count(general, choice) > 0;
 }

@@ -48,6 +48,7 @@ struct Steps {
       false;  // Some product may round one, or its terms, to fewer bits, even in a fused kernel.
   bool sums = false;
   bool narrow = false;              // Some step of the reference is narrower than a fused kernel's.
+  bool blurs_codes = false;         // Such a step comes before one that quantises.
   bool picks = false;               // The output is the place of an extreme among rounded values.
   graph::Type narrowest;            // Of the inputs.
   std::vector<std::string> opaque;  // The names of those that have no error model.

@@ -27,6 +27,22 @@ bool is_valid(const std::string& key, const Json& value) {
   return key == "scale" || (key == "ddof" || key == "eps" ? value >= 0 : value > 0);
 }
 
+// Scales that are integers, or such a factor beside the scales of MX or NVFP4. Beside wider ones it is int8.
+bool is_unread_codes(const Options& options, size_t input) {
+  const auto is_scale = [&](size_t k) {
+    return is_extra(options, k) && options.labels[k].starts_with("SCALE");
+  };
+  const auto is_whole_array = [&](size_t k) {
+    return options.inputs[k].reading.whole && options.inputs[k].tensor.size() > 1;
+  };
+  if (input >= 2) return is_scale(input) && is_whole_array(input);
+  for (size_t k = 2; k < options.inputs.size(); ++k) {
+    if (is_scale(k) && options.labels[k].back() == "AB"[input] && options.inputs[k].tensor.format.bits() == 8)
+      return is_whole_array(input);
+  }
+  return false;
+}
+
 }  // namespace
 
 const Operation& check(const Options& options) {
@@ -99,10 +115,10 @@ Setup set_up(const Options& options, const Settings& settings) {
     const bool extra = is_extra(options, i);
     const std::string label =
         operation.inputs.empty() || extra ? options.labels[i] : std::string(operation.inputs[i]);
-    if (extra && input.reading.whole && input.tensor.size() > 1 && !label.starts_with("ORIGINAL"))
+    if (is_unread_codes(options, i))
       throw InputError(
-          "{} has integers. If they are codes, say of what: add @e8m0 or @e4m3 to a file's name, or in "
-          "Python give ulplab.stored(codes, \"e8m0\")",
+          "{} has integers. If they are codes, say of what: add @e8m0, @e4m3 or @e2m1x2 to a file's name, or "
+          "in Python give ulplab.stored(codes, \"e8m0\")",
           label);
     if (input.tensor.size() == 0) throw InputError("{} is empty", label);
     if (input.reading.raw && shaped < options.shapes.size()) reshape(input, options.shapes[shaped++], label);

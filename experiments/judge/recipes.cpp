@@ -92,6 +92,12 @@ void add_accumulators(std::vector<Recipe>& recipes) {
   }
 }
 
+// A run that is less than twice too long cannot be told from one that is allowed.
+bool rules_out_fp8_run(const Model& model, size_t run) {
+  if (model.operands) return false;
+  return model.accumulate ? graph::fits(f32, *model.accumulate) : run / 2 >= model.promote;
+}
+
 void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
   const auto add = [&](Grid grid, const char* how) {
     const auto first = std::ssize(recipes);
@@ -108,6 +114,9 @@ void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
                                  how, mode.unit().widens ? ", through mma.sync" : ""),
                      "rounding", grid.format, traits.unit == grid.format);
       recipe.unit = mode.unit();
+      recipe.conforming &=
+          mode.unit().result_bits == f32.fraction_bits || traits.length <= traits.model.promote;
+      recipe.ruled_out = rules_out_fp8_run(traits.model, traits.length);
       recipe.gpus = {std::string(mode.card.name)};
       recipe.usual = mode.usual;
       // The other factor may be in another FP8.
@@ -117,6 +126,8 @@ void add_tensor_cores(const Traits& traits, std::vector<Recipe>& recipes) {
     Recipe promoted = recipes[first];
     promoted.name += fmt::format(", moved to f32 after each {} terms", fp8_promotion);
     promoted.promotion = fp8_promotion;
+    promoted.conforming = traits.unit == grid.format && fp8_promotion <= traits.model.promote;
+    promoted.ruled_out = rules_out_fp8_run(traits.model, fp8_promotion);
     recipes.push_back(std::move(promoted));
   };
   if (traits.input == f64 || traits.dequantises) return;

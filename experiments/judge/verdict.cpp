@@ -54,24 +54,40 @@ class Judgement {
     write_measures(findings, settings);
     mismatched_ = row_->special_mismatches > 0;
     if (further_) further_->settle(mismatched_);
-    std::optional<Grade> grade = best_grade();
-    Replays replays(*problem_, *subject_, findings.sampling, terms_->model, meets(grade));
-    const Recipe* const match = meets(grade) || is_impossible() ? nullptr : replays.exact_match();
-    if (match != nullptr) grade = match->eager ? Grade::eager : Grade::fused;
+    grade_ = best_grade();
+    Replays replays(*problem_, *subject_, findings.sampling, terms_->model, meets());
+    const Recipe* const match = meets() || is_impossible() ? nullptr : replays.exact_match();
+    if (match != nullptr) grade_ = match->eager ? Grade::eager : Grade::fused;
 
     // The limits that are shown are those of the grade that passed, or else of the one demanded.
-    const bool eager = (meets(grade) ? grade : terms_->like) == Grade::eager;
+    const bool eager = (meets() ? grade_ : terms_->like) == Grade::eager;
     const Standing& shown = eager ? standing(true) : fused;
-    std::vector<BoundCheck> checks = checks_of(shown, meets(grade));
+    std::vector<BoundCheck> checks = checks_of(shown, meets());
     Inquiry inquiry(*problem_, *subject_, terms_->model, terms_->suspects);
-    const bool drifts = meets(grade) && grade != Grade::rounded && match == nullptr &&
-                        has_systematic_error(inquiry, shown, replays, checks);
+    const bool by_limits = meets() && grade_ != Grade::rounded && match == nullptr;
+    const bool drifts = by_limits && has_systematic_error(inquiry, shown, replays, checks);
+    // Its noise may flip so many codes that it is as large as the quantisation. Only the very roundings tell.
+    if (steps_.blurs_codes && by_limits && grade_ == Grade::eager && !drifts &&
+        !inquiry.follows_as_written()) {
+      row_->details["blurred_codes"] = true;
+      checks[0].verdict = Verdict::undecided;
+      grade_.reset();
+    }
+    // The rounding of a narrow output hides what a tensor core loses from any limit, but not from a replay.
+    accumulation_ = accumulation_of(*problem_, *subject_, replays);
+    const bool forbidden =
+        by_limits && accumulation_ && accumulation_->is_fault() && accumulation_->recipe->ruled_out;
+    if (accumulation_) row_->details["accumulation"] = accumulation_->json();
+    if (forbidden) {
+      row_->details["accumulation"]["forbidden"] = true;
+      checks.push_back(none_of(1, "the sums are added up as was demanded"));
+    }
     const Verdict verdict = std::ranges::max(checks, {}, &BoundCheck::verdict).verdict;
     const char* diagnosis = verdict == Verdict::undecided ? "undecided" : "explained";
     if (verdict == Verdict::fail) diagnosis = checks[1].verdict == Verdict::fail ? "impossible" : "poor";
-    const bool within = !shown.fails() || meets(grade);
+    const bool within = !shown.fails() || meets();
     Json& details = row_->details;
-    details.update({{"grade", grade ? Json(name_of(*grade)) : Json()},
+    details.update({{"grade", grade_ ? Json(name_of(*grade_)) : Json()},
                     {"truth", findings.estimated ? "estimated" : "proven"},
                     {"diagnosis", diagnosis},
                     {"margin", honest_margin},
@@ -84,13 +100,13 @@ class Judgement {
     if (!within)
       details["heat"] = (shown.elements.beyond > 0 ? shown.elements.heat : shown.groups.heat()).json();
     if (!within && shown.elements.beyond == 0) details["group"] = group_json(shown.groups.worst());
-    if (within && !meets(grade) && !has_power(shown)) details["no_power"] = power_json(shown);
+    if (within && !meets() && !has_power(shown)) details["no_power"] = power_json(shown);
     if (steps_.picks && verdict == Verdict::undecided) details["near_tie"] = true;
     if (!steps_.opaque.empty()) details["opaque"] = steps_.opaque;
 
     details.update(replays.study(shown, terms_->tolerance, verdict == Verdict::pass));
     if (verdict == Verdict::fail) settings.progress("looking for the cause", 0);
-    write_causes(inquiry, shown, replays, within && !drifts, verdict == Verdict::fail);
+    write_causes(inquiry, shown, replays, within && !drifts && !forbidden, verdict == Verdict::fail);
     if (verdict == Verdict::fail && !within && !mismatched_)
       details["passes_with"] = choices_that_pass(details["causes"]);
     details["audited"] = problem_->audited;
@@ -99,12 +115,11 @@ class Judgement {
 
  private:
   [[nodiscard]] const Extents& shape() const { return problem_->shapes[subject_->output]; }
-  [[nodiscard]] bool meets(std::optional<Grade> grade) const { return grade && *grade <= terms_->like; }
+  [[nodiscard]] bool meets() const { return grade_ && *grade_ <= terms_->like; }
   [[nodiscard]] bool has_power(const Standing& found) const { return further_ || found.has_power(); }
 
   const Standing& standing(bool eager) {
-    return examination_->standings(
-        {eager && steps_.narrow, terms_->model.operands, terms_->model.accumulate})[place_];
+    return examination_->standings(terms_->model.at_grade(eager && steps_.narrow))[place_];
   }
 
   // For every conforming recipe too.
@@ -151,13 +166,10 @@ class Judgement {
     std::vector<u64> worst{ranked.empty() ? shown.groups.worst().first : ranked[0].index};
     for (size_t k = 1; k < std::min<size_t>({ranked.size(), shown.elements.beyond, 256}); ++k)
       worst.push_back(ranked[k].index);
-    const std::optional<Accumulation> accumulation = accumulation_of(*problem_, *subject_, replays);
-    if (accumulation) row_->details["accumulation"] = accumulation->json();
     // It is known only of the first elements, and a fault elsewhere is not its doing.
-    const bool is_cause = accumulation && !accumulation->recipe->conforming &&
-                          accumulation->explained > 0.9 && passes_in_unit();
+    const bool is_cause = accumulation_ && accumulation_->is_fault() && passes_in_unit();
     std::optional<Json> searched;
-    if (faulty && is_cause) searched.emplace(Json::array({accumulation->cause()}));
+    if (faulty && is_cause) searched.emplace(Json::array({accumulation_->cause()}));
     if (faulty && !is_cause) searched = inquiry.causes(worst);
     Json causes = searched.value_or(Json::array());
     // The fault may come on top of roundings that the demanded grade does not allow either.
@@ -259,7 +271,7 @@ class Judgement {
     const auto attempt = [&](const char* option, graph::Type Model::* choice,
                              std::initializer_list<Format> narrower) {
       for (const Format format : narrower) {
-        Model other{model.eager && steps_.narrow, model.operands, model.accumulate};
+        Model other = model.at_grade(model.eager && steps_.narrow);
         other.*choice = format;
         const Standing& then = examination_->standings(other)[place_];
         if (then.fails()) continue;
@@ -286,6 +298,8 @@ class Judgement {
   Row* row_;
   Steps steps_;
   std::optional<BoundCheck> further_;
+  std::optional<Grade> grade_;
+  std::optional<Accumulation> accumulation_;
   bool mismatched_ = false;
 };
 

@@ -53,7 +53,10 @@ Layout layout_of(const Submission& submission) {
   for (const Layout& layout : std::span(layouts).subspan(1)) {
     const auto own = misfit(layout);
     const bool gains = own.first < least.first / 2 || own.second < least.second * 0.6;
-    if (!gains || own.first + own.second >= least.first + least.second) continue;
+    // Any codes follow from scales that are absurd enough.
+    if (!gains || (layout.reciprocal && own.first > 0.5) ||
+        own.first + own.second >= least.first + least.second)
+      continue;
     best = layout;
     least = own;
   }
@@ -76,10 +79,19 @@ class Examination {
     const auto is_asked = [&](const ScaleFit& fit) {
       return std::ranges::count(asked, fit.way.quantizer.rule, &Totals::rule) > 0;
     };
-    const auto followed = std::ranges::find_if(
-        fits_, [&](const ScaleFit& fit) { return fit.agreement.wrong == 0 && is_asked(fit); });
-    if (followed != fits_.end()) {
-      scales_ = *followed;
+    std::optional<u64> fewest;
+    for (const ScaleFit& fit : fits_) {
+      if (fit.agreement.wrong > 0 || !is_asked(fit)) continue;
+      // NVFP4's rules differ in their quotients too.
+      const u64 near =
+          fit.agreement.near + (submission_->scheme.family == Family::nvfp4
+                                    ? code_agreement(*submission_, layout_, fit.way.quantizer, way_).near
+                                    : 0);
+      if (near < fewest.value_or(~0ULL)) scales_ = fit;
+      fewest = std::min(near, fewest.value_or(near));
+    }
+    if (fewest) {
+      if (scales_.way.quantizer.rule == ScaleRule::torchao) rules = {"torchao"};
     } else if (!rules.empty()) {
       departures.push_back({nullptr, fmt::format("its scales follow the rule {}, and not {}", rules[0],
                                                  rule_name(asked[0].rule))});
@@ -123,6 +135,25 @@ class Examination {
               [&](CodeWay& way) { way.through = format; });
     attempt("subnormals", "it flushes subnormal codes to zero", [](CodeWay& way) { way.flushes = true; });
     if (codes_.wrong > 0) departures.push_back({nullptr, wrong_codes_text()});
+  }
+
+  // A global scale, or a least magnitude, is the user's to choose, but not one that loses the values.
+  // Rounding alone errs by about half the unit roundoff.
+  void examine_range(const Losses& own) {
+    const auto error = [](const Losses& of) { return of.errors == 0 ? 0 : std::sqrt(of.errors / of.values); };
+    const double usual = error(submission_->usual_losses(scales_.way.quantizer.rule));
+    const bool is_unexplained =
+        std::ranges::any_of(departures, [](const Departure& departure) { return departure.kind == nullptr; });
+    if (is_unexplained || submission_->scheme.family == Family::mx ||
+        !(error(own) > 2 * larger(usual, submission_->scheme.element.unit_roundoff() / 2)))
+      return;
+    const Quantizer& quantizer = scales_.way.quantizer;
+    departures.push_back(
+        {"range", fmt::format("its {} loses the values: their error is {:.3g}, where the scheme's is {:.3g}",
+                              quantizer.family == Family::nvfp4
+                                  ? fmt::format("global scale, {:.6g},", quantizer.global)
+                                  : fmt::format("least magnitude, {:.3g},", quantizer.least),
+                              error(own), usual)});
   }
 
   // Of the values that its codes and scales stand for.
@@ -226,20 +257,26 @@ class Examination {
 
 const std::vector<std::string>& departure_kinds() {
   static const std::vector<std::string> kinds{"nibbles",    "transposed", "swizzled", "reciprocal", "ties",
-                                              "saturation", "truncation", "rounding", "subnormals"};
+                                              "saturation", "truncation", "rounding", "subnormals", "range"};
   return kinds;
 }
 
 Row own_quantiser_row(Row row, const Tensor& tensor, const std::vector<Totals>& ways, const Options& options,
                       const Settings& settings) {
   const Stopwatch watch;
-  const Submission submission(tensor, ways[0].scheme, options);
+  // FP8's schemes serve any format of 8 bits, such as the gradients' e5m2.
+  Scheme scheme = ways[0].scheme;
+  if (const Format own = options.codes.value().tensor.format;
+      scheme.family == Family::fp8 && own.bits() == 8 && own.has_sign())
+    scheme.element = own;
+  const Submission submission(tensor, scheme, options);
   Examination examination(submission);
   examination.examine_scales(ways);
   examination.examine_codes();
-  Totals totals = ways[0];
-  totals.add(row.params["input"], tensor.shape, submission.census, submission.counts,
-             examination.losses(row.wrong_zero_signs));
+  const Losses losses = examination.losses(row.wrong_zero_signs);
+  examination.examine_range(losses);
+  Totals totals(scheme, ways[0].rule);
+  totals.add(row.params["input"], tensor.shape, submission.census, submission.counts, losses);
   totals.seconds = watch.seconds();
   totals.write(row, settings, false);
   row.params["hash"] = hash_text(submission.census.hash);

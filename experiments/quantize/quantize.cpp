@@ -13,6 +13,7 @@ namespace {
 std::vector<Totals> chosen_ways(const Options& options) {
   const std::vector<std::string> known(rule_names.begin(), rule_names.end());
   std::vector<ScaleRule> asked;
+  asked.reserve(options.rules.size());
   for (const std::string& name : options.rules)
     asked.push_back(static_cast<ScaleRule>(choose("rule", name, known)));
   const auto is_asked = [&](ScaleRule rule) { return std::ranges::count(asked, rule) > 0; };

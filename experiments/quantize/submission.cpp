@@ -81,10 +81,10 @@ Submission::Submission(const Tensor& tensor, const Scheme& its_scheme, const Opt
       throw InputError("`got_global_scale` is one number, not {}", shape_text(given->tensor.shape));
     global_ = in_f32(element_of(given->tensor, 0));
   }
-  const std::unique_ptr<Survey> survey = survey_of(tensor, {});
-  census = survey->census;
-  counts = survey->choose(scheme);
-  maxima = survey->maxima();
+  survey_ = survey_of(tensor, {});
+  census = survey_->census;
+  counts = survey_->choose(scheme);
+  maxima = survey_->maxima();
 }
 
 std::vector<Layout> Submission::layouts() const {

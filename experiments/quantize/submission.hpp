@@ -38,6 +38,11 @@ class Submission {
     return blocks.holding(index / blocks.columns, index % blocks.columns);
   }
 
+  // Of the scheme itself, under that rule.
+  [[nodiscard]] Losses usual_losses(ScaleRule rule) const {
+    return survey_->measure(survey_->quantizer_for(scheme, rule), {});
+  }
+
   Scheme scheme;
   Blocks blocks;
   Array values;
@@ -46,6 +51,7 @@ class Submission {
   std::vector<double> maxima;
 
  private:
+  std::unique_ptr<Survey> survey_;
   Array codes_;
   Array scales_;
   std::vector<Layout::Order> orders_;

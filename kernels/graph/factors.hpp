@@ -14,6 +14,12 @@ class Factors {
 
   [[nodiscard]] size_t length() const { return views_[0].shape.back(); }
 
+  // The matrices of the result, and the rows and the columns of each.
+  [[nodiscard]] std::array<size_t, 3> extents() const {
+    const size_t m = views_[0].shape.end()[-2];
+    return {views_[0].size() / (m * length()), m, views_[1].shape.end()[-2]};
+  }
+
   // Calls step(row, column) over a factor, once it has been given that as its `from`, and as its `to` a
   // matrix with `copies` times the columns.
   template <class Step>
@@ -27,9 +33,7 @@ class Factors {
   }
 
   Lease<double> multiplied(const Lease<double>& a, const Lease<double>& b, size_t copies = 1) {
-    const size_t m = views_[0].shape.end()[-2];
-    const size_t n = views_[1].shape.end()[-2];
-    const size_t batch = views_[0].size() / (m * length());
+    const auto [batch, m, n] = extents();
     const Lease<double> c = pass_->workspace->template take<double>(batch * m * n);
     const MatrixProduct product{batch, m, n, length() * copies, a.get(), b.get(), c.get()};
     if constexpr (M::is_host) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernels/graph/enclosing.hpp"
-#include "lab/random.hpp"
+#include "kernels/graph/unit_cuts.hpp"
 
 namespace ulplab::graph {
 
@@ -98,13 +98,6 @@ struct NoisyStep {
   // is their mean square.
   [[nodiscard]] ULPLAB_HD double sum_spread(double count, double partials) const {
     return errors.accumulator.unit_roundoff() * sqrt(smaller<double>(count, serial_run) * partials / 3);
-  }
-
-  // In a random order the partial sums are a line to the total, with a mean square of a third of its square,
-  // and a bridge, with a sixth of the terms' squares. The bridge is tripled, since data is seldom in a random
-  // order.
-  ULPLAB_HD static double partial_squares(double total, double squares) {
-    return (total * total / 3) + (squares / 2);
   }
 
   // Whether a sum that steers is exact in any order: a count, or another sum of whole numbers, or of 256ths,
@@ -220,7 +213,8 @@ struct NoisySum {
   // The errors of a scan's results have much in common, so half of their noise is the row's.
   [[nodiscard]] ULPLAB_HD double finish(const Partial& p, size_t index) const {
     const u64 address = step.first + index;
-    const double partials = larger(NoisyStep::partial_squares(p.sum, p.squares), p.partial_squares / p.count);
+    const double partials =
+        larger(TermSums{p.count, p.sum, p.squares}.partials(), p.partial_squares / p.count);
     if (step.is_count(p.count, p.sum, p.squares)) return step.accumulated(p.sum, 0, 0, address);
     double draw = step.noise(2, p.sum, address);
     if (scanned > 0)
@@ -263,25 +257,20 @@ struct PackNoisy {
 struct SpreadProducts {
   NoisyStep step;
   double length;
+  double cut_gain;
   const double* sums;
   double* squares;
 
   ULPLAB_HD void operator()(size_t /*row*/, size_t index) const {
     const StepErrors& errors = step.errors;
     const double sum = sums[index];
-    const double partials = NoisyStep::partial_squares(sum, squares[index]);
-    // 1 if the terms are all equal, and about 1 / sqrt(k) if their signs are random.
-    const double agreement =
-        squares[index] > 0 ? smaller(1.0, magnitude(sum) / sqrt(length * squares[index])) : 0;
-    double spread = step.sum_spread(length, partials);
+    const TermSums terms{length, sum, squares[index]};
+    double spread = step.sum_spread(length, terms.partials());
     spread *= errors.amplification;
     // Equal terms make equal errors while the sum is in one binade: about u / 2 of half the total for each.
-    if (agreement > 0.99)
+    if (terms.agreement() > 0.99)
       spread += errors.accumulator.unit_roundoff() * smaller<double>(length, serial_run) * magnitude(sum) / 4;
-    // A cut loses half a quantum on average, and a quantum is about 0.7 of its share of the partial sum.
-    // Those of the accumulator all point one way, and those of the terms as far as their signs agree.
-    spread += 0.35 * errors.unit_quantum * sqrt(partials) *
-              ((errors.unit_run / errors.unit_block) + sqrt(errors.unit_run) + (errors.unit_run * agreement));
+    spread += cut_gain * terms.cut_spread(errors);
     squares[index] = step.is_count(length, sum, squares[index]) ? 0 : spread;
   }
 };
@@ -386,9 +375,15 @@ struct Noisy {
     auto [sums, spreads] = kept;
     if (!sums) sums = factors.multiplied(packed(0, false), packed(1, false));
     if (!spreads) {
+      const auto [batch, m, n] = factors.extents();
+      const double cut_gain = rounding.errors.in_fp8_unit()
+                                  ? fp8_cut_gain<M>(rounding.errors, packed(0, false).get(),
+                                                    packed(1, false).get(), batch, m, n, factors.length())
+                                  : 1;
       spreads = factors.multiplied(packed(0, true), packed(1, true));
       M::each(1, count, pass.step_cost,
-              SpreadProducts{rounding, static_cast<double>(factors.length()), sums.get(), spreads.get()});
+              SpreadProducts{rounding, static_cast<double>(factors.length()), cut_gain, sums.get(),
+                             spreads.get()});
     }
     M::each(1, count, pass.step_cost, FinishNoisy{rounding, sums.get(), spreads.get(), to});
     if (is_fixed(0) && is_fixed(1)) kept = {sums, spreads};

@@ -40,6 +40,7 @@ struct Recipe {
   size_t promotion = endless_run;    // whose sum moves to f32 after so many terms.
   std::vector<std::string> gpus;     // That have it.
   bool usual = true;                 // If not, it is only ever named for its very bits.
+  bool ruled_out = false;            // The user has forbidden it, so an output may not even be near it.
   std::optional<Grid> result;        // Before it is rounded to the output's format.
   bool flushes = false;              // Inputs and results that are subnormal in their own formats.
   size_t dropped = 0;                // Terms at the end of each sum.

@@ -46,7 +46,7 @@ StepErrors::Factor factor_errors(const Graph& graph, const Node& node, size_t k,
   StepErrors::Factor factor{.may_truncate = format == tf32, .format = format};
   if (!model.operands && format.bits() == 8) {
     if (!has_fp8(operand) || is_dequantised(graph, operand)) factor.format = bf16;
-    if (operand.exact && has_fp8(operand)) factor.format = *operand.narrowest;
+    if (operand.exact && has_fp8(operand)) factor.format = operand.narrowest.value_or(format);
   }
   // A kernel may dequantise to bf16 for want of an FP8 unit, but a fused one does not.
   if (node.scaled && !model.operands && factor.format == bf16 && has_fp8(operand)) {
@@ -81,12 +81,12 @@ void add_product_errors(const Graph& graph, const Node& node, const Model& model
   // those of a direct sum (calibrated).
   if (node.convolves && precision >= f32.precision()) errors.amplification = 8;
   if (precision >= f32.precision() || model.accumulate) return;
-  // The coarsest of NVIDIA's units: Hopper's and Ada's keep 13 fraction bits of FP8 products, and Volta's
-  // keeps 23 and takes four at a time (Khattak and Mikaitis, arXiv 2512.07004).
+  // Of the wider formats' units Volta's is the coarsest: it keeps 23 bits, and takes four at a time.
   const bool fp8 = precision <= e4m3.precision();
-  errors.unit_quantum = fp8 ? 0x1p-13 : 0x1p-23;
+  errors.unit_quantum = fp8 ? fp8_quantum : 0x1p-23;
   errors.unit_block = fp8 ? 32 : 4;
-  errors.unit_run = static_cast<double>(fp8 && node.scaled_run > 0 ? node.scaled_run : node.length());
+  errors.unit_run = static_cast<double>(
+      fp8 ? std::min(node.scaled_run > 0 ? node.scaled_run : node.length(), model.promote) : node.length());
   for (StepErrors::Factor& factor : errors.factors) factor.least = factor.format.min_normal();
 }
 

@@ -13,11 +13,17 @@ namespace ulplab::graph {
 // The most terms that a conforming kernel adds one after another.
 inline constexpr size_t serial_run = 4096;
 
+// Hopper's and Ada's units keep 13 fraction bits of FP8 products (Khattak and Mikaitis, arXiv 2512.07004).
+inline constexpr double fp8_quantum = 0x1p-13;
+
 // A grade, with the user's declared choices.
 struct Model {
   bool eager = false;
   Type operands;
   Type accumulate;
+  u64 promote = array_limit;  // An FP8 unit's sum moves to f32 after at most so many terms.
+
+  [[nodiscard]] Model at_grade(bool is_eager) const { return {is_eager, operands, accumulate, promote}; }
 
   bool operator==(const Model&) const = default;
 };
@@ -50,7 +56,7 @@ struct StepErrors {
   double amplification = 1;  // Of a product's errors, by a fast algorithm.
   std::array<Factor, 2> factors;
 
-  [[nodiscard]] bool in_fp8_unit() const { return unit_quantum > f32.unit_roundoff() * 2; }
+  [[nodiscard]] ULPLAB_HD bool in_fp8_unit() const { return unit_quantum == fp8_quantum; }
 };
 
 StepErrors errors_of(const Graph& graph, const Node& node, const Model& model);

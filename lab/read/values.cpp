@@ -106,7 +106,7 @@ Opened opened_at(std::shared_ptr<Source> source, Layout layout) {
   if (!layout.packed) return {std::move(source), std::move(layout)};
   const Packing packing(layout.format);
   const u64 count = count_of(layout.shape);
-  source->expect(count / packing.codes * packing.bytes, "the values that its header promises");
+  source->expect(__uint128_t{count / packing.codes} * packing.bytes, "the values that its header promises");
   const auto pull = [=, left = count, codes = std::string(), at = size_t{0}](void* to, size_t most) mutable {
     if (at == codes.size()) {
       codes.resize(std::min<u64>(left, 1 << 16));

@@ -134,7 +134,8 @@ Work judge_work(Request& request, Keywords& keywords) {
     if (value) options.choices[name] = *value;
   };
   choice("axis", std::optional<std::vector<i64>>());
-  for (const char* name : {"ddof", "window", "memory", "work_limit"}) choice(name, std::optional<u64>());
+  for (const char* name : {"ddof", "window", "promote", "memory", "work_limit"})
+    choice(name, std::optional<u64>());
   for (const char* name :
        {"ref", "like", "operands", "accumulate", "causal_align", "masked_rows", "reduction"})
     choice(name, std::optional<std::string>());

@@ -32,6 +32,7 @@ class JudgeOptions(CompareOptions, total=False):
     like: str | None
     operands: Dtype
     accumulate: Dtype
+    promote: Count | None
     backward: Array  # True, or the gradients of the outputs.
     suspects: Mapping[str, str | Callable[..., Any]] | None  # References that a faulty kernel may follow.
     memory: Count | None

@@ -200,6 +200,19 @@ def test_fp8_as_libraries_write_it(torch, draw, scheme, block):
     assert "2 times those of the rule amax" in str(check(tiles / scales / 2, 2 * scales))
 
 
+@pytest.mark.parametrize("overall", [0, -1, 1e6, 1e30, None])
+def test_a_buffer_that_was_never_written_fails_under_any_global_scale(draw, overall):
+    zeros = {"got": np.zeros((8, 32), np.uint8), "got_scales": np.zeros((8, 4), np.uint8)}
+    assert ulplab.quantize(draw(8, 64) * 1e-4, "nvfp4", **zeros, got_global_scale=overall).status == 1
+
+
+def test_an_fp8_scheme_takes_the_format_of_its_codes(torch, draw):
+    x = torch.from_numpy(draw(8, 64))
+    scale = x.abs().max() / 57344
+    row = row_of(ulplab.quantize(x, "fp8-tensor", got=(x / scale).to(torch.float8_e5m2), got_scales=scale))
+    assert (row["format"], row["details"]["identical"]) == ("e5m2", True)
+
+
 def test_a_cast_that_does_not_saturate_is_named(draw):
     x = draw(64, 64)
     scales = 2 ** (np.floor(np.log2(abs(x).reshape(64, 2, 32).max(-1))) - 8)

@@ -175,6 +175,8 @@ def test_fp4_as_it_is_stored(scale_format, terms, overall, tmp_path, command):
     report.save(tmp_path / "r.json", tensors=True)
     verified = command("verify", "r.json")
     assert (verified.returncode, "NOT CHECKED" in verified.stdout) == (0, False), verified.stdout
+    with pytest.raises(ulplab.InputError, match="X has integers"):
+        ulplab.judge(a @ b.T, "linear", tuple(codes), scale_a=ulplab.stored(scales[0], scale_format))
     swapped = b.reshape(48, -1, 2)[..., ::-1].reshape(48, -1)
     assert "the two nibbles of each byte" in cause(judge(a @ swapped.T))["text"]
 
@@ -231,7 +233,9 @@ def test_fast_accumulation_is_told_apart(torch, tmp_path, dtype):
         report = product.judge(got)
         assert (report.ok, details(report).get("accumulation", {}).get("kind")) == (True, kind)
         if kind == "fast":
-            assert "fast accumulation" in cause(product.judge(got, accumulate="f32"))["text"]
+            assert "fast accumulation" in cause(product.judge(got, promote=128))["text"]
+        else:
+            assert product.judge(got, promote=128).ok
 
 
 @pytest.mark.parametrize("mean", [0, 0.3, 3])
@@ -248,6 +252,69 @@ def test_the_bias_of_an_fp8_unit_passes_and_a_smaller_error_of_scale_does_not(to
         assert (report := ulplab.judge(got, "linear", (a, b))).ok, str(report)
     if mean < 1:  # Otherwise the unit's own bias is several per cent.
         assert "by 1.003" in cause(ulplab.judge(a.float() @ b.float().T * 1.003, "linear", (a, b)))["text"]
+
+
+@pytest.mark.parametrize("data", ["skewed", "ordered", "one outlier"])
+def test_data_on_which_an_fp8_unit_loses_much_passes_in_another_order(torch, tmp_path, data):
+    torch.manual_seed(1)
+    a, b = torch.randn(32, 2048), torch.randn(32, 2048)
+    if data == "skewed":
+        a, b = torch.nn.functional.silu(2 * a), b.exp() - 1.65
+    elif data == "ordered":
+        a, b = a.abs() * (1023.5 - torch.arange(2048)).sign(), b.abs()
+    else:
+        a, b = (x.abs().index_fill(1, torch.tensor([0]), 300) for x in (a, b))
+    order = torch.arange(2048).view(-1, 2, 32).flip(1).flatten()
+    got = modelled(*(x[:, order].to(torch.float8_e4m3fn) for x in (a, b)), "ada-e4m3", tmp_path)
+    assert (report := ulplab.judge(got, "linear", tuple(x.to(torch.float8_e4m3fn) for x in (a, b)))).ok, str(report)
+
+
+def test_a_long_sum_hides_no_bf16_accumulator_and_no_wrong_row(torch):
+    product = Product(torch, "row", m=32, n=128, k=4096)
+    total = torch.zeros(32, 128).bfloat16()
+    for a, b in zip(product.a.float().split(32, 1), product.b.float().split(32, 1), strict=True):
+        total = (total + a @ b.T).bfloat16()
+    assert product.judge((total * product.sa * product.sb.T).bfloat16()).status == 1
+    scales = product.sa.clone()
+    scales[7] *= 1.03
+    assert cause(product.judge(product.result(sa=scales)))["index"] == [7, 0]
+    got = product.result()
+    got[5, 7] = 0
+    assert details(product.judge(got))["causes"] == []
+
+
+def test_an_fp8_output_may_saturate(torch):
+    torch.manual_seed(1)
+    x = 200 * torch.randn(16, 64)
+    got = (1.5 * x).clamp(-448, 448).to(torch.float8_e4m3fn)
+    for reference in ("1.5 * x", lambda x: (1.5 * x).to(torch.float8_e4m3fn)):
+        assert ulplab.judge(got, reference, (x,)).ok
+        assert not ulplab.judge((1.5 * x).clamp(-416, 448).to(got.dtype), reference, (x,)).ok
+
+
+def test_narrow_steps_before_a_quantiser_pass_only_what_rounds_as_they_do(torch):
+    torch.manual_seed(1)
+    x, w = torch.randn(64, 256).bfloat16(), torch.randn(256, 64).bfloat16()
+
+    def reference(x, w):
+        scale = x.abs().amax(-1, keepdim=True) / 448
+        return ((x / scale).clamp(-448, 448).to(torch.float8_e4m3fn).to(x.dtype) * scale) @ w
+
+    assert ulplab.judge(reference(x, w), reference, (x, w)).ok
+    assert ulplab.judge(reference(x.float(), w.float()).bfloat16(), reference, (x, w)).ok
+    assert not ulplab.judge(x @ w, reference, (x, w)).ok
+
+
+def test_a_quantisers_ties_are_named(torch):
+    torch.manual_seed(1)
+    x, w = torch.randn(64, 32).bfloat16().float(), torch.randn(32, 64)
+
+    def reference(x, w, nudge=None):
+        scale = (torch.frexp(x.abs().amax(-1, keepdim=True)).exponent - 8.0).exp2()
+        return ((x / scale if nudge is None else x / scale * nudge).to(torch.float8_e4m3fn).float() * scale) @ w
+
+    assert ulplab.judge(reference(x, w), reference, (x, w)).ok
+    assert "ties away from zero" in cause(ulplab.judge(reference(x, w, 1 + 2**-20), reference, (x, w)))["text"]
 
 
 def test_a_traced_scaled_product(torch):

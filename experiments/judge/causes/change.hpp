@@ -36,6 +36,7 @@ struct Change {
   bool far_fetched = false;  // It must explain nearly all, since some change of its family fits much.
   bool absurd = false;       // No program has the value that was fitted, such as -1.1 elements.
   bool sibling = false;      // Another function, which no rounding of the reference's can imitate.
+  bool placed = false;       // It has a place of its own, so it is not tried on the failing part alone.
   bool masks = false;        // A row that it hides whole may hold anything.
   const char* lead = "as if ";
   Json facts = Json::object();          // More fields of the cause.

@@ -69,6 +69,22 @@ void add_silus(const Outline& outline, int index, Changes& changes) {
       [](double x) { return std::clamp((x / 6) + 0.5, 0.0, 1.0); });
 }
 
+// A quantiser that takes its ties another way, or truncates.
+void add_quantisers(const Outline& outline, int index, Changes& changes) {
+  const Node& node = outline.at(index);
+  if (!is_quantiser(node.function) && !calls(node, Real::rint)) return;
+  const auto add = [&](const char* text, const graph::Edit& edit) {
+    changes.push_back(fixed("rounding", index, 0.5,
+                            outline.expression(index) + outline.location(index) + text,
+                            [=](Variant& variant) { variant.edit({index, 0}, edit); }));
+  };
+  add(" rounded ties away from zero", each_value([](double x) { return x * (1 + 0x1p-40); }));
+  add(" rounded ties toward zero", each_value([](double x) { return x * (1 - 0x1p-40); }));
+  add(" truncated toward zero", each_value([format = node.stored](double x) {
+        return format ? Grid{*format, true}(x) : std::trunc(x);
+      }));
+}
+
 // The term that is a number, in a sum of two.
 std::optional<double> addend_of(const Outline& outline, int index) {
   const Node& node = outline.at(index);
@@ -186,6 +202,7 @@ Changes siblings(const Outline& outline) {
   for (const int index : outline.steps) {
     add_gelus(outline, index, changes);
     add_guards(outline, index, changes);
+    add_quantisers(outline, index, changes);
   }
   return changes;
 }

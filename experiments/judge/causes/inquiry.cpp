@@ -95,6 +95,19 @@ const Screened& Inquiry::screen(Window window, std::span<const Known> known) {
                                    SuspectChanges(suspects_, output, window).changes);
 }
 
+bool Inquiry::follows_as_written() const {
+  constexpr double least_gain = 8;  // In the sum of squares.
+  const std::optional<graph::Boxes> boxes = boxes_of(*problem_, subject_->output, searching);
+  return boxes && std::ranges::all_of(std::array{u64{0}, boxes->count() - 1}, [&](u64 box) {
+           Sample sample(*problem_->written(), *subject_, problem_->shapes[subject_->output], (*boxes)[box],
+                         model_);
+           sample.run_replays();
+           const std::vector<double> written =
+               Runner(sample, infinity()).values(fixed("", 0, 0, "", [](Variant& /*same*/) {}), {}, true);
+           return least_gain * sample.misfit(written, false) <= sample.misfit(sample.truth, false);
+         });
+}
+
 std::optional<Json> Inquiry::causes(std::span<const u64> worst) const {
   const size_t output = subject_->output;
   const std::optional<graph::Boxes> boxes = boxes_of(*problem_, output, searching);

@@ -25,6 +25,10 @@ class Inquiry {
   // Of an output that is within its limits, with what is known of that window.
   const Screened& screen(Window window, std::span<const Known> known);
 
+  // Whether the output is far nearer to the reference with each step rounded to its type than to the truth,
+  // in its first and its last elements.
+  [[nodiscard]] bool follows_as_written() const;
+
   // Of a systematic error, or else of the failure around the first of these elements, which are the worst.
   // Nothing if no search can be made.
   [[nodiscard]] std::optional<Json> causes(std::span<const u64> worst) const;

@@ -123,6 +123,7 @@ Change scale_change(const Scaled& scaled, const Culprit& culprit) {
     });
   };
   Change change{"factor", node, 0, "", make, Parameter{1, 0x1p-12, notable, settle}};
+  change.placed = true;
   change.facts["index"] = coordinates_of(address, shape);
   return change;
 }

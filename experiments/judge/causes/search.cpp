@@ -191,7 +191,7 @@ class Search {
     for (const bool local : extents()) {
       std::map<double, int> taken;
       for (auto& [promise, candidate] : promising_) {
-        if (candidate.local != local || !(promise > 4)) continue;
+        if (candidate.local != local || !(promise > 4) || (local && candidate.change.placed)) continue;
         if (++taken[promise] <= 3 && taken.size() <= (local ? most_fits / 2 : most_fits))
           chosen.push_back(std::move(candidate));
         else if (!local && taken[promise] == 1 && !candidate.change.parameter.value().kinked)

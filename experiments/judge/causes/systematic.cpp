@@ -3,7 +3,7 @@
 #include <numeric>
 #include <set>
 
-#include "kernels/matmul/cards.hpp"
+#include "kernels/graph/unit_cuts.hpp"
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
 
@@ -137,8 +137,7 @@ class Chance {
     for (const int index : outline.steps) {
       const graph::StepErrors errors = errors_of(outline.graph(), outline.at(index), sample_->model);
       for (size_t k = 0; errors.in_fp8_unit() && k < variants.size(); ++k) {
-        matmul::Unit unit = unit_of(k == 0 ? matmul::h100 : matmul::ada, e4m3);
-        unit.input = errors.factors[0].format;
+        const matmul::Unit unit = fp8_units(errors).at(k);
         variants[k].add_again(index, [=, length = outline.at(index).length()](const Site& site) {
           parallel_for(site.values.size(), 64, [&](size_t row) {
             site.values[row] = matmul::unit_sum(

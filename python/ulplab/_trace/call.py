@@ -61,9 +61,7 @@ class Call:
         return self.storages.read(tensor)
 
     def is_settled(self, tensor: Array) -> bool:
-        """Whether the run has its true values."""
-        view = self.storages.step_of(tensor)
-        return view is None or view.step.exact
+        return self.storages.is_settled(tensor)
 
     def with_tensors(self, change: Callable[[Array], Array]) -> Any:
         """Runs it again, on other tensors."""

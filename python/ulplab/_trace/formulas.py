@@ -106,6 +106,12 @@ def _round(call: Call) -> View | None:
     return _step(call, "rint(a)", call.values[0], rounds=False) if call.get("decimals", 0) == 0 else None
 
 
+def _frexp(call: Call) -> list[View]:
+    (fraction, _), a = call.outputs, call.read(call.values[0])
+    exponent = formula("a != 0 & abs(a) < inf ? logb(a) + 1 : 0", [a], None, fraction.shape)
+    return [formula("a / exp2(b - 1) / 2", [a, exponent], fraction.dtype, fraction.shape), exponent]
+
+
 def _gelu(text: str, operands: int) -> Rule:
     """PyTorch's decompositions have rounded constants."""
     return lambda call: (
@@ -203,6 +209,7 @@ FORMULAS: dict[str, Rule] = {
     "sub": _add("-"),
     "div": _divide,
     "round": _round,
+    "frexp": _frexp,
     "gelu": _gelu("gelu(a)", 1),
     "gelu_backward": _gelu("a * ((1 + erf(b / sqrt(2))) / 2 + b * exp(-b * b / 2) / sqrt(2 * pi))", 2),
     "clamp": _clamp,

@@ -83,6 +83,11 @@ class Storages:
         contents = self._contents.get(tensor.untyped_storage())
         return contents.view if contents else None
 
+    def is_settled(self, tensor: Array) -> bool:
+        """Whether the run has its true values."""
+        view = self.step_of(tensor)
+        return view is None or view.step.exact
+
     def read(self, tensor: Array) -> View:
         return _signed(self._held(as_real(tensor)), tensor)
 
@@ -94,7 +99,8 @@ class Storages:
         if contents.dtype != tensor.dtype:
             if not contents.view.step.exact:
                 raise InputError(
-                    "the reference reads the bits of a rounded number, which has no meaning over the reals"
+                    "the reference reads the bits of a rounded number, which has no meaning over the reals; "
+                    "quantise with .to(dtype), floor(log2(x)) and comparisons, or give the codes as inputs"
                 )
             return given((-tensor if tensor.is_neg() else tensor).clone())
         view = _part_of(contents.view, tensor) or _part_of(self._flat(tensor), tensor)

@@ -73,7 +73,7 @@ class Escapes(TorchFunctionMode):  # type: ignore[misc]
             raise InputError(
                 "the reference leaves PyTorch, so it cannot be traced; for NumPy, give a formula's text"
             )
-        if name == "tolist" and _is_number(args[0]):
+        if name == "tolist" and _is_number(args[0]) and not self.tracer.storages.is_settled(args[0]):
             self.tracer.doubts.add("tolist")
         if name == "__setitem__" and _is_number(args[0]):
             target, index, value = args
