@@ -78,6 +78,10 @@ std::string diagnosis_text(const Json& row) {
            "would "
            "pass,\n  and the output does not round just as it does. Work in f32 up to the step that "
            "quantises, or as the kernel does.";
+  if (details.contains("coarse_unit"))
+    return "it is near neither an f32 sum nor a known tensor core's, but on this data fast accumulation "
+           "could "
+           "lose as much.\n  If the kernel does not use that, give --promote 128.";
   if (details.contains("no_power")) {
     const Json& blind = details["no_power"];
     return fmt::format(

@@ -23,4 +23,11 @@ struct Accumulation {
 // unless one way is far nearer than the others.
 std::optional<Accumulation> accumulation_of(const Problem& problem, const Subject& subject, Replays& replays);
 
+// Where terms have one sign, an FP8 unit may lose a tenth of a long sum, and the limits of noise that large
+// let nearly anything pass. But the loss is the unit's own and no noise. So under such limits an output must
+// also be near an f32 sum, or near one unit's, at its first elements and around its worst.
+bool needs_replay(const Standing& standing, Format format);
+bool is_near_a_replay(const Problem& problem, const Subject& subject, const Standing& standing,
+                      Replays& replays);
+
 }  // namespace ulplab::judge

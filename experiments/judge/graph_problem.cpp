@@ -148,6 +148,18 @@ class GraphProblem final : public Problem {
         outputs_[output]);
   }
 
+  // A floor does if it is floor(x + 0.5). Another may be that of an exponent or a coordinate.
+  [[nodiscard]] bool makes_codes(const graph::Node& node) const {
+    const auto is_half = [&](const graph::View& view) {
+      const graph::Node* own = &graph_.nodes[view.node];
+      if (own->kind == Kind::scalar) own = &graph_.nodes[own->operands[0].node];
+      return own->kind == Kind::constant && own->value.high == 0.5;
+    };
+    if (node.kind == Kind::call && is_one_of(node.function, Real::floor, Real::ceil, Real::trunc))
+      return std::ranges::any_of(graph_.nodes[node.operands[0].node].operands, is_half);
+    return is_quantiser(node.function) || is_one_of(node.function, Real::rint, Real::round);
+  }
+
   [[nodiscard]] Steps steps(size_t output) const override {
     Steps found{.narrowest = graph_.nodes[outputs_[output]].narrowest};
     bool counts = false;
@@ -158,9 +170,13 @@ class GraphProblem final : public Problem {
       found.picks |= counts && node.kind == Kind::largest && !node.type && !node.exact &&
                      !graph_.nodes[outputs_[output]].type;
       const graph::StepErrors eager = errors_of(graph_, node, {.eager = true});
-      found.products |= eager.rounds && node.kind == Kind::product;
-      found.wide_factors |= eager.rounds && node.kind == Kind::product && eager.unit_quantum == 0;
       const graph::StepErrors fused = errors_of(graph_, node, {});
+      if (eager.rounds && node.kind == Kind::product) {
+        found.fp8_sums = (found.fp8_sums || !found.products) && fused.in_fp8_unit() &&
+                         !fused.factors[0].rounded && !fused.factors[1].rounded;
+        found.products = true;
+      }
+      found.wide_factors |= eager.rounds && node.kind == Kind::product && eager.unit_quantum == 0;
       found.narrow_factors |= fused.factors[0].rounded || fused.factors[1].rounded || fused.in_fp8_unit();
       found.sums |= eager.rounds && (is_accumulation(node.kind) || node.kind == Kind::scatter_add);
       found.narrow |= eager.narrows || eager.working != fused.working ||
@@ -169,8 +185,7 @@ class GraphProblem final : public Problem {
             return blurred.contains(view.node);
           }))
         blurred.insert(index);
-      found.blurs_codes |= blurred.contains(index) &&
-                           (is_quantiser(node.function) || is_one_of(node.function, Real::rint, Real::round));
+      found.blurs_codes |= blurred.contains(index) && makes_codes(node);
       if (node.kind == Kind::opaque && std::ranges::count(found.opaque, node.text) == 0)
         found.opaque.push_back(node.text);
     }

@@ -49,6 +49,7 @@ struct Steps {
   bool sums = false;
   bool narrow = false;              // Some step of the reference is narrower than a fused kernel's.
   bool blurs_codes = false;         // Such a step comes before one that quantises.
+  bool fp8_sums = false;            // Every product may add up its factors, as stored, in an FP8 unit.
   bool picks = false;               // The output is the place of an extreme among rounded values.
   graph::Type narrowest;            // Of the inputs.
   std::vector<std::string> opaque;  // The names of those that have no error model.

@@ -66,6 +66,8 @@ class Standing {
   // Whether each group's limit is below its own truth, or below that typical size.
   [[nodiscard]] bool has_power() const { return groups.blind_limit() < typical_size(); }
 
+  [[nodiscard]] double factor() const { return factor_; }  // Of the spreads in an element's limit.
+
   Model model;
   ElementTally elements;
   Groups groups;

@@ -1,5 +1,7 @@
 #include "experiments/judge/verdict.hpp"
 
+#include <ranges>
+
 #include "experiments/judge/accumulation.hpp"
 #include "experiments/judge/matches.hpp"
 #include "experiments/measure/clusters.hpp"
@@ -17,6 +19,12 @@ Json narrower_format_of(const Array& got) {
       return ulplab::name_of(format);
   }
   return {};
+}
+
+// As memory that was never written may be.
+bool is_all_nan(const Array& got) {
+  return std::ranges::all_of(std::views::iota(size_t{0}, got.size()),
+                             [&](size_t i) { return is_nan(got[i]); });
 }
 
 BoundCheck share_check(std::string source, const Excess& worst) {
@@ -66,10 +74,8 @@ class Judgement {
     Inquiry inquiry(*problem_, *subject_, terms_->model, terms_->suspects);
     const bool by_limits = meets() && grade_ != Grade::rounded && match == nullptr;
     const bool drifts = by_limits && has_systematic_error(inquiry, shown, replays, checks);
-    // Its noise may flip so many codes that it is as large as the quantisation. Only the very roundings tell.
-    if (steps_.blurs_codes && by_limits && grade_ == Grade::eager && !drifts &&
-        !inquiry.follows_as_written()) {
-      row_->details["blurred_codes"] = true;
+    if (const char* doubt = by_limits && !drifts ? doubt_of(inquiry, shown, replays) : nullptr) {
+      row_->details[doubt] = true;
       checks[0].verdict = Verdict::undecided;
       grade_.reset();
     }
@@ -151,6 +157,15 @@ class Judgement {
     return true;
   }
 
+  // The field of the record that says why a pass by these limits would mean too little, if it would.
+  const char* doubt_of(const Inquiry& inquiry, const Standing& shown, Replays& replays) const {
+    // Noise may flip so many codes that it is as large as the quantisation. Only the very roundings tell.
+    if (steps_.blurs_codes && grade_ == Grade::eager && !inquiry.follows_as_written()) return "blurred_codes";
+    const bool is_coarse = steps_.fp8_sums && !terms_->model.accumulate && !terms_->model.operands &&
+                           grade_ == Grade::fused && needs_replay(shown, row_->format);
+    return is_coarse && !is_near_a_replay(*problem_, *subject_, shown, replays) ? "coarse_unit" : nullptr;
+  }
+
   bool passes_in_unit() {
     return !mismatched_ &&
            !examination_->standings({terms_->model.eager && steps_.narrow, terms_->model.operands})[place_]
@@ -183,7 +198,7 @@ class Judgement {
     const Hints hints{searched.has_value(), {row_->format, steps_.narrowest.value_or(f64), f32}};
     const Matches matches = matches_of(replays, subject_->got, shown, *row_, explained,
                                        causes.empty() ? std::optional(hints) : std::nullopt);
-    const bool are_telling = !matches.faults.empty() &&
+    const bool are_telling = !matches.faults.empty() && !is_all_nan(subject_->got) &&
                              matches.list[0]["elements"].get<u64>() * row_->format.precision() >= least_bits;
     if (faulty && are_telling && !is_cause && (causes.empty() || causes[0]["explained"] < 0.99)) {
       causes = Json::array();

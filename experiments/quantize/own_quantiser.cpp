@@ -141,19 +141,24 @@ class Examination {
   // Rounding alone errs by about half the unit roundoff.
   void examine_range(const Losses& own) {
     const auto error = [](const Losses& of) { return of.errors == 0 ? 0 : std::sqrt(of.errors / of.values); };
-    const double usual = error(submission_->usual_losses(scales_.way.quantizer.rule));
+    const Losses usual = submission_->usual_losses(scales_.way.quantizer.rule);
     const bool is_unexplained =
         std::ranges::any_of(departures, [](const Departure& departure) { return departure.kind == nullptr; });
-    if (is_unexplained || submission_->scheme.family == Family::mx ||
-        !(error(own) > 2 * larger(usual, submission_->scheme.element.unit_roundoff() / 2)))
+    if (is_unexplained || is_blind() || submission_->scheme.family == Family::mx) return;
+    // The error is that of the largest values, and may not show that the rest are gone.
+    const bool flushes = own.flushed > (2 * usual.flushed) + (submission_->values.size() / 8);
+    if (!flushes && !(error(own) > 2 * larger(error(usual), submission_->scheme.element.unit_roundoff() / 2)))
       return;
     const Quantizer& quantizer = scales_.way.quantizer;
     departures.push_back(
-        {"range", fmt::format("its {} loses the values: their error is {:.3g}, where the scheme's is {:.3g}",
+        {"range", fmt::format("its {} loses the values: {}",
                               quantizer.family == Family::nvfp4
                                   ? fmt::format("global scale, {:.6g},", quantizer.global)
                                   : fmt::format("least magnitude, {:.3g},", quantizer.least),
-                              error(own), usual)});
+                              flushes ? fmt::format("{} become 0, where {} would in the scheme",
+                                                    grouped(own.flushed), grouped(usual.flushed))
+                                      : fmt::format("their error is {:.3g}, where the scheme's is {:.3g}",
+                                                    error(own), error(usual)))});
   }
 
   // Of the values that its codes and scales stand for.

@@ -162,8 +162,10 @@ struct PackSizes {
     const DoubleDouble x = from(row, i);
     const double size = magnitude(x.high);
     double radius = doubt_of(x);
-    if (factor.rounded && !EnclosingStep::holds(factor.format, x))
-      radius += half_ulp(factor.format, size + radius) * (factor.may_truncate ? 2 : 1);
+    if (factor.rounded && !EnclosingStep::holds(factor.format, x)) {
+      const double at_any_scale = factor.is_quotient ? factor.format.unit_roundoff() * (size + radius) : 0;
+      radius += larger(half_ulp(factor.format, size + radius), at_any_scale) * (factor.may_truncate ? 2 : 1);
+    }
     double* const pair = to + (row * copies * length) + i;
     pair[0] = second ? (share * factor.weight(size + radius)) + radius : factor.weight(size + radius);
     if (copies > 1) pair[length] = second ? size : radius;

@@ -38,6 +38,15 @@ bool is_quantised(const Graph& graph, const Node& node, int depth = 8) {
           }));
 }
 
+// But for a cast or a mask.
+bool is_quotient(const Graph& graph, const Node& node, int depth = 4) {
+  const bool passes = node.kind == Kind::copy || node.kind == Kind::cast || node.kind == Kind::select;
+  return node.kind == Kind::divide ||
+         (passes && depth > 0 && std::ranges::any_of(node.operands, [&](const View& view) {
+            return is_quotient(graph, graph.nodes[view.node], depth - 1);
+          }));
+}
+
 bool has_fp8(const Node& node) { return node.narrowest.value_or(f64).bits() == 8; }
 
 StepErrors::Factor factor_errors(const Graph& graph, const Node& node, size_t k, Format format,
@@ -56,6 +65,7 @@ StepErrors::Factor factor_errors(const Graph& graph, const Node& node, size_t k,
   const bool as_typed = operand.exact || model.eager;
   factor.rounded = !fits(working, factor.format) && (model.operands || !operand.exact) &&
                    !(as_typed && fits(operand.type.value_or(factor.format), factor.format));
+  factor.is_quotient = is_quotient(graph, operand);
   factor.rounded_if_held = !factor.rounded && !operand.exact && !fits(working, factor.format);
   return factor;
 }

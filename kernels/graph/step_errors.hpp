@@ -33,6 +33,7 @@ struct StepErrors {
     bool rounded = false;
     bool rounded_if_held = false;  // In a fused kernel even a value that the reference has exactly, as e^0.
     bool may_truncate = false;
+    bool is_quotient = false;  // A kernel may round the dividend, which lies anywhere in its binade.
     Format format = f64;
     double least = 0;  // A tensor core aligns a smaller factor as if it were this large.
 

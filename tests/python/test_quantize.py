@@ -285,3 +285,15 @@ def test_a_gpu_gives_the_same_bits(cuda, figures):
         assert figures(ulplab.quantize(tensor)) == figures(ulplab.quantize(tensor, device="cpu"))
     both = [figures(ulplab.quantize(x[0], "nvfp4", activations=x[1], device=on)) for on in ("gpu", "cpu")]
     assert both[0] == both[1]
+
+
+def test_a_global_scale_that_flushes_all_but_one_large_row_departs(torch):
+    nvfp4 = pytest.importorskip("torchao.prototype.mx_formats.nvfp4_tensor")
+    torch.manual_seed(1)
+    x = torch.randn(64, 512)
+    x[0] *= 30000
+    for factor, kinds in ((1, []), (64, ["range"])):
+        whole = nvfp4.per_tensor_amax_to_scale(x.abs().max()) * factor
+        scales, codes = nvfp4.nvfp4_quantize(x, 16, whole)
+        report = ulplab.quantize(x, "nvfp4", got=codes, got_scales=scales, got_global_scale=whole)
+        assert [departure["kind"] for departure in report.rows[0]["details"]["departures"]] == kinds

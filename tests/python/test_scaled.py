@@ -255,7 +255,7 @@ def test_the_bias_of_an_fp8_unit_passes_and_a_smaller_error_of_scale_does_not(to
 
 
 @pytest.mark.parametrize("data", ["skewed", "ordered", "one outlier"])
-def test_data_on_which_an_fp8_unit_loses_much_passes_in_another_order(torch, tmp_path, data):
+def test_data_on_which_an_fp8_unit_loses_much_does_not_fail_in_another_order(torch, tmp_path, data):
     torch.manual_seed(1)
     a, b = torch.randn(32, 2048), torch.randn(32, 2048)
     if data == "skewed":
@@ -266,7 +266,9 @@ def test_data_on_which_an_fp8_unit_loses_much_passes_in_another_order(torch, tmp
         a, b = (x.abs().index_fill(1, torch.tensor([0]), 300) for x in (a, b))
     order = torch.arange(2048).view(-1, 2, 32).flip(1).flatten()
     got = modelled(*(x[:, order].to(torch.float8_e4m3fn) for x in (a, b)), "ada-e4m3", tmp_path)
-    assert (report := ulplab.judge(got, "linear", tuple(x.to(torch.float8_e4m3fn) for x in (a, b)))).ok, str(report)
+    report = ulplab.judge(got, "linear", tuple(x.to(torch.float8_e4m3fn) for x in (a, b)))
+    # Ordered terms cancel, and the unit loses more than is left: only its own order is told from garbage.
+    assert report.status == (4 if data == "ordered" else 0), str(report)
 
 
 def test_a_long_sum_hides_no_bf16_accumulator_and_no_wrong_row(torch):
@@ -311,10 +313,14 @@ def test_a_quantisers_ties_are_named(torch):
 
     def reference(x, w, nudge=None):
         scale = (torch.frexp(x.abs().amax(-1, keepdim=True)).exponent - 8.0).exp2()
-        return ((x / scale if nudge is None else x / scale * nudge).to(torch.float8_e4m3fn).float() * scale) @ w
+        return (
+            (x / scale if nudge is None else x / scale * nudge).to(torch.float8_e4m3fn).float() * scale
+        ) @ w
 
     assert ulplab.judge(reference(x, w), reference, (x, w)).ok
-    assert "ties away from zero" in cause(ulplab.judge(reference(x, w, 1 + 2**-20), reference, (x, w)))["text"]
+    assert (
+        "ties away from zero" in cause(ulplab.judge(reference(x, w, 1 + 2**-20), reference, (x, w)))["text"]
+    )
 
 
 def test_a_traced_scaled_product(torch):
@@ -381,6 +387,42 @@ def test_a_reference_that_quantises_is_followed_but_for_near_ties(torch, dtype):
             assert (report := ulplab.judge(got, reference, (x,))).ok, str(report)
     assert ulplab.judge(x.float(), fake, (x,)).status == 1
     assert ulplab.judge(x.float() @ w.float(), lambda x: fake(x) @ w.float(), (x,)).status == 1
+
+
+def test_garbage_does_not_hide_in_what_an_fp8_unit_loses_of_terms_of_one_sign(torch, tmp_path):
+    torch.manual_seed(1)
+    a, b, c = (torch.rand(32, 4096).to(torch.float8_e4m3fn) for _ in "abc")
+    exact = a.float() @ b.float().T
+    for got in (exact, torch.from_numpy(modelled(a, b, "h100-e4m3", tmp_path))):
+        assert (report := ulplab.judge(got.bfloat16(), "linear", (a, b))).ok, str(report)
+    halved = exact.clone()
+    halved[20, 9] /= 2
+    for got in (exact.index_fill(1, torch.tensor([31]), 0), halved, exact * 0.8, a.float() @ c.float().T):
+        assert not ulplab.judge(got.bfloat16(), "linear", (a, b)).ok
+
+
+def test_a_row_that_is_not_quantised_does_not_hide_in_a_bf16_references_noise(torch):
+    torch.manual_seed(1)
+    x, w = torch.randn(2, 256, 128).bfloat16()
+    for codes in (torch.round, lambda y: (y + 0.5).floor()):
+
+        def reference(x, w, codes=codes):
+            scale = x.abs().amax(-1, keepdim=True) / 127
+            return (codes(x / scale) * scale) @ w.T
+
+        got = reference(x, w)
+        assert ulplab.judge(got, reference, (x, w)).ok
+        got[100:140] = (x @ w.T)[100:140]
+        assert not ulplab.judge(got, reference, (x, w)).ok
+
+
+def test_an_output_that_is_all_nan_or_saturates_gets_no_other_faults_cause(torch):
+    product = Product(torch, "row", m=16, n=24, k=256)
+    product.sa *= 3200
+    saturated = product.result().float().clamp(-65504, 65504).half()
+    assert "clamped" in cause(product.judge(saturated))["text"]
+    unwritten = torch.full((16, 24), 127, dtype=torch.uint8).view(torch.float8_e4m3fn)
+    assert details(product.judge(unwritten))["causes"] == []
 
 
 def scaled_mm(cuda, kind, fast=False, dtype="bfloat16"):

@@ -96,16 +96,28 @@ const Screened& Inquiry::screen(Window window, std::span<const Known> known) {
 }
 
 bool Inquiry::follows_as_written() const {
-  constexpr double least_gain = 8;  // In the sum of squares.
+  constexpr double least_gain = 8;  // In the sum of squares,
+  constexpr size_t least_run = 32;  // of each row, or of so many elements.
+  constexpr u64 most_boxes = 32;
   const std::optional<graph::Boxes> boxes = boxes_of(*problem_, subject_->output, searching);
-  return boxes && std::ranges::all_of(std::array{u64{0}, boxes->count() - 1}, [&](u64 box) {
-           Sample sample(*problem_->written(), *subject_, problem_->shapes[subject_->output], (*boxes)[box],
-                         model_);
-           sample.run_replays();
-           const std::vector<double> written =
-               Runner(sample, infinity()).values(fixed("", 0, 0, "", [](Variant& /*same*/) {}), {}, true);
-           return least_gain * sample.misfit(written, false) <= sample.misfit(sample.truth, false);
-         });
+  if (!boxes) return false;
+  const u64 count = std::min(boxes->count(), most_boxes);
+  for (u64 k = 0; k < count; ++k) {
+    const Window box = (*boxes)[k * (boxes->count() - 1) / std::max<u64>(count - 1, 1)];
+    Sample sample(*problem_->written(), *subject_, problem_->shapes[subject_->output], box, model_);
+    sample.run_replays();
+    const std::vector<double> written =
+        Runner(sample, infinity()).values(fixed("", 0, 0, "", [](Variant& /*same*/) {}), {}, true);
+    if (least_gain * sample.misfit(written, false) > sample.misfit(sample.truth, false)) return false;
+    // A row in which no code flips is as near to the truth, so it may miss by an eighth of its noise.
+    const size_t run = std::max(sample.width(), least_run);
+    for (size_t first = 0; first + run <= sample.size(); first += run) {
+      double misfit = 0;
+      for (size_t i = first; i < first + run; ++i) misfit += sample.misfit(i, written[i]);
+      if (least_gain * misfit > static_cast<double>(run)) return false;
+    }
+  }
+  return true;
 }
 
 std::optional<Json> Inquiry::causes(std::span<const u64> worst) const {

@@ -270,6 +270,21 @@ class Search {
     return std::nullopt;
   }
 
+  // Whether it may fit only by a side effect that a fault of another kind has too.
+  [[nodiscard]] bool is_imitation(const Candidate& candidate) const {
+    const Change& change = candidate.change;
+    // A truncation saturates.
+    if (change.truncates && sample_->has_wrong_specials) return true;
+    // Any change that is large enough makes everything overflow.
+    const auto in_range = std::ranges::count_if(
+        sample_->got, [&](double x) { return magnitude(x) < sample_->format.max_finite(); });
+    if (sample_->size() >= 16 && in_range == 0 && std::string_view(change.kind) != "overflow") return true;
+    // The least change before a jump decides its ties.
+    return change.parameter && candidate.parameters.size() == 1 && sample_->outline.at(change.step).steers &&
+           magnitude(candidate.parameters[0] - change.parameter->start) <
+               0x1p-10 * magnitude(change.parameter->start);
+  }
+
   // Gives the values of one whose evidence is enough, and refutes any other.
   std::vector<double> weigh(Candidate& candidate) {
     std::vector<double> values = values_of(candidate, false);
@@ -307,7 +322,8 @@ class Search {
     const std::optional<size_t> rows = rows_reached(candidate);
     const double evidence = rows ? sample_->evidence_by_rows(before_, closest, fitted, *rows)
                                  : sample_->evidence(before_, closest, fitted);
-    candidate.refuted = harms || is_partial || candidate.explained < (is_small ? 0x1p-10 : least_explained) ||
+    candidate.refuted = harms || is_partial || is_imitation(candidate) ||
+                        candidate.explained < (is_small ? 0x1p-10 : least_explained) ||
                         ((drifts_.empty() || candidate.local) &&
                          evidence < least_evidence + std::log(static_cast<double>(tried_)));
     return values;
