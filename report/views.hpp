@@ -17,6 +17,7 @@ std::string matmul_view(const Json& record);
 std::string judge_view(const Json& record, bool details);
 std::string compare_view(const Json& record);
 std::string quantize_view(const Json& record);
+std::string blame_view(const Json& record);
 
 // An expression's steps at one input. Empty if the row has none.
 std::string steps_text(const Json& row);

@@ -78,7 +78,9 @@ void verify(const RecordFile& file, Verifier& verifier) {
       if (row["verdict"] != "skipped") rows.push_back(row);
     }
     if (file.record.contains("diagnoses")) verifier.unchecked["the diagnosis"] = file.record["rows"].size();
-    if (const auto found = experiments.find(file.record["experiment"]); found != experiments.end()) {
+    if (file.record["experiment"] == "blame") {
+      verify_blame(file.record, verifier);
+    } else if (const auto found = experiments.find(file.record["experiment"]); found != experiments.end()) {
       found->second(rows, verifier);
     } else {
       verifier.unchecked["this version does not know the experiment"] = file.record["rows"].size();

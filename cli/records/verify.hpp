@@ -18,6 +18,9 @@ void verify_judge(const RecordedRows& rows, Verifier& verifier);
 void verify_quantize(const RecordedRows& rows, Verifier& verifier);
 void verify_compare(const RecordedRows& rows, Verifier& verifier);
 
+// It has no model to run, so this holds only the record's sums to its rows.
+void verify_blame(const Json& record, Verifier& verifier);
+
 // The array arguments among a row's params, in the order of its details.inputs.
 std::vector<std::string> arguments_in(const Json& params);
 

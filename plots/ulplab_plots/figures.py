@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import matplotlib as mpl
 
 from ulplab_plots import (
+    blame_figures,
     ieee_figures,
     judge_figures,
     lu_figures,
@@ -24,6 +25,7 @@ FIGURES: dict[str, Callable[[Record], Iterator[Drawing]]] = {
     "matmul": matmul_figures.draw,
     "judge": judge_figures.draw_judged,
     "compare": judge_figures.draw_compared,
+    "blame": blame_figures.draw,
     "quantize": quantize_figures.draw,
 }
 

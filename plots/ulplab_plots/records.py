@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +29,7 @@ class Record:
     environment: dict[str, Any]
     rows: list[Row]
     recorded: bool = False  # It was kept from another machine, and is shown beside a fresh run.
+    summary: dict[str, Any] = field(default_factory=dict)  # The record's field blame.
 
     @property
     def measured(self) -> list[Row]:
@@ -152,7 +153,13 @@ def record_of(document: dict[str, Any], path: Path = Path("record"), recorded: b
     except (ValueError, OverflowError) as error:
         raise BadInputError(f"{path}: the record is damaged: {error}") from error
     return Record(
-        path, document["experiment"], document["command"], document["environment"], document["rows"], recorded
+        path,
+        document["experiment"],
+        document["command"],
+        document["environment"],
+        document["rows"],
+        recorded,
+        document.get("blame", {}),
     )
 
 

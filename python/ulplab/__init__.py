@@ -4,6 +4,7 @@
 >>> ulplab.sweep(F.gelu, "gelu", torch.bfloat16)
 """
 
+from ulplab._blame import blame
 from ulplab._errors import InputError, MachineError
 from ulplab._experiments import compare, ieee, lu, math, matmul, quantize, sum  # noqa: A004
 from ulplab._judge import assert_accurate, check, judge
@@ -18,6 +19,7 @@ __all__ = [
     "MachineError",
     "Report",
     "assert_accurate",
+    "blame",
     "check",
     "compare",
     "ieee",

@@ -58,6 +58,16 @@ class JudgeOptions(CompareOptions, total=False):
     ref: str | None
 
 
+class BlameOptions(TypedDict, total=False):
+    original: Any  # The model, or its state dict, before its weights were rounded.
+    measure: str | Callable[[Any], Array] | None
+    references: Mapping[Any, Callable[..., Any]] | None  # For each custom kernel, its meaning in PyTorch.
+    goal: float | None
+    judge: bool | None
+    like: str | None
+    memory: float | None
+
+
 class GeneratorOptions(Options, total=False):
     gen: Names | None
     n: Series | None

@@ -90,6 +90,11 @@ class Report:
         return _core.soundly(self._summary)
 
     def _summary(self) -> str:
+        if self.record["experiment"] == "blame":
+            row = self.rows[0]
+            share = "" if row["details"]["share"] is None else f", with {row['details']['share']:.1%}"
+            first = f"first is {row['subject'][:60]!r}{share}"
+            return f"<Report, status {self._status}; {first}; print it for the rest>"
         order = ("fail", "undecided", "pass", "no_bound", "skipped")
         row = min(self.rows, key=lambda row: (order.index(row["verdict"]), -float(row["max_ulp"] or 0)))
         facts = [f"{row['verdict']}: {row['subject'][:40]!r} in {row['format']}"]

@@ -1,6 +1,15 @@
 """The report's questions, and their answers from the records. One module answers one question."""
 
-from ulplab_plots.chapters import elimination, ieee, intrinsics, outputs, products, quantisation, reductions
+from ulplab_plots.chapters import (
+    elimination,
+    ieee,
+    intrinsics,
+    models,
+    outputs,
+    products,
+    quantisation,
+    reductions,
+)
 from ulplab_plots.chapters.statement import Chapter
 from ulplab_plots.records import Record
 
@@ -12,6 +21,7 @@ CHAPTERS = (
     (("matmul",), products.chapter),
     (("quantize",), quantisation.chapter),
     (("judge", "compare"), outputs.chapter),
+    (("blame",), models.chapter),
 )
 EXPERIMENTS = [experiment for experiments, _ in CHAPTERS for experiment in experiments]
 

@@ -1,7 +1,7 @@
 """One operation of PyTorch, as it ran."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -18,12 +18,11 @@ def tensors_in(tree: Any) -> list[Array]:
 
 
 @dataclass
-class Call:
+class Invocation:
     op: Any
     args: Sequence[Any]
     kwargs: dict[str, Any]
-    storages: Storages
-    result: Any = None
+    result: Any = field(default=None, kw_only=True)
 
     @property
     def name(self) -> str:
@@ -56,6 +55,13 @@ class Call:
 
     def get(self, name: str, otherwise: Any = None) -> Any:
         return otherwise if self.named.get(name) is None else self.named[name]
+
+
+@dataclass
+class Call(Invocation):
+    """In a trace."""
+
+    storages: Storages
 
     def read(self, tensor: Array) -> View:
         return self.storages.read(tensor)

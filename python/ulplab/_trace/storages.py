@@ -15,7 +15,7 @@ def _capacity(tensor: Array) -> int:
     return int(tensor.untyped_storage().nbytes() // tensor.element_size())
 
 
-def _memory_order(tensor: Array) -> list[int] | None:
+def memory_order(tensor: Array) -> list[int] | None:
     """Its axes from the outermost, if it fills its storage once."""
     order = sorted((k for k in range(tensor.dim()) if tensor.shape[k] > 1), key=tensor.stride, reverse=True)
     extents = [tensor.shape[k] for k in order]
@@ -109,7 +109,7 @@ class Storages:
 
     def write(self, tensor: Array, value: View, fresh: bool = False) -> None:
         value, tensor = _signed(value.expanded(as_real(tensor).shape), tensor), as_real(tensor)
-        order = _memory_order(tensor)
+        order = memory_order(tensor)
         if order is not None:
             contents = _in_order(value, order)
         else:
@@ -158,7 +158,7 @@ class Storages:
     def _capture(self, tensor: Array) -> None:
         storage = tensor.untyped_storage()
         name, base = self.names.get(storage, (None, tensor))
-        if base.dtype != tensor.dtype or _memory_order(base) is None:
+        if base.dtype != tensor.dtype or memory_order(base) is None:
             base = torch.empty(0, dtype=tensor.dtype, device=tensor.device).set_(storage)
         # What the trace has made may change yet, and is never restored.
         array = base.detach() if self.is_outside(tensor) else base.detach().clone()
