@@ -8,6 +8,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -434,12 +435,30 @@ def quantized_weights() -> str:
     return f"{table(headings, map(cells, source.rows), source)} It has {size}."
 
 
+def blame_text(name: str, paragraphs: slice) -> str:
+    text = "\n\n".join((RESULTS / f"blame-{name}.txt").read_text().strip().split("\n\n")[paragraphs])
+    return f"```text\n{text}\n```"
+
+
+def blame_planted() -> str:
+    def cells(title: str, rows: list[Row]) -> list[str]:
+        return [title, str(len(rows)), *(str(sum(row["found"][method] for row in rows)) for method in methods)]
+
+    study = benchmark("blame-planted")
+    methods = list(study["rows"][0]["found"])
+    lines = [cells(*group) for key in ("fault", "model") for group in grouped(study["rows"], itemgetter(key)).items()]
+    text = table(["faults found", "of", *methods], [*lines, cells("**all**", study["rows"])])
+    return f"{text}\n\nMeasured on {study['environment']['device']}, with PyTorch {study['environment']['torch']}."
+
+
 BLOCKS: dict[str, Callable[[], str]] = {
     make.__name__.replace("_", "-"): make
     for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
 }
 BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries, "op-db": op_db}
-BLOCKS["quantize-weights"] = quantized_weights
+BLOCKS |= {"quantize-weights": quantized_weights, "blame-planted": blame_planted}
+BLOCKS["blame-distilgpt2"] = partial(blame_text, "distilgpt2", slice(None))
+BLOCKS["blame-positions"] = partial(blame_text, "positions", slice(1, 2))
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
 BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
@@ -457,6 +476,7 @@ BLOCKS |= {
         "python",
         "python-judge",
         "python-quantize",
+        "blame",
     )
 }
 
