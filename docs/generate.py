@@ -442,13 +442,22 @@ def blame_text(name: str, paragraphs: slice) -> str:
 
 def blame_planted() -> str:
     def cells(title: str, rows: list[Row]) -> list[str]:
-        return [title, str(len(rows)), *(str(sum(row["found"][method] for row in rows)) for method in methods)]
+        return [
+            title,
+            str(len(rows)),
+            *(str(sum(row["found"][method] for row in rows)) for method in methods),
+        ]
 
     study = benchmark("blame-planted")
     methods = list(study["rows"][0]["found"])
-    lines = [cells(*group) for key in ("fault", "model") for group in grouped(study["rows"], itemgetter(key)).items()]
+    lines = [
+        cells(*group)
+        for key in ("fault", "model")
+        for group in grouped(study["rows"], itemgetter(key)).items()
+    ]
     text = table(["faults found", "of", *methods], [*lines, cells("**all**", study["rows"])])
-    return f"{text}\n\nMeasured on {study['environment']['device']}, with PyTorch {study['environment']['torch']}."
+    setting = study["environment"]
+    return f"{text}\n\nMeasured on {setting['device']}, with PyTorch {setting['torch']}."
 
 
 BLOCKS: dict[str, Callable[[], str]] = {

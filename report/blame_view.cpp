@@ -7,7 +7,9 @@ namespace ulplab::report {
 namespace {
 
 std::string percentage_text(const Json& share) {
-  return share.is_null() ? "-" : fmt::format("{:.1f}%", (100 * figure_value(share)) + 0.0);
+  if (share.is_null()) return "-";
+  const double percent = 100 * figure_value(share);
+  return magnitude(percent) < 1e4 ? fmt::format("{:.1f}%", percent) : fmt::format("{:.3g}%", percent);
 }
 
 std::string line_text(const Json& source) {
@@ -53,14 +55,23 @@ std::string error_text(const Json& errors, const Json& record) {
                      figure_text(errors["error"], 3));
 }
 
+bool has_unchecked(const Json& rows) {
+  return std::ranges::any_of(rows, [](const Json& row) { return row["verdict"] == "skipped"; });
+}
+
 std::string answer_text(const Json& record) {
   const Json& blame = record["blame"];
   const Json& first = record["rows"][0];
   const std::string model = shortened(blame["model"], 60);
   if (first["details"]["share"].is_null())
     return fmt::format("The output of {} is not finite, so its error has no shares.\n", model);
-  if (!blame.contains("sum")) return fmt::format("The output of {} has no error by this measure.\n", model);
-  std::string text = fmt::format("The output of {} has {}.\n", model, error_text(blame, record));
+  const bool is_spoilt = blame["not_finite"].is_object() && blame["not_finite"]["in_output"] != 0;
+  std::string text =
+      is_spoilt ? "THE OUTPUT IS NOT FINITE, in f64 too. These figures are of the rest of it.\n" : "";
+  if (has_unchecked(record["rows"]))
+    text += "Some steps are UNCHECKED, and these figures leave out their errors.\n";
+  if (!blame.contains("sum")) return text + fmt::format("No error was found in the output of {}.\n", model);
+  text += fmt::format("The output of {} has {}.\n", model, error_text(blame, record));
   const Json& sum = blame["sum"];
   if (!sum["adds_up"]) {
     return text + fmt::format(
@@ -103,8 +114,8 @@ std::string rankings_text(const Json& record) {
   for (const Json& row : leading(record["rows"], 6, "/details/share")) {
     const Json& details = row["details"];
     steps.add({percentage_text(details["share"]), shortened(row["subject"], 70), row["format"],
-               figure_text(details.value("relative_l2", Json()), 3), kernel_text(row),
-               line_text(details["source"])});
+               details.contains("overflows") ? "inf" : figure_text(details.value("relative_l2", Json()), 3),
+               kernel_text(row), line_text(details["source"])});
   }
   Table modules({">share", ">steps", "module"});
   for (const Json& entry : leading(blame["modules"], 6))
@@ -114,6 +125,9 @@ std::string rankings_text(const Json& record) {
     lines.add({percentage_text(entry["share"]), figure_text(entry["steps"]), line_text(entry["source"]),
                shortened(entry["source"]["code"], 80)});
   std::string text = "\n" + steps.text("  ");
+  text +=
+      "  A share is a part of the output's error. A step's own error is relative, on the operands that it "
+      "had.\n";
   if (blame["modules"].size() > 1) text += "\n" + modules.text("  ");
   if (blame["lines"].size() > 1) text += "\n" + lines.text("  ");
   if (!blame["weights"].is_null())
@@ -150,22 +164,25 @@ std::string kernels_text(const Json& rows) {
   const auto faulty = [](const Json& row) -> std::string {
     if (kernel_text(row) != "FAULTY") return "";
     const Json& details = row["details"];
-    return fmt::format("{} times its limit, with a share of {}.{}", figure_text(details["honest_share"], 3),
-                       percentage_text(details["share"]),
-                       details["causes"].empty()
-                           ? ""
-                           : fmt::format("\n    It is {}.", details["causes"][0].value("text", "")));
+    return fmt::format(
+        "{}, with a share of {}.{}{}",
+        row["special_mismatches"] != 0 ? "it is wrongly finite, or wrongly not"
+                                       : figure_text(details["honest_share"], 3) + " times its limit",
+        percentage_text(details["share"]),
+        details["custom"] ? "" : " The kernel is PyTorch's own; if that share matters, give it f32.",
+        details["causes"].empty() ? ""
+                                  : fmt::format("\n    It is {}.", details["causes"][0].value("text", "")));
   };
   const auto open = [](const Json& row) -> std::string {
     if (row["verdict"] == "skipped") return row.value("reason", "") + ".";
     if (kernel_text(row) != "undecided") return "";
     return row["details"].value("unjudged", "the judge cannot tell whether it is sound") + ".";
   };
-  const bool skips = std::ranges::any_of(rows, [](const Json& row) { return row["verdict"] == "skipped"; });
   return listed_steps(rows, "Faulty on their own inputs", faulty) + listed_steps(rows, "Unchecked", open) +
-         (skips ? "  What a step without a reference gives is taken as exact, so no error in it or through "
-                  "it is counted.\n"
-                : "");
+         (has_unchecked(rows)
+              ? "  What a step without a reference gives is taken as exact, so no error in it or through "
+                "it is counted.\n"
+              : "");
 }
 
 std::string extremes_text(const Json& record) {
@@ -175,6 +192,13 @@ std::string extremes_text(const Json& record) {
   if (const Json& made = record["blame"]["not_finite"]; !made.is_null()) {
     for (const Json& row : record["rows"]) {
       if (row["params"]["step"] != made["step"]) continue;
+      if (row["details"]["makes"] == "given") {
+        text = fmt::format(
+            "\nA NaN or an infinity in an input or a weight spoils {} of the output. The first to read it is "
+            "{}.\n",
+            counted(made["in_output"], "element"), step_text(row["details"]));
+        continue;
+      }
       text = fmt::format(
           "\nThe first {} is made in {} by {}. {}\n{}", row["details"]["makes"] == "nan" ? "NaN" : "infinity",
           row.value("format", ""), step_text(row["details"]),
@@ -188,16 +212,17 @@ std::string extremes_text(const Json& record) {
          listed_steps(record["rows"], "Near the ends of their format", [=](const Json& row) -> std::string {
            const Json& details = row["details"];
            const std::string format = row["format"];
-           if (details.value("makes", "") == "inf" && !details.contains("masks"))
+           if (details.contains("overflows") && !details.contains("masks"))
              return "it overflows " + format + ".";
            // A quantiser fills its range on purpose.
            if (details.value("headroom", least_headroom) < least_headroom && !format.starts_with('e'))
-             return fmt::format("{} times its largest result would overflow {}.",
-                                figure_text(details["headroom"], 3), format);
+             return fmt::format("it reaches {} of the largest {}.",
+                                percentage_text(1 / figure_value(details["headroom"])), format);
            if (details.value("underflowed", 0.0) < most_underflowed) return "";
-           return fmt::format("{} of its results are subnormal or flushed in {}, and its share is {}.",
-                              percentage_text(details["underflowed"]), format,
-                              percentage_text(details["share"]));
+           return fmt::format(
+               "{} of its results are subnormal or flushed in {}{}.", percentage_text(details["underflowed"]),
+               format,
+               details["share"].is_null() ? "" : ", and its share is " + percentage_text(details["share"]));
          });
 }
 
@@ -237,12 +262,13 @@ std::string remedy_text(const Json& record) {
 
 std::string blame_view(const Json& record) {
   const Json& blame = record["blame"];
-  const std::vector<std::string> unmatched = blame.value("unmatched", Json::array());
-  return heading(record) + answer_text(record) + rankings_text(record) +
-         (unmatched.empty() ? ""
-                            : fmt::format("\nThe original lacks {}, such as {}; those are taken as exact.\n",
-                                          counted(unmatched.size(), "weight"), shortened(unmatched[0], 60))) +
-         kernels_text(record["rows"]) + extremes_text(record) + flips_text(blame["flips"]) +
+  std::string text = heading(record) + answer_text(record) + rankings_text(record);
+  if (blame.contains("unmatched"))
+    text += fmt::format("\nThe original lacks {}, such as {}; those are taken as exact.\n",
+                        counted(blame["unmatched"].size(), "weight"), shortened(blame["unmatched"][0], 60));
+  for (const Json& name : blame.value("unused", Json::array()))
+    text += fmt::format("\n{} has a reference, but was never called.\n", shortened(name, 60));
+  return text + kernels_text(record["rows"]) + extremes_text(record) + flips_text(blame["flips"]) +
          remedy_text(record);
 }
 

@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import torch
-from models import decoder
 
 import ulplab
+from models import decoder
 
 
 def logits() -> ulplab.Report:

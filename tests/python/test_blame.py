@@ -4,7 +4,10 @@ import copy
 import json
 import math
 import os
+import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import pytest
@@ -109,6 +112,7 @@ FUNCTIONS = {
     ),
     "convolution": lambda x: F.max_pool2d(F.conv2d(x.view(1, 2, 8, 8), x[:2, :9].reshape(1, 2, 3, 3)), 2) / 3,
     "batch norm": lambda x: F.batch_norm(x, x[0].clone(), x[1].abs(), x[2], training=True),
+    "top k": lambda x: (lambda values, places: values * x.gather(1, places))(*(x * 3).sort(stable=True)),
     "mask": lambda x: (x * 3).masked_fill(torch.arange(16) > 9, -math.inf).softmax(-1),
     "power": lambda x: x**3 + (x.abs() + 1) ** -2 + (x.abs() + 1) ** -0.5,
 }
@@ -174,7 +178,7 @@ def test_segments_give_the_same_shares():
     assert [row["details"]["share"] for row in parts.rows] == pytest.approx(
         [row["details"]["share"] for row in whole.rows]
     )
-    with pytest.raises(ulplab.MachineError, match=r"needs about .* GB on cpu"):
+    with pytest.raises(ulplab.MachineError, match=r"needs about .* MB on cpu"):
         ulplab.blame(model, x, memory=5000)
 
 
@@ -292,6 +296,9 @@ def test_a_launch_of_triton_is_named(python, tmp_path):
     [
         lambda y: torch.from_numpy(y.numpy() + 1),
         lambda y: y / y.sum().item(),
+        lambda y: torch.tensor(list(y)),
+        lambda y: pickle.loads(pickle.dumps(y)),
+        lambda y: ThreadPoolExecutor(1).submit(lambda: y + 300).result(),
         lambda y: (y.view(torch.int16) & -8).view(y.dtype),
     ],
 )
@@ -328,8 +335,70 @@ def test_a_nan_from_finite_inputs_and_the_ends_of_a_format():
     x = torch.rand(64).half() + 0.5
     report = ulplab.blame(lambda x: (x * 3 - 2).sqrt() * 3, x)
     assert (report.status, first(report)["operation"], first(report)["makes"]) == (1, "sqrt", "nan")
-    assert "would overflow f16" in str(ulplab.blame(lambda x: x * 30001, x))
+    assert "of the largest f16" in str(ulplab.blame(lambda x: x * 30001, x))
     assert "100.0% of its results are subnormal" in str(ulplab.blame(lambda x: x * 1e-6, x))
+
+
+def test_a_harmless_infinity_is_not_blamed_for_a_later_one():
+    x = torch.randn(256).half()
+    for model in (
+        lambda x: (x.clamp(min=0).log() + (x * 8).exp()).relu(),
+        lambda x: torch.maximum(x.abs() * -60000, (x * 8).exp()),
+    ):
+        assert first(ulplab.blame(model, x))["operation"] == "exp"
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf])
+def test_a_weight_that_is_not_finite_is_no_pass_and_no_steps_fault(value):
+    model, x = blocks()
+    model[1].up.weight.data[0, 0] = value
+    report = ulplab.blame(model, x)
+    assert (report.status, first(report)["module"], first(report)["makes"]) == (4, "1.up", "given")
+    assert "in an input or a weight" in str(report)
+
+
+def test_every_result_of_a_custom_kernel_is_judged_or_unchecked():
+    x, table = torch.randn(2, 32, 32).bfloat16()
+
+    def pick(x):
+        return x.argmin(-1)
+
+    def pair(x):
+        return x * 2, x + 300 - 300
+
+    def triple(x):
+        x *= 3
+
+    def scaler(factor):
+        return lambda x: x * factor
+
+    def status(model, references):
+        return ulplab.blame(model, x, references=references).status
+
+    assert [
+        status(lambda x: table[pick(x)] * 3, {pick: lambda x, f=f: f(x, -1)})
+        for f in (torch.argmin, torch.argmax)
+    ] == [0, 1]
+    assert [status(lambda x, k=k: pair(x)[k] * 3, {pair: lambda x: x * 2}) for k in (0, 1)] == [0, 4]
+    assert [status(lambda x: triple(x) or x, {triple: lambda x, k=k: x.mul_(k) is None}) for k in (3, 4)] == [
+        0,
+        1,
+    ]
+    two, three = scaler(2.0), scaler(3.0)
+    assert status(lambda x: two(x) + three(x), {two: lambda x: x * 2, three: lambda x: x * 3}) == 0
+    assert "pick has a reference, but" in str(ulplab.blame(torch.sin, x, references={pick: pick}))
+
+
+def test_a_recurrent_layer_and_a_dataclass_of_outputs():
+    model, x = nn.LSTM(16, 16).bfloat16(), torch.randn(5, 4, 16).bfloat16()
+    output = make_dataclass("Output", ["states"], frozen=True)
+    report = ulplab.blame(lambda x: output(model(x)[0]), x)
+    with torch.no_grad():
+        truth = copy.deepcopy(model).double()(x.double())[0]
+    assert (report.status, summary(report)["relative_l2"]) == (
+        0,
+        pytest.approx(relative(model(x)[0].detach(), truth)),
+    )
 
 
 def test_choices_that_rounding_changes_are_counted_with_their_cost():
@@ -349,6 +418,9 @@ def test_the_model_and_all_around_it_are_left_as_they_were():
     class Model(nn.Sequential):
         def forward(self, x, cache):
             self.calls += 1
+            self[0].weight.data = self[0].weight.data * 2
+            self.seen.add(self.draws.random())
+            self.scale.resize_(8).fill_(2)
             self.table = x.mul_(3) + random.random()
             cache.layers[0] = torch.cat([cache.layers[0], x])
             y = super().forward(x)
@@ -356,7 +428,8 @@ def test_the_model_and_all_around_it_are_left_as_they_were():
             return y
 
     model, x, cache = Model(nn.Linear(8, 8), nn.BatchNorm1d(8), nn.Dropout()), torch.randn(9, 8), Cache()
-    model.calls, model[0].bias.grad = 0, torch.ones(8)
+    model.calls, model[0].bias.grad, model.seen, model.draws = 0, torch.ones(8), set(), random.Random(1)
+    model.register_buffer("scale", torch.ones(1))
     before = copy.deepcopy(model.state_dict()), x.clone(), torch.get_rng_state(), random.getstate()
     ulplab.blame(model, (x, cache), judge=False)
     torch.testing.assert_close((model.state_dict(), x, torch.get_rng_state()), before[:3], rtol=0, atol=0)
@@ -367,6 +440,7 @@ def test_the_model_and_all_around_it_are_left_as_they_were():
         1,
     )
     assert (model[0].weight.grad, model[0].bias.grad.tolist()) == (None, [1] * 8)
+    assert (model.seen, model.draws.random()) == (set(), random.Random(1).random())
     assert not nn.modules.module._global_forward_hooks
 
 
@@ -385,6 +459,8 @@ def test_the_model_and_all_around_it_are_left_as_they_were():
         (rms_norm, {"references": {rms_norm: lambda x, eps: x[:2]}}, r"gives \[\[8\]\], and its reference"),
         (rms_norm, {"references": {rms_norm: lambda: 0}}, "raised TypeError"),
         (nn.Linear(8, 8).half(), {"original": nn.Linear(8, 9)}, r"weight is \[8, 8\] in the model"),
+        (nn.Linear(8, 8).half(), {"original": nn.Linear(8, 8)}, "not the original's, rounded"),
+        (nn.LazyLinear(8), {}, "run it once first"),
         (nn.Linear(8, 8).half(), {"original": nn.Linear(8, 8).half()}, "no weight that is wider"),
     ],
 )
@@ -407,4 +483,4 @@ def test_the_record_is_one_like_any_other(tmp_path, command):
     assert command("verify", "r.json").returncode == 1
     pytest.importorskip("matplotlib")
     assert len(report.plot().axes[0].patches) == 5
-    assert "has no error" in str(ulplab.blame(torch.neg, torch.ones(3)))
+    assert "No error was found" in str(ulplab.blame(torch.neg, torch.ones(3)))

@@ -9,7 +9,7 @@ from ulplab_plots.records import Record, number, printable
 def _largest(record: Record) -> Statement | None:
     blame, first = record.summary, record.rows[0]["details"]
     model = code(printable(blame["model"], 50))
-    if (blame["not_finite"] or {}).get("in_output"):
+    if (made := blame["not_finite"]) and made["in_output"] and made["step"] is not None:
         return Statement(record, f"The output of {model} is not finite, because of {code(step_name(first))}.")
     if "sum" not in blame:
         return None

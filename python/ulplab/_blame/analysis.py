@@ -9,9 +9,10 @@ from typing import Any
 import torch
 
 from ulplab._blame import keeping, record
+from ulplab._blame.finding import Finding, Row, claim
 from ulplab._blame.measures import measure_of, relative_l2
 from ulplab._blame.options import Options, checked
-from ulplab._blame.own import Examiner, Finding, Row, claim, first_of
+from ulplab._blame.own import Examiner
 from ulplab._blame.replay import TOLERANCE, Replay
 from ulplab._blame.run import Run, recorded
 from ulplab._blame.steps import Step
@@ -49,9 +50,12 @@ class Analysis:
         last = next(k for k in reversed(range(len(steps))) if steps[k].roundings)
         self.findings = examiner.findings or [Finding(steps[last], last)]
         self._got = [place.read().double() for place in outputs.places]
-        self._origins = [examiner.origins[p.version] for p in outputs.places if p.version in examiner.origins]
+        self._specials, self._versions = examiner.specials, [place.version for place in outputs.places]
         self._replay = Replay(steps, outputs.places, run.segment_bytes)
         self._truth, self._flips = self._replay.truth()
+        for finding in self.findings:
+            if finding.strays:  # It is the kernel that changed them, and no rounding.
+                self._flips.pop(finding.step, None)
         self._measure = measure_of(options.measure, outputs, self._truth)
         self._numbers = {step: number for number, step in enumerate(steps)}
 
@@ -98,13 +102,19 @@ class Analysis:
 
     def _not_finite(self) -> Row | None:
         """The origin of the output's NaNs and infinities, or else the first step that makes any."""
-        makers = [finding for finding in self.findings if finding.makes and not finding.masks]
+        origins = [self._specials.origins.get(version) for version in self._versions]
+        is_given = any(origin and origin.makes == "given" for origin in origins)
         # An infinity that the truth has too, as the logarithm of 0, may be meant.
         pairs = zip(self._got, self._truth, strict=True)
-        count = sum(int((got.isnan() | (got.isinf() & (got != truth))).sum()) for got, truth in pairs)
-        if not (found := (self._origins if count else []) or makers):
-            return None
-        return {"step": first_of(found).number, "in_output": count if self._origins else 0}
+        count = sum(
+            int((got.isnan() | (got.isinf() & ((got != truth) | is_given))).sum()) for got, truth in pairs
+        )
+        found = (
+            self._specials.culprit(self._versions, self._replay, self._truth)
+            if count
+            else self._specials.first()
+        )
+        return {"step": found and found.number, "in_output": count} if found or count else None
 
     def _choices(self) -> Row | None:
         if not self._flips:
@@ -125,13 +135,14 @@ def blame(model: Callable[..., Any], arguments: Arguments, given: dict[str, Any]
         analysis = Analysis(run, options)
         summary, shares = analysis.summary()
     rows = [record.row_of(f, None if shares is None else shares.get(f.step, 0.0)) for f in analysis.findings]
-    culprit = summary["not_finite"]["step"] if (summary["not_finite"] or {}).get("in_output") else None
+    spoilt = (summary["not_finite"] or {}).get("in_output")
+    culprit = summary["not_finite"]["step"] if spoilt else None
     rows.sort(key=lambda row: (row["params"]["step"] != culprit, -float(row["details"]["share"] or 0)))
     if first := next((row for row in rows if row["verdict"] != "skipped"), None):
-        if first["params"]["step"] == culprit:
+        if first["params"]["step"] == culprit and first["details"]["makes"] != "given":
             record.add_bound(first, claim("it makes no NaN or infinity that reaches the output", "fail"))
-        elif shares is None or not summary.get("sum", {}).get("adds_up", True):
-            record.add_bound(first, claim("the shares add to 1", "undecided"))
+        elif spoilt or shares is None or not summary.get("sum", {}).get("adds_up", True):
+            record.add_bound(first, claim("the shares add to 1, over the whole output", "undecided"))
     verdicts = {row["verdict"] for row in rows}
     measure = options.measure if isinstance(options.measure, str) else name_of(options.measure)
     document = {

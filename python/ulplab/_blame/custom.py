@@ -1,6 +1,7 @@
 """Kernels that PyTorch does not see: Triton's launches, and functions that have a reference."""
 
 import contextlib
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -9,10 +10,12 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import torch
+from torch.overrides import TorchFunctionMode
 
 from ulplab._blame.tape import Tape
 from ulplab._errors import InputError
 from ulplab._trace.call import tensors_in
+from ulplab._trace.reference import without_libraries
 
 __tracebackhide__ = True
 
@@ -20,7 +23,14 @@ __tracebackhide__ = True
 class Watched(NamedTuple):
     name: str
     reference: Callable[..., Any]
-    owner: Any  # A module, or a class of them, that must be the first argument.
+    owner: Any  # An object, or a class of modules, that must be the first argument.
+    closure: dict[str, Any]  # Several functions may share one code, and differ in this.
+
+    def is_called(self, frame: FrameType, args: list[Any]) -> bool:
+        is_owned = self.owner is None or args[0] is self.owner or self.owner in type(args[0]).__mro__
+        return is_owned and all(
+            frame.f_locals.get(name) is cell.cell_contents for name, cell in self.closure.items()
+        )
 
 
 class References:
@@ -46,8 +56,16 @@ class References:
                 kernel, "__mro__", ()
             )
             name = getattr(kernel, "__name__", type(kernel).__name__)
-            watched = Watched(name, reference, kernel if is_module else None)
+            closure = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+            watched = Watched(
+                name, reference, kernel if is_module else getattr(kernel, "__self__", None), closure
+            )
             self._of_code.setdefault(function.__code__, []).append(watched)
+
+    def unused(self, tape: Tape) -> list[str]:
+        named = [(str(operator), reference) for operator, reference in self.of_operators.items()]
+        named += [(own.name, own.reference) for watched in self._of_code.values() for own in watched]
+        return [name for name, reference in named if reference not in tape.used]
 
     @contextlib.contextmanager
     def watching(self, tape: Tape) -> Iterator[None]:
@@ -57,16 +75,14 @@ class References:
         def profile(frame: FrameType, event: str, result: Any) -> None:
             if event == "call" and frame.f_code in self._of_code and not tape.paused:
                 args, kwargs = _arguments_of(frame)
-                for name, reference, owner in self._of_code[frame.f_code]:
-                    if owner is None or args[0] is owner or owner in type(args[0]).__mro__:
-                        running.append((frame, tape.referred(name, reference, args, kwargs)))
+                for watched in self._of_code[frame.f_code]:
+                    if watched.is_called(frame, args):
+                        running.append((frame, tape.referred(watched.name, watched.reference, args, kwargs)))
                         tape.paused += 1
                         break
             elif event == "return" and running and running[-1][0] is frame:
                 tape.paused -= 1
-                finish = running.pop()[1]
-                if result is not None:  # It is None if the kernel has raised, too.
-                    finish(result)
+                running.pop()[1](result)
 
         before = sys.getprofile()
         try:
@@ -114,3 +130,34 @@ def naming_launches(tape: Tape) -> Iterator[None]:
             if kernels := getattr(sys.modules.get(f"triton.runtime.{module}"), name, None):
                 stack.enter_context(mock.patch.object(kernels, "run", launcher(kernels.run)))
         yield
+
+
+class Functions(TorchFunctionMode):  # type: ignore[misc]
+    """What shows only above the dispatcher. Under any such mode, nn.Transformer's layers run step by step."""
+
+    def __init__(self, tape: Tape) -> None:
+        super().__init__()
+        self._tape = tape
+
+    def __torch_function__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs, tape = getattr(function, "__name__", ""), kwargs or {}, self._tape
+        if tape.paused:
+            return function(*args, **kwargs)
+        if name in ("numpy", "__array__", "__dlpack__", "tolist"):
+            tape.left(args[0], name.strip("_"))
+        if name in ("tensor", "as_tensor") and args and isinstance(args[0], list | tuple):
+            for tensor in tensors_in(args[0]):
+                tape.left(tensor, name)
+        if name != "lstm" and not (name in ("gru", "rnn_tanh", "rnn_relu") and args[0].is_cuda):
+            return function(*args, **kwargs)
+        # A library takes all of a recurrent layer in one kernel, and PyTorch's own loop is its reference.
+        finish = tape.referred(name, functools.partial(_in_a_loop, function), args, kwargs)
+        with tape.pause():
+            result = function(*args, **kwargs)
+        finish(result)
+        return result
+
+
+def _in_a_loop(function: Callable[..., Any], *args: Any) -> Any:
+    with without_libraries():
+        return function(*args)

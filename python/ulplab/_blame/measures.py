@@ -1,10 +1,12 @@
 """How far an output is from the truth, as one differentiable number."""
 
+import copy
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.utils._pytree import tree_map
 
 from ulplab._blame.steps import Place
 from ulplab._errors import InputError
@@ -15,27 +17,46 @@ __tracebackhide__ = True
 NAMES = ("squared", "kl", "loss")
 
 
+def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
+    """PyTorch's trees do not enter a plain dataclass."""
+
+    def of_leaf(leaf: Any) -> Any:
+        if not dataclasses.is_dataclass(leaf) or isinstance(leaf, type | Place):
+            return change(leaf)
+        own = copy.copy(leaf)
+        for field in dataclasses.fields(leaf):
+            object.__setattr__(own, field.name, _mapped(getattr(leaf, field.name), change))
+        return own
+
+    return tree_map(of_leaf, tree)
+
+
 class Outputs:
     """The floating tensors of what the model returned, and the structure around them."""
 
     def __init__(self, result: Any, place_of: Callable[[Array], Place]) -> None:
-        leaves, self._tree = tree_flatten(result)
-        self._leaves = [place_of(x) if _is_floating(x) else x for x in leaves]
-        self.places = [x for x in self._leaves if isinstance(x, Place)]
+        self.places: list[Place] = []
+
+        def placed(leaf: Any) -> Any:
+            if not _is_floating(leaf):
+                return leaf
+            self.places.append(place_of(leaf))
+            return self.places[-1]
+
+        self._tree = _mapped(result, placed)
         if not self.places:
             raise InputError(f"the model returned {type(result).__name__}, with no floating tensor in it")
 
     def structured(self, values: Sequence[Array]) -> Any:
-        pending = iter(values)
-        return tree_unflatten(
-            [x.shown(next(pending)) if isinstance(x, Place) else x for x in self._leaves], self._tree
-        )
+        by_place = dict(zip(self.places, values, strict=True))
+        return _mapped(self._tree, lambda x: x.shown(by_place[x]) if isinstance(x, Place) else x)
 
     def field(self, values: Sequence[Array], name: str) -> Array:
-        """The one of that name, or else the first."""
+        """The one of that name, or else the first that is one number for a loss, or several for logits."""
         result = self.structured(values)
         found = result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
-        return values[0] if found is None else found
+        likely = (x for x in values if (x.numel() == 1) == (name == "loss"))
+        return next(likely, values[0]) if found is None else found
 
 
 def _is_floating(value: Any) -> bool:

@@ -70,8 +70,8 @@ class Budget:
         for device, copied in self._copied.items():
             if (need := copied + (work + segment) * (device == main)) > self._free[device]:
                 raise MachineError(
-                    f"blame needs about {need / 1e9:.3g} GB on {device} beside the model, and has "
-                    f"{self._free[device] / 1e9:.3g} GB; give it a shorter input, a smaller batch or a part "
+                    f"blame needs about {need / 1e6:,.2f} MB on {device} beside the model, and has "
+                    f"{self._free[device] / 1e6:,.2f} MB; give it a shorter input, a smaller batch or a part "
                     "of the model"
                 )
         return int(self._copied[main] + work + segment), segment

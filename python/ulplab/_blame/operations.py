@@ -148,6 +148,10 @@ class Operation:
         if call.name in ("pow", "pow_") and len(call.tensors) == 1 and call.values[0] is call.tensors[0]:
             self._as_written = _power if call.named["exponent"] in (3, -2, -0.5) else None
         named = {name: value for name, value in call.named.items() if name not in self._outs}
+        if call.name.startswith("nan_to_num") and call.tensors[0].is_floating_point():
+            largest = torch.finfo(call.tensors[0].dtype).max  # Its defaults go by the dtype.
+            named |= {"posinf": call.get("posinf", largest), "neginf": call.get("neginf", -largest)}
+            self._positional = list(named)
         leaves, self._tree = tree_flatten(named)
         self._leaves = [place_of(x) if isinstance(x, torch.Tensor) else x for x in leaves]
         self.operands = [x for x in self._leaves if isinstance(x, Place)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ulplab._blame.own import Finding, Row, worst_verdict
+from ulplab._blame.finding import Finding, Row, worst_verdict
 from ulplab._blame.steps import Step
 from ulplab._tensors import FORMATS, dtype_name
 
@@ -29,7 +29,7 @@ def described(step: Step, folded: bool = False) -> Row:
 
 def row_of(finding: Finding, share: float | None) -> Row:
     step = finding.step
-    places = [write.place for write in step.roundings] or step.operands
+    places = [write.place for write in step.roundings or step.writes] or step.operands
     formats = (FORMATS.get(dtype_name(place.version.dtype)) for place in places)
     unmeasured: Row = dict.fromkeys(_MAXIMA) | dict.fromkeys(_COUNTS, 0) | {"bounds": [], "worst": None}
     blank = {"count": 0, "exhaustive": False} | unmeasured | {"verdict": "no_bound", "seconds": 0.0}
@@ -42,11 +42,15 @@ def row_of(finding: Finding, share: float | None) -> Row:
     row["verdict"] = worst_verdict([bound["verdict"] for bound in row["bounds"]])
     if step.unchecked:
         row |= {"verdict": "skipped", "reason": step.unchecked}
-    details = {"share": figure(share)} | described(step) | {"shape": places[0].shape if places else ()}
+    details = (
+        {"share": figure(share), "custom": step.kind == "custom"}
+        | described(step)
+        | {"shape": places[0].shape if places else ()}
+    )
     return row | {
         "details": details
         | finding.details
-        | {key: value for key in ("makes", "masks") if (value := getattr(finding, key))}
+        | {key: value for key in ("makes", "overflows", "masks") if (value := getattr(finding, key))}
     }
 
 

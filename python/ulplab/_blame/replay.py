@@ -35,8 +35,8 @@ def as_ran(step: Step, operands: list[Array], dtype: torch.dtype | None) -> list
 
 def _with_error(exact: Array, write: Write, part: Array) -> Array:
     result = exact + part * write.error
-    if write.overflowed is not None:  # Then 1 / sqrt(result) goes straight to its actual value, 0.
-        result = torch.where(write.overflowed, exact / (1 - part) ** 2, result)
+    if write.lost is not None:  # Then 1 / sqrt(result) goes straight to its actual value, 0.
+        result = torch.where(write.lost.isinf(), exact / (1 - part) ** 2, result)
     if result.requires_grad:  # An element that is masked has a derivative of 0 times infinity.
         result.register_hook(lambda gradient: gradient.nan_to_num(0, 0, 0))
     return result
@@ -70,15 +70,26 @@ class Replay:
         def results_of(step: Step, operands: list[Array]) -> list[Array]:
             if step.function and len(step.roundings) < len(step.writes):
                 for write, own in zip(step.writes, step.evaluate(operands, torch.float64), strict=True):
-                    actual = write.place.read()
-                    if write.discrete and (
-                        own.shape != actual.shape or not torch.equal(own.to(actual), actual)
-                    ):
-                        differ = own.to(actual) != actual if own.shape == actual.shape else None
-                        flips[step] = actual.numel() if differ is None else int(differ.sum())
+                    if write.discrete:
+                        actual = write.place.read()
+                        count = (
+                            int((own.to(actual) != actual).sum())
+                            if own.shape == actual.shape
+                            else own.numel()
+                        )
+                        flips.update({step: count} if count else {})
             return as_ran(step, operands, torch.float64)
 
         return self.outputs(results_of), flips
+
+    def changed(self, chosen: Step, change: Callable[[Write, Array], Array]) -> list[Array]:
+        """The truth, but for a change to one step's results."""
+
+        def results_of(step: Step, operands: list[Array]) -> list[Array]:
+            pairs = zip(step.writes, as_ran(step, operands, torch.float64), strict=True)
+            return [change(write, x) if step is chosen and not write.discrete else x for write, x in pairs]
+
+        return self.outputs(results_of)
 
     def with_own_choices(self) -> list[Array] | None:
         """The truth if f64 makes the choices too. None if those change a shape."""

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ulplab._blame.custom import References, naming_launches
+from ulplab._blame.custom import Functions, References, naming_launches
 from ulplab._blame.measures import Outputs
 from ulplab._blame.memory import Budget
 from ulplab._blame.modules import Modules
 from ulplab._blame.options import Options
 from ulplab._blame.state import State, surroundings
 from ulplab._blame.steps import Step, without_unread
-from ulplab._blame.tape import Exits, Tape
+from ulplab._blame.tape import Tape
 from ulplab._errors import InputError
 from ulplab._trace.call import tensors_in
 from ulplab._trace.reference import Arguments, called
@@ -28,11 +28,8 @@ class Run(NamedTuple):
 
 
 def recorded(model: Callable[..., Any], arguments: Arguments, options: Options) -> Run:
-    references, state, budget = (
-        References({} if options.references is None else options.references),
-        State(),
-        Budget(options.memory),
-    )
+    references = References({} if options.references is None else options.references)
+    state, budget = State(), Budget(options.memory)
     around = surroundings(model)
     roots = {name: x for name, x in around.items() if isinstance(x, torch.nn.Module)}
     modules = Modules({name * (len(roots) > 1): x for name, x in roots.items()}, options.original, state.keep)
@@ -43,7 +40,7 @@ def recorded(model: Callable[..., Any], arguments: Arguments, options: Options) 
     try:
         for tensor in tensors_in(arguments):
             tape.watch(tensor)
-        with state.restored(), modules.following(), naming_launches(tape), Exits(tape), tape:
+        with state.restored(), modules.following(), naming_launches(tape), Functions(tape), tape:
             with references.watching(tape):
                 result = called(model, arguments)
             with tape.pause():
@@ -57,7 +54,6 @@ def recorded(model: Callable[..., Any], arguments: Arguments, options: Options) 
     if not any(write.place.version.dtype != torch.float64 for step in steps for write in step.roundings):
         raise InputError("the model has no step in a format narrower than f64, in which the truth is found")
     memory, segment_bytes = budget.plan(steps, outputs.places)
-    facts: dict[str, Any] = {"steps": len(steps), "memory": memory}
-    return Run(
-        steps, outputs, segment_bytes, facts | ({"unmatched": modules.unmatched} if modules.unmatched else {})
-    )
+    remarks = {"unmatched": modules.unmatched, "unused": references.unused(tape)}
+    facts = {"steps": len(steps), "memory": memory} | {key: names for key, names in remarks.items() if names}
+    return Run(steps, outputs, segment_bytes, facts)

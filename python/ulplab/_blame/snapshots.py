@@ -1,5 +1,7 @@
 """The version that each storage holds while the model runs."""
 
+import contextlib
+import gc
 from collections.abc import Callable
 
 import torch
@@ -38,6 +40,25 @@ class Snapshots:
         self._makers = WeakIdKeyDictionary()
         self._given: dict[tuple[object, ...], Version] = {}
         self._changed: list[tuple[Array, Array]] = []
+        self._known = WeakIdKeyDictionary()  # Storages from before the run, and those of literals.
+        for value in gc.get_objects():
+            if issubclass(type(value), torch.Tensor):
+                self.know(value)
+
+    def know(self, tensor: Array) -> None:
+        with (
+            contextlib.suppress(RuntimeError, ValueError),
+            torch._C.DisableTorchFunction(),
+        ):  # Some have none.
+            self._known[tensor.untyped_storage()] = True
+
+    def is_strange(self, tensor: Array) -> bool:
+        """Whether it came to be during the run, by no step. One number may be a wrapped scalar."""
+        storage = tensor.untyped_storage()
+        is_new = storage not in self._known and storage not in self._current
+        return bool(
+            is_new and tensor.is_floating_point() and tensor.numel() > 1 and type(tensor) is torch.Tensor
+        )
 
     def is_made(self, tensor: Array) -> bool:
         return tensor.untyped_storage() in self._makers
@@ -50,7 +71,15 @@ class Snapshots:
             return Place.of(tensor, version)
         if version.dtype.is_floating_point and self.is_made(tensor):
             reason = "it reads the bits of a rounded number"
-            self._add(Step("view", self._modules.where(), [Place.whole(version)], unchecked=reason))
+            self._add(
+                Step(
+                    "view",
+                    self._modules.where(),
+                    [Place.whole(version)],
+                    unchecked=reason,
+                    harmless_if_exact=True,
+                )
+            )
         return Place.of(tensor, self._copy(tensor))
 
     def will_change(self, tensor: Array) -> None:

@@ -69,7 +69,7 @@ class Write:
     previous: Version | None  # What is around it, if it does not.
     discrete: bool  # It is a choice, such as an index or a floor, and has no derivative.
     error: Array = None  # The result less the exact one, in f32. None if it is exact.
-    overflowed: Array = None  # Where the result is infinite, and the exact one is not.
+    lost: Array = None  # The result where it is not finite and the exact one is, and 0 elsewhere.
 
     @staticmethod
     def of(tensor: Array, version: Version, index: int, previous: Version | None, discrete: bool) -> "Write":
@@ -113,6 +113,7 @@ class Step:
     function: Function | None = None  # Without one, its results stay as they ran.
     reference: Callable[[], tuple[Callable[..., Any], Any]] | None = None  # For the judge, with its inputs.
     unchecked: str | None = None  # Why it has no function.
+    harmless_if_exact: bool = False  # It is unchecked only in what it loses of its operands' errors.
     kind: str = "operation"  # Or "custom", if its function is the user's reference; or "weights".
     results: int = 1  # How many a custom step's reference gives.
     fills: bool = False  # One of its arguments is an infinite number.

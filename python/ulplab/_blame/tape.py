@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from ulplab._blame.modules import Modules
 from ulplab._blame.operations import Operation, is_random, is_stepped, may_use_tf32, scratch_of, written_by
+from ulplab._blame.referred import as_one, giving_changes, with_inputs
 from ulplab._blame.snapshots import Snapshots
-from ulplab._blame.steps import Place, Step, Values, Version, Where, advance, needed
+from ulplab._blame.steps import Place, Step, Where, needed
 from ulplab._errors import InputError
-from ulplab._options import Array, Dtype
+from ulplab._options import Array
 from ulplab._trace.call import Invocation, tensors_in
 from ulplab._trace.lines import Lines
 
@@ -24,6 +24,7 @@ __tracebackhide__ = True
 
 NO_REFERENCE = "it is a custom operation, and references= has none for it"
 _LEAVES = "its values leave PyTorch, and what is made of them is taken as exact"
+_STRANGE = "it is read here, and was made during the run by another thread or library"
 _COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 
 
@@ -50,6 +51,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         self.steps: list[Step] = []
         self.snapshots = Snapshots(modules, self._add, room)
         self.paused = 0
+        self.used: set[Callable[..., Any]] = set()  # Of the references.
         self._modules, self._references = modules, references
         self._current = self.steps  # Or those of a reference.
         self._lines = Lines()
@@ -81,6 +83,11 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
                 self.unseen(
                     "a write outside PyTorch", where if isinstance(where, Where) else self.here(), [tensor]
                 )
+            if self.snapshots.is_strange(tensor):
+                step = Step("a tensor made out of sight", self.here(), unchecked=_STRANGE)
+                self.snapshots.will_change(tensor)
+                self.snapshots.written(step, tensor, 0, whole=True)
+                self._add(step)
             return self.snapshots.place_of(tensor)
 
     def unseen(
@@ -94,21 +101,29 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         self._add(step)
 
     def left(self, tensor: Array, way: str) -> None:
-        if tensor.is_floating_point() and self.snapshots.is_made(tensor):
-            self._add(Step(way, self.here(), [self.place_of(tensor)], unchecked=_LEAVES))
+        """An exact number may be read, but what is done to a whole array is arithmetic of the model."""
+        if tensor.is_floating_point():
+            step = Step(way, self.here(), [self.place_of(tensor)], unchecked=_LEAVES)
+            step.harmless_if_exact = way not in ("numpy", "array", "dlpack")
+            self._add(step)
 
     def referred(
         self, name: str, reference: Callable[..., Any], args: Any, kwargs: Any
     ) -> Callable[[Any], None]:
         """Starts a custom step, which means what the reference does. Gives what ends it with its result."""
         step = Step(name, self.here(), kind="custom")
+        self.used.add(reference)
         inputs = tree_map_only(torch.Tensor, self.place_of, (args, kwargs))
         for tensor in tensors_in((args, kwargs)):
             self.watch(tensor)
         outer, self._current = self._current, []
         try:
             own = tree_map_only(torch.Tensor, torch.clone, (args, kwargs))
-            wanted = [self.place_of(x) for x in tensors_in(reference(*own[0], **own[1]))]
+            given = [(x, self.place_of(x).version) for x in tensors_in(own)]
+            results = tensors_in(reference(*own[0], **own[1]))
+            in_place = not results
+            results = results or [x for x, before in given if self.place_of(x).version is not before]
+            wanted = [self.place_of(x) for x in results]
         except Exception as error:
             raise InputError(f"the reference for {name} raised {type(error).__name__}: {error}") from error
         finally:
@@ -116,20 +131,27 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         inner = needed(inner, (place.version for place in wanted))
         if opaque := [own.operation for own in inner if own.unchecked]:
             raise InputError(f"the reference for {name} must be plain PyTorch, and it runs {opaque[0]}")
-        step.operands, step.function = _as_one(inner, wanted)
-        step.reference, step.results = _with_inputs(reference, inputs), len(wanted)
+        step.operands, step.function = as_one(inner, wanted)
+        step.reference, step.results = (
+            with_inputs(giving_changes(reference) if in_place else reference, inputs),
+            len(wanted),
+        )
         shapes = [list(place.shape[: -1 if place.is_complex else None]) for place in wanted]
 
         def finish(result: Any) -> None:
-            results = tensors_in(result)[: len(wanted)]
-            if not results or [list(x.shape) for x in results] != shapes:
-                raise InputError(
-                    f"{name} gives {[list(x.shape) for x in results]}, and its reference {shapes}"
-                )
             with self.pause():
+                results = tensors_in(result) or list(
+                    filter(self.snapshots.has_changed, tensors_in((args, kwargs)))
+                )
+                if not results:  # As when the kernel has raised.
+                    return
+                if (found := [list(x.shape) for x in results[: len(shapes) or None]]) != shapes:
+                    raise InputError(f"{name} gives {found}, and its reference {shapes}")
+                rest = Step(name, step.where, unchecked="it has a result that its reference lacks")
                 for index, tensor in enumerate(results):
-                    self.snapshots.written(step, tensor, index)
-            self._add(step)
+                    if index < len(shapes) or not any(tensor is x for x in results[:index]):
+                        self.snapshots.written(step if index < len(shapes) else rest, tensor, index)
+            self._current += [own for own in (step, rest) if own.writes]
 
         return finish
 
@@ -154,6 +176,8 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         if _is_composite(op):
             with self:
                 return op._op_dk(_COMPOSITE, *args, **kwargs)
+        if call.name == "lift_fresh":  # A literal, or an array of NumPy.
+            self.snapshots.know(args[0])
         if op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
         operation = Operation(call, self.place_of)
@@ -205,56 +229,3 @@ def _of_operation(operation: Operation, step: Step) -> tuple[Callable[..., Any],
         return [results[write.index] for write in step.roundings]
 
     return reference, dict(zip(operation.labels, (place.read() for place in step.operands), strict=True))
-
-
-def _with_inputs(reference: Callable[..., Any], inputs: Any) -> Callable[[], tuple[Callable[..., Any], Any]]:
-    """For the judge, which calls it later, under the autocast of now."""
-    autocast = {
-        device: torch.get_autocast_dtype(device)
-        for device in ("cpu", "cuda")
-        if torch.is_autocast_enabled(device)
-    }
-
-    def with_inputs() -> tuple[Callable[..., Any], Any]:
-        args, kwargs = tree_map_only(Place, lambda place: place.shown(place.read()), inputs)
-
-        def bound(*own: Any) -> Any:
-            with contextlib.ExitStack() as stack:
-                for device, dtype in autocast.items():
-                    stack.enter_context(torch.autocast(device, dtype))
-                return reference(*own[: len(args)], **dict(zip(kwargs, own[len(args) :], strict=True)))
-
-        return bound if autocast or kwargs else reference, (*args, *kwargs.values())
-
-    return with_inputs
-
-
-def _as_one(steps: list[Step], wanted: list[Place]) -> tuple[list[Place], Callable[..., list[Array]]]:
-    """The operands and the function of several steps together."""
-    computed = [step for step in steps if step.function is not None]
-    own = {write.place.version for step in computed for write in step.writes}
-    read = [*(version for step in computed for version in step.reads), *(place.version for place in wanted)]
-    outside: list[Version] = list(dict.fromkeys(version for version in read if version not in own))
-    for version in own:
-        version.values = None
-
-    def function(operands: Sequence[Array], dtype: Dtype | None) -> list[Array]:
-        made: Values = dict(zip(outside, operands, strict=True))
-        advance(computed, made, lambda step, given: step.evaluate(given, dtype))
-        return [place.read(made) for place in wanted]
-
-    return [Place.whole(version) for version in outside], function
-
-
-class Exits(TorchFunctionMode):  # type: ignore[misc]
-    """Notes the values that leave PyTorch. Under any such mode, nn.Transformer's layers run step by step."""
-
-    def __init__(self, tape: Tape) -> None:
-        super().__init__()
-        self._tape = tape
-
-    def __torch_function__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = getattr(function, "__name__", "")
-        if name in ("numpy", "__array__", "__dlpack__", "tolist") and not self._tape.paused:
-            self._tape.left(args[0], name.strip("_"))
-        return function(*args, **(kwargs or {}))

@@ -143,14 +143,14 @@ def cotangents_for(outputs: Sequence[Array], backward: Any, seed: int) -> list[A
 
 
 @contextlib.contextmanager
-def _plain_pytorch(backward: bool) -> Iterator[None]:
-    """Without the fused operations of libraries, which have no rules."""
+def without_libraries() -> Iterator[None]:
+    """Their fused operations have no rules."""
     # The public switches would reset the user's other flags, or are frozen by PyTorch's test tools.
     before = torch._C._get_cudnn_enabled(), torch._C._get_mkldnn_enabled()
     try:
         torch._C._set_cudnn_enabled(False)
         torch._C._set_mkldnn_enabled(False)
-        with sdpa_kernel(SDPBackend.MATH), torch.inference_mode(False), torch.set_grad_enabled(backward):
+        with sdpa_kernel(SDPBackend.MATH):
             yield
     finally:
         torch._C._set_cudnn_enabled(before[0])
@@ -175,7 +175,7 @@ class Reference:
         self.name = name_of(function)
         self._given = arguments, cotangents, orders, tied
         tracer = Tracer()
-        with _plain_pytorch(cotangents is not None):
+        with without_libraries(), torch.inference_mode(False), torch.set_grad_enabled(cotangents is not None):
             copies: dict[int, Any] = {}
             own = tree_map(
                 lambda x: (
