@@ -67,10 +67,12 @@ std::string answer_text(const Json& record) {
     return fmt::format("The output of {} is not finite, so its error has no shares.\n", model);
   const bool is_spoilt = blame["not_finite"].is_object() && blame["not_finite"]["in_output"] != 0;
   std::string text =
-      is_spoilt ? "THE OUTPUT IS NOT FINITE, in f64 too. These figures are of the rest of it.\n" : "";
+      is_spoilt ? "THE OUTPUT IS NOT FINITE, in f64 too. Any figures are of the rest of it.\n" : "";
   if (has_unchecked(record["rows"]))
     text += "Some steps are UNCHECKED, and these figures leave out their errors.\n";
-  if (!blame.contains("sum")) return text + fmt::format("No error was found in the output of {}.\n", model);
+  if (!blame.contains("sum"))
+    return text +
+           fmt::format("No {}error was found in the output of {}.\n", is_spoilt ? "other " : "", model);
   text += fmt::format("The output of {} has {}.\n", model, error_text(blame, record));
   const Json& sum = blame["sum"];
   if (!sum["adds_up"]) {

@@ -86,7 +86,7 @@ class Examiner:
         if finding.row is None or (row["misrounded"], row["count"]) > (finding.row["misrounded"], 0):
             sizes = exact.abs()
             small = ((sizes > 0) & (sizes < torch.finfo(actual.dtype).tiny)).sum()
-            finding.row = row
+            finding.row = row | {"bounds": []}
             finding.details["relative_l2"] = row["details"]["relative_l2"]
             finding.details["underflowed"] = int(small) / max(1, int(sizes.count_nonzero()))
 
