@@ -361,20 +361,11 @@ def units() -> str:
             f"`{row['subject']}`",
             *(str(row["details"][key]) for key in keys),
             f"{row['details']['unexplained']:,} of {row['count']:,}",
-            ", ".join(f"`{model['mode']}`" for model in row["details"]["models"]),
         ]
         for row in source.measured
     )
     return table(
-        [
-            "instruction",
-            "block",
-            "aligned bits",
-            "result bits",
-            "rounding",
-            "unexplained cases",
-            "has the bits of",
-        ],
+        ["instruction", "block", "aligned bits", "result bits", "rounding", "unexplained cases"],
         lines,
         source,
     )

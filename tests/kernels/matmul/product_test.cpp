@@ -6,6 +6,7 @@
 #include "experiments/matmul/edges.hpp"
 #include "experiments/matmul/probe.hpp"
 #include "experiments/matmul/problem.hpp"
+#include "lab/files.hpp"
 #include "lab/names.hpp"
 #include "lab/random.hpp"
 #include "tests/support/support.hpp"
@@ -70,6 +71,20 @@ TEST(TensorProbe, TellsEachKnownModelFromThoseOfOtherParameters) {
       found.push_back(model["mode"]);
     EXPECT_EQ(found, same) << mode.name;
   }
+}
+
+TEST(TensorModel, GivesTheBitsThatAnH100GaveForFp8ThroughMmaSync) {
+  const Json kept = Json::parse(file_bytes(std::string(source_folder()) + "/results/matmul-probe.json"));
+  size_t checked = 0;
+  for (const Json& row : kept["rows"]) {
+    const std::string name = row["subject"];
+    if (!name.starts_with("mma-e")) continue;
+    const Mode& mode = mode_named(("h100-" + name).c_str());
+    const Operands cases = edge_cases(mode.input, edge_side(true), kept["environment"]["seed"]);
+    EXPECT_EQ(hash_text(simulate(mode.unit(), cases).result_hash()), row["details"]["result_hash"]) << name;
+    ++checked;
+  }
+  EXPECT_EQ(checked, 2);
 }
 
 TEST(TensorModel, CutsEachTermAndThenTheSum) {
