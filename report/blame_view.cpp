@@ -205,7 +205,7 @@ std::string extremes_text(const Json& record) {
           "\nThe first {} is made in {} by {}. {}\n{}", row["details"]["makes"] == "nan" ? "NaN" : "infinity",
           row.value("format", ""), step_text(row["details"]),
           made["in_output"] == 0
-              ? "The output does not show it."
+              ? "The output has no NaN, and no infinity that f64 lacks."
               : fmt::format("It spoils {} of the output.", counted(made["in_output"], "element")),
           code_text(row["details"]));
     }

@@ -1,6 +1,7 @@
 """The shares of a model's error, and what is said of each step."""
 
 import copy
+import functools
 import json
 import math
 import os
@@ -178,7 +179,7 @@ def test_segments_give_the_same_shares():
     assert [row["details"]["share"] for row in parts.rows] == pytest.approx(
         [row["details"]["share"] for row in whole.rows]
     )
-    with pytest.raises(ulplab.MachineError, match=r"needs about .* MB on cpu"):
+    with pytest.raises(ulplab.MachineError, match=r"needs about .* MB on"):
         ulplab.blame(model, x, memory=5000)
 
 
@@ -294,9 +295,11 @@ def test_a_launch_of_triton_is_named(python, tmp_path):
 @pytest.mark.parametrize(
     "leaving",
     [
-        lambda y: torch.from_numpy(y.numpy() + 1),
+        lambda y: torch.from_numpy(y.cpu().numpy() + 1),
         lambda y: y / y.sum().item(),
         lambda y: torch.tensor(list(y)),
+        lambda y: y.new_tensor(data=list(y)),
+        lambda y: y if ((y + 3000 - 3000) == 0).sum() > 9 else -y,
         lambda y: pickle.loads(pickle.dumps(y)),
         lambda y: ThreadPoolExecutor(1).submit(lambda: y + 300).result(),
         lambda y: (y.view(torch.int16) & -8).view(y.dtype),
@@ -328,7 +331,7 @@ def test_an_overflow_that_leaves_the_output_finite_has_the_share():
     x = torch.randn(8, 64).half().index_fill(1, torch.tensor([3]), 300)
     report = ulplab.blame(lambda x: x * torch.rsqrt((x * x).mean(-1, keepdim=True)), x)
     assert (first(report)["makes"], first(report)["share"]) == ("inf", pytest.approx(1, abs=0.03))
-    assert "The output does not show it" in str(report)
+    assert "The output has no NaN" in str(report)
 
 
 def test_a_nan_from_finite_inputs_and_the_ends_of_a_format():
@@ -348,7 +351,7 @@ def test_a_harmless_infinity_is_not_blamed_for_a_later_one():
         assert first(ulplab.blame(model, x))["operation"] == "exp"
 
 
-@pytest.mark.parametrize("value", [math.nan, math.inf])
+@pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
 def test_a_weight_that_is_not_finite_is_no_pass_and_no_steps_fault(value):
     model, x = blocks()
     model[1].up.weight.data[0, 0] = value
@@ -387,6 +390,38 @@ def test_every_result_of_a_custom_kernel_is_judged_or_unchecked():
     two, three = scaler(2.0), scaler(3.0)
     assert status(lambda x: two(x) + three(x), {two: lambda x: x * 2, three: lambda x: x * 3}) == 0
     assert "pick has a reference, but" in str(ulplab.blame(torch.sin, x, references={pick: pick}))
+
+
+def test_a_kernel_must_make_the_changes_that_its_reference_makes():
+    def reference(y, total):
+        total.add_(y)
+        return y * 3
+
+    def passed_on(function):
+        return functools.wraps(function)(lambda y, total: function(y.flatten(), total.view(-1)).view_as(y))
+
+    def kernel(y, total):
+        total += y
+        return y * 3
+
+    for own, status in ((kernel, 0), (passed_on(kernel), 0), (lambda y, total: y * 3, 1)):
+
+        def model(x, own=own):
+            total = x * 0.3
+            return own(x, total) + total
+
+        assert (
+            ulplab.blame(model, torch.randn(8, 32).bfloat16(), references={own: reference}).status == status
+        )
+
+
+def test_a_compiled_function_stays_compiled():
+    runs = []
+    compiled = torch.compile(lambda x: x * 3, backend=lambda graph, _: lambda *x: runs.append(1) or graph(*x))
+    x = torch.randn(8).half()
+    ulplab.blame(lambda x: compiled(x) * 3, x)
+    compiled(x)
+    assert runs == [1]
 
 
 def test_a_recurrent_layer_and_a_dataclass_of_outputs():

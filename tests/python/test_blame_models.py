@@ -60,6 +60,16 @@ def test_a_cache_is_left_as_it_was_under_autocast(device):
     assert "model.layers.*.mlp.up_proj" in [entry["module"] for entry in report.record["blame"]["modules"]]
 
 
+def test_a_mixture_of_experts_is_followed_through_its_router():
+    torch.manual_seed(1)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "vocab_size": 64}
+    config = transformers.MixtralConfig(**sizes, num_attention_heads=2, num_key_value_heads=2)
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
+    report = ulplab.blame(model, torch.randint(64, (1, 16)))
+    assert report.status == 0, str(report)
+    assert any(row["details"]["module"].endswith("experts") for row in report.rows)
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32])
 def test_a_convolutional_net_is_sound(device, dtype):
     config = transformers.ResNetConfig(embedding_size=16, hidden_sizes=[32, 32], depths=[1, 1])

@@ -119,7 +119,12 @@ class Analysis:
     def _choices(self) -> Row | None:
         if not self._flips:
             return None
-        first, free = next(iter(self._flips)), self._replay.with_own_choices()
+        first, (free, turned) = next(iter(self._flips)), self._replay.with_own_choices()
+        for step in turned:
+            step.unchecked = (
+                "Python reads a choice here that f64 makes otherwise, so it may take another path"
+            )
+            self.findings.append(Finding(step, self._numbers[step]))
         return record.described(first) | {
             "steps": len(self._flips),
             "choices": sum(self._flips.values()),

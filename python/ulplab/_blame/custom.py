@@ -1,6 +1,7 @@
 """Kernels that PyTorch does not see: Triton's launches, and functions that have a reference."""
 
 import contextlib
+import dis
 import functools
 import inspect
 import sys
@@ -11,6 +12,7 @@ from unittest import mock
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
 
 from ulplab._blame.tape import Tape
 from ulplab._errors import InputError
@@ -46,7 +48,7 @@ class References:
                 self.of_operators[operator] = reference
                 continue
             function: Any = getattr(kernel, "forward", kernel)
-            function = inspect.unwrap(function)
+            function = inspect.unwrap(function, stop=lambda own: hasattr(own, "__code__"))
             if not hasattr(function, "__code__"):
                 raise InputError(
                     f"references= has {kernel!r}, which is no Python function, module, autograd.Function or "
@@ -60,7 +62,12 @@ class References:
             watched = Watched(
                 name, reference, kernel if is_module else getattr(kernel, "__self__", None), closure
             )
-            self._of_code.setdefault(function.__code__, []).append(watched)
+            others = self._of_code.setdefault(function.__code__, [])
+            if any(other.owner is watched.owner and not closure for other in others):
+                raise InputError(
+                    f"two functions named {name} differ only in their defaults; give one reference"
+                )
+            others.append(watched)
 
     def unused(self, tape: Tape) -> list[str]:
         named = [(str(operator), reference) for operator, reference in self.of_operators.items()]
@@ -82,7 +89,9 @@ class References:
                         break
             elif event == "return" and running and running[-1][0] is frame:
                 tape.paused -= 1
-                running.pop()[1](result)
+                finish = running.pop()[1]
+                if dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN"):  # It has not raised.
+                    finish(result)
 
         before = sys.getprofile()
         try:
@@ -145,8 +154,8 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
             return function(*args, **kwargs)
         if name in ("numpy", "__array__", "__dlpack__", "tolist"):
             tape.left(args[0], name.strip("_"))
-        if name in ("tensor", "as_tensor") and args and isinstance(args[0], list | tuple):
-            for tensor in tensors_in(args[0]):
+        if name in ("tensor", "as_tensor", "asarray", "new_tensor"):
+            for tensor in tensors_in([x for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)]):
                 tape.left(tensor, name)
         if name != "lstm" and not (name in ("gru", "rnn_tanh", "rnn_relu") and args[0].is_cuda):
             return function(*args, **kwargs)
@@ -159,5 +168,8 @@ class Functions(TorchFunctionMode):  # type: ignore[misc]
 
 
 def _in_a_loop(function: Callable[..., Any], *args: Any) -> Any:
+    if torch.is_autocast_enabled(device := args[0].device.type):
+        dtype = torch.get_autocast_dtype(device)
+        args = tree_map_only(torch.Tensor, lambda x: x.to(dtype) if x.is_floating_point() else x, args)
     with without_libraries():
         return function(*args)

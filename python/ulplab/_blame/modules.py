@@ -62,6 +62,7 @@ class Modules:
         self._name(root, prefix, prefix)
         if not self._originals:
             return
+        owners = dict(root.named_modules(remove_duplicate=False))
         for name, weight in weights_of(root).items():
             original = self._originals.get(name)
             if not weight.is_floating_point() or not weight.numel():
@@ -74,7 +75,7 @@ class Modules:
                 )
             elif original.itemsize > weight.itemsize:
                 owner, _, own = name.rpartition(".")
-                where = Where(*self._names[root.get_submodule(owner)], None)
+                where = Where(*self._names.get(owners[owner], (owner, owner)), None)
                 self.rounded.setdefault(id(weight.untyped_storage()), []).append(
                     (weight, original, own, where)
                 )

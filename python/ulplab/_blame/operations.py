@@ -1,6 +1,7 @@
 """An operation of PyTorch, ready to run again in any format."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -58,6 +59,17 @@ def _scaled_product(named: Named) -> Array:
     return product if named["bias"] is None else product + named["bias"]
 
 
+def _grouped_product(named: Named) -> Array:
+    """Each run of rows has a matrix of its own, as in a mixture of experts."""
+    rows, matrices = named["self"], named["mat2"]
+    if named["offs"] is None:
+        return rows @ matrices
+    ends = [0, *named["offs"].tolist()]
+    if (rows.dim(), matrices.dim(), ends[-1], named["bias"]) != (2, 3, len(rows), None):
+        raise ValueError("only groups that fill the rows of the first factor have a formula")
+    return torch.cat([rows[a:b] @ matrices[k] for k, (a, b) in enumerate(itertools.pairwise(ends)) if a < b])
+
+
 def _power(named: Named) -> Array:
     """PyTorch's kernels take these powers in steps, each in the tensor's own format."""
     x = named["self"]
@@ -70,7 +82,7 @@ def _formula_for(name: str) -> Callable[[Named], Array] | None:
         return _attention
     if "batch_norm" in name and "backward" not in name and "_stats" not in name and "_elemt" not in name:
         return _batch_norm
-    return _scaled_product if name == "_scaled_mm" else None
+    return {"_scaled_mm": _scaled_product, "_grouped_mm": _grouped_product}.get(name)
 
 
 def written_by(call: Invocation) -> list[str]:

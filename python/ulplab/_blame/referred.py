@@ -13,14 +13,14 @@ from ulplab._options import Array, Dtype
 from ulplab._trace.call import tensors_in
 
 
-def giving_changes(reference: Callable[..., Any]) -> Callable[..., list[Array]]:
+def giving_changes(reference: Callable[..., Any], changed: Sequence[int]) -> Callable[..., Any]:
+    """After its results, it gives the tensors at these places among its arguments."""
+
     @functools.wraps(reference)
     def giving(*args: Any, **kwargs: Any) -> list[Array]:
-        before = [(x, x._version) for x in tensors_in((args, kwargs))]
-        reference(*args, **kwargs)
-        return [x for x, version in before if x._version != version]
+        return tensors_in(reference(*args, **kwargs)) + [tensors_in((args, kwargs))[k] for k in changed]
 
-    return giving
+    return giving if changed else reference
 
 
 def with_inputs(reference: Callable[..., Any], inputs: Any) -> Callable[[], tuple[Callable[..., Any], Any]]:

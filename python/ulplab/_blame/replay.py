@@ -47,11 +47,13 @@ class Replay:
         """It takes over the steps' values, and drops those that it will make again."""
         self._outputs = outputs
         varying = [step for step in steps if any(write.place.version.varies for write in step.writes)]
-        self.steps = needed(varying, (place.version for place in outputs))
+        self._branches = [step for step in steps if step.kind == "branch" and step.operands[0].version.varies]
+        wanted = {place.version for place in (*outputs, *(step.operands[0] for step in self._branches))}
+        self.steps = needed(varying, wanted)
         self._segments = segments_of(self.steps, segment_bytes)
         last = {version: step for step in self.steps for version in step.reads}
         self._ends: dict[Step, list[Version]] = {}
-        for version in last.keys() - {place.version for place in outputs}:
+        for version in last.keys() - wanted:
             self._ends.setdefault(last[version], []).append(version)
         for step in varying:
             for version in (write.place.version for write in step.roundings):
@@ -91,8 +93,8 @@ class Replay:
 
         return self.outputs(results_of)
 
-    def with_own_choices(self) -> list[Array] | None:
-        """The truth if f64 makes the choices too. None if those change a shape."""
+    def with_own_choices(self) -> tuple[list[Array] | None, list[Step]]:
+        """The truth if f64 makes the choices too, unless that changes a shape or those branches."""
 
         def results_of(step: Step, operands: list[Array]) -> list[Array]:
             results = (
@@ -102,10 +104,17 @@ class Replay:
                 raise _ShapeError
             return results
 
+        made: Values = {}
         try:
-            return self.outputs(results_of)
+            self._advance(self.steps, made, results_of)
         except _ShapeError:
-            return None
+            return None, []
+        turned = [
+            step
+            for step in self._branches
+            if not torch.equal(step.operands[0].read(made), step.operands[0].read())
+        ]
+        return None if turned else self._read(made), turned
 
     def shares(self, measure: Callable[[list[Array]], Array]) -> tuple[dict[Step, float], int]:
         """By Gauss-Legendre quadrature, with its number of points. The measure runs from 0 to 1."""
@@ -166,5 +175,7 @@ def _differentiate(pairs: list[tuple[Array, Array | None]]) -> None:
     if pairs := [pair for pair in pairs if pair[0].requires_grad]:
         try:
             torch.autograd.backward(*zip(*pairs, strict=True))
-        except NotImplementedError as error:
+        except torch.OutOfMemoryError:
+            raise
+        except RuntimeError as error:
             raise InputError(f"a step of the model has no derivative in PyTorch: {error}") from None

@@ -41,7 +41,8 @@ def recorded(model: Callable[..., Any], arguments: Arguments, options: Options) 
         for tensor in tensors_in(arguments):
             tape.watch(tensor)
         with state.restored(), modules.following(), naming_launches(tape), Functions(tape), tape:
-            with references.watching(tape):
+            # A frame that the compiler has once skipped under a mode stays skipped.
+            with torch.compiler.set_stance("force_eager"), references.watching(tape):
                 result = called(model, arguments)
             with tape.pause():
                 outputs = Outputs(result, tape.place_of)

@@ -23,9 +23,12 @@ def _precedence(finding: Finding) -> tuple[bool, int]:
 
 
 def _made_of(step: Step, actual: Array, operands: Sequence[Array]) -> str | None:
-    """A minus infinity that is given is taken for a mask, unless it changes its sign."""
+    """A minus infinity that is given is taken for a mask, unless it changes its sign or is mixed in."""
+    is_mixed = step.operation in ("mm", "addmm", "bmm", "convolution") or "norm" in step.operation
     has_minus = any(x.isneginf().any() for x in operands)
-    if any((x.isnan() | x.isposinf()).any() for x in operands) or (has_minus and actual.isposinf().any()):
+    if any((x.isnan() | x.isposinf()).any() for x in operands) or (
+        has_minus and (is_mixed or actual.isposinf().any())
+    ):
         return "given"
     if actual.isnan().any():
         return "nan"

@@ -114,7 +114,8 @@ class Step:
     reference: Callable[[], tuple[Callable[..., Any], Any]] | None = None  # For the judge, with its inputs.
     unchecked: str | None = None  # Why it has no function.
     harmless_if_exact: bool = False  # It is unchecked only in what it loses of its operands' errors.
-    kind: str = "operation"  # Or "custom", if its function is the user's reference; or "weights".
+    # Or "custom", if its function is a reference; "weights"; or "branch", if Python reads a choice.
+    kind: str = "operation"
     results: int = 1  # How many a custom step's reference gives.
     fills: bool = False  # One of its arguments is an infinite number.
     scratch: int = 0  # The elements that it makes on the way, in f64.

@@ -106,6 +106,8 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
             step = Step(way, self.here(), [self.place_of(tensor)], unchecked=_LEAVES)
             step.harmless_if_exact = way not in ("numpy", "array", "dlpack")
             self._add(step)
+        elif not tensor.is_complex():
+            self._add(Step(way, self.here(), [self.place_of(tensor)], kind="branch"))
 
     def referred(
         self, name: str, reference: Callable[..., Any], args: Any, kwargs: Any
@@ -120,10 +122,9 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         try:
             own = tree_map_only(torch.Tensor, torch.clone, (args, kwargs))
             given = [(x, self.place_of(x).version) for x in tensors_in(own)]
-            results = tensors_in(reference(*own[0], **own[1]))
-            in_place = not results
-            results = results or [x for x, before in given if self.place_of(x).version is not before]
-            wanted = [self.place_of(x) for x in results]
+            returned = tensors_in(reference(*own[0], **own[1]))
+            changed = [k for k, (x, before) in enumerate(given) if self.place_of(x).version is not before]
+            wanted = [self.place_of(x) for x in (*returned, *(given[k][0] for k in changed))]
         except Exception as error:
             raise InputError(f"the reference for {name} raised {type(error).__name__}: {error}") from error
         finally:
@@ -132,25 +133,21 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         if opaque := [own.operation for own in inner if own.unchecked]:
             raise InputError(f"the reference for {name} must be plain PyTorch, and it runs {opaque[0]}")
         step.operands, step.function = as_one(inner, wanted)
-        step.reference, step.results = (
-            with_inputs(giving_changes(reference) if in_place else reference, inputs),
-            len(wanted),
-        )
-        shapes = [list(place.shape[: -1 if place.is_complex else None]) for place in wanted]
+        step.reference, step.results = with_inputs(giving_changes(reference, changed), inputs), len(wanted)
+        shapes = [list(x.shape) for x in returned]
 
         def finish(result: Any) -> None:
+            results, arguments = tensors_in(result), tensors_in((args, kwargs))
+            if (found := [list(x.shape) for x in results[: len(shapes)]]) != shapes or not wanted:
+                raise InputError(f"{name} gives {found}, and its reference {shapes}")
+            judged = results[: len(shapes)] + [arguments[k] for k in changed]
+            rest = Step(name, step.where, unchecked="it has a result that its reference lacks")
             with self.pause():
-                results = tensors_in(result) or list(
-                    filter(self.snapshots.has_changed, tensors_in((args, kwargs)))
-                )
-                if not results:  # As when the kernel has raised.
-                    return
-                if (found := [list(x.shape) for x in results[: len(shapes) or None]]) != shapes:
-                    raise InputError(f"{name} gives {found}, and its reference {shapes}")
-                rest = Step(name, step.where, unchecked="it has a result that its reference lacks")
-                for index, tensor in enumerate(results):
-                    if index < len(shapes) or not any(tensor is x for x in results[:index]):
-                        self.snapshots.written(step if index < len(shapes) else rest, tensor, index)
+                for index, tensor in enumerate(judged):
+                    self.snapshots.written(step, tensor, index)
+                for tensor in results[len(shapes) :]:
+                    if all(tensor is not x for x in judged):
+                        self.snapshots.written(rest, tensor, 0)
             self._current += [own for own in (step, rest) if own.writes]
 
         return finish
@@ -170,7 +167,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
             with self:
                 finish = self.referred(str(op.overloadpacket), reference, args, kwargs)
             result = op(*args, **kwargs)
-            finish([result, *map(call.named.get, written_by(call))])
+            finish(result)
             return result
         # In inference mode, autograd has not yet taken these apart.
         if _is_composite(op):
@@ -189,7 +186,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         if "empty" in call.name and call.result.is_floating_point():
             # It may hold the results of an earlier run, and then a kernel's write to it would not show.
             call.result.untyped_storage().fill_(1)
-        if isinstance(call.result, float):
+        if isinstance(call.result, int | float) and len(call.tensors) == 1:
             self.left(call.tensors[0], "item")
         self._note(call, operation, changed, tensors_in(statistics))
         return call.result
