@@ -13,7 +13,7 @@ from ulplab_plots.prose import apart, figure
 from ulplab_plots.records import BadInputError, load
 from ulplab_plots.report import Image, Section, report_html
 
-TOUR = ("compare", "ieee", "judge", "lu", "math", "matmul", "quantize", "sum")
+TOUR = ("blame", "compare", "ieee", "judge", "lu", "math", "matmul", "quantize", "sum")
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,9 @@ def test_the_chapters_come_in_order_with_at_most_two_figures_and_each_image_once
         "IEEE",
         "Elimination",
         "Matrix products",
+        "Quantisation",
         "Outputs",
+        "Models",
     ]
     shown = {
         "sum-cost": "time",

@@ -415,6 +415,17 @@ def test_a_kernel_must_make_the_changes_that_its_reference_makes():
         )
 
 
+def test_what_a_custom_kernel_changes_beside_its_arguments_is_put_back():
+    calls = torch.zeros(2)
+
+    def kernel(x):
+        calls.add_(1)
+        return x * 3
+
+    assert ulplab.blame(kernel, torch.randn(8).half(), references={kernel: lambda x: x * 3}).ok
+    assert calls.tolist() == [0, 0]
+
+
 def test_a_compiled_function_stays_compiled():
     runs = []
     compiled = torch.compile(lambda x: x * 3, backend=lambda graph, _: lambda *x: runs.append(1) or graph(*x))

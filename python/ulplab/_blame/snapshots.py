@@ -52,6 +52,9 @@ class Snapshots:
         ):  # Some have none.
             self._known[tensor.untyped_storage()] = True
 
+    def is_known(self, tensor: Array) -> bool:
+        return tensor.layout == torch.strided and tensor.untyped_storage() in self._known
+
     def is_strange(self, tensor: Array) -> bool:
         """Whether it came to be during the run, by no step. One number may be a wrapped scalar."""
         storage = tensor.untyped_storage()

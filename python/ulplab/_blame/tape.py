@@ -153,10 +153,16 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         return finish
 
     def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if self.paused:
-            return op(*args, **(kwargs or {}))
-        with self._lines.of_this_call():
-            return self._dispatch(Invocation(op, args, kwargs or {}))
+        call = Invocation(op, args, kwargs or {})
+        if not self.paused:
+            with self._lines.of_this_call():
+                return self._dispatch(call)
+        # What a custom kernel changes of the model must be put back too.
+        for tensor in filter(
+            self.snapshots.is_known, tensors_in([call.named[name] for name in written_by(call)])
+        ):
+            self.snapshots.will_change(tensor)
+        return op(*args, **call.kwargs)
 
     def _add(self, step: Step) -> None:
         (self.steps if step.kind == "weights" else self._current).append(step)
