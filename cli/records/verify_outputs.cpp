@@ -132,7 +132,14 @@ void expect_judged(const Json& row, const Row& fresh, Verifier& verifier) {
   if (!details.value("causes", Json()).empty() && details["causes"][0]["kind"] != "suspect")
     expect({"details/causes/0/kind", "details/causes/0/step"});
   expect({"details/accumulation"});
-  if (!details["matches"].empty() && details["matches"][0]["kind"] == "bits") expect({"details/matches"});
+  // A later version may know more recipes than the record's did.
+  const Json& matches = right["details"]["matches"];
+  for (const Json& match : details["matches"]) {
+    if (match["kind"] != "bits") continue;
+    const auto same =
+        std::ranges::find_if(matches, [&](const Json& own) { return own["name"] == match["name"]; });
+    verifier.expect_same("details.matches", match, same == matches.end() ? Json() : *same);
+  }
 }
 
 void expect_compared(const Json& recorded, const Row& fresh, Verifier& verifier) {

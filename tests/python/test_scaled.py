@@ -1,5 +1,7 @@
 """Products of quantised operands, and references that quantise."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -463,3 +465,18 @@ def test_one_wrong_scale_in_a_large_product_on_a_gpu(cuda, side, place):
     found = cause(report := product.judge(scaled_mm(cuda, "block")(*inputs)))
     print(report)
     assert (found["step"], found["index"]) == (f"SCALE_{'AB'[side - 2]}", list(place))
+
+
+def test_a_record_that_knows_fewer_gpus_verifies_and_one_with_a_false_match_does_not(
+    command, commands_record, tmp_path
+):
+    record = commands_record(
+        "judge", "dot", "[0.83899,0.54414,331420]", "[2274500,-4116000,1]", "--got", "1078"
+    )
+    matches = record["rows"][0]["details"]["matches"]
+    older = [match for match in matches if "A100" not in match["name"]]
+    assert len(older) < len(matches)
+    for listed, status in ((older, 0), ([*matches, matches[0] | {"name": "all zeros"}], 1)):
+        record["rows"][0]["details"]["matches"] = listed
+        (tmp_path / "r.json").write_text(json.dumps(record))
+        assert command("verify", "r.json").returncode == status
