@@ -14,7 +14,8 @@ constexpr double most_work = 0x1p22;
 std::vector<size_t> ways_among(const std::vector<Recipe>& recipes) {
   std::vector<size_t> chosen{0};
   for (size_t k = 1; k < recipes.size(); ++k) {
-    if (recipes[k].unit && recipes[k].unit->result_bits < f32.fraction_bits) chosen.push_back(k);
+    if (const auto& unit = recipes[k].unit; unit && unit->result_bits < f32.fraction_bits)
+      chosen.push_back(k);
   }
   return chosen;
 }

@@ -184,7 +184,7 @@ class Judgement {
     // It is known only of the first elements, and a fault elsewhere is not its doing.
     const bool is_cause = accumulation_ && accumulation_->is_fault() && passes_in_unit();
     std::optional<Json> searched;
-    if (faulty && is_cause) searched.emplace(Json::array({accumulation_->cause()}));
+    if (faulty && is_cause) searched.emplace(Json::array({accumulation_.value().cause()}));
     if (faulty && !is_cause) searched = inquiry.causes(worst);
     Json causes = searched.value_or(Json::array());
     // The fault may come on top of roundings that the demanded grade does not allow either.

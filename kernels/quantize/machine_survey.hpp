@@ -137,7 +137,7 @@ class MachineSurvey final : public Survey {
     const auto shrink = [&](u64 rows, u64 columns) {
       matrix.block_rows = rows;
       matrix.block_columns = columns;
-      double* const to = arena_.template at<double>(2 + (turn++ % 2), matrix.count());
+      auto* const to = arena_.template at<double>(2 + (turn++ % 2), matrix.count());
       M::each(1, matrix.count(), rows * columns, Shrink{matrix, maxima_, to});
       maxima_ = to;
       matrix = {matrix.matrices, matrix.per_matrix(), matrix.across()};
@@ -176,7 +176,7 @@ class MachineSurvey final : public Survey {
       }
     }
     const u64 tasks = (count + (fan * fan) - 1) / (fan * fan) * fan;
-    Total* const totals = arena_.template at<Total>(level % 2, tasks);
+    auto* const totals = arena_.template at<Total>(level % 2, tasks);
     // An element costs about four multiply-adds of a product.
     M::each(1, tasks, 4 * fan * cell_size, Fold<Total, Visit>{visit, count, totals});
     return fold<Total>(tasks, Merge<Total>{totals}, level + 1);

@@ -81,7 +81,8 @@ TEST(TensorModel, GivesTheBitsThatAnH100GaveForFp8ThroughMmaSync) {
     if (!name.starts_with("mma-e")) continue;
     const Mode& mode = mode_named(("h100-" + name).c_str());
     const Operands cases = edge_cases(mode.input, edge_side(true), kept["environment"]["seed"]);
-    EXPECT_EQ(hash_text(simulate(mode.unit(), cases).result_hash()), row["details"]["result_hash"]) << name;
+    const std::string recorded = row["details"]["result_hash"];
+    EXPECT_EQ(hash_text(simulate(mode.unit(), cases).result_hash()), recorded) << name;
     ++checked;
   }
   EXPECT_EQ(checked, 2);
