@@ -87,8 +87,9 @@ class Examination {
           fit.agreement.near + (submission_->scheme.family == Family::nvfp4
                                     ? code_agreement(*submission_, layout_, fit.way.quantizer, way_).near
                                     : 0);
-      if (near < fewest.value_or(~0ULL)) scales_ = fit;
-      fewest = std::min(near, fewest.value_or(near));
+      if (fewest && near >= *fewest) continue;
+      scales_ = fit;
+      fewest = near;
     }
     if (fewest) {
       if (scales_.way.quantizer.rule == ScaleRule::torchao) rules = {"torchao"};
@@ -141,10 +142,10 @@ class Examination {
   // Rounding alone errs by about half the unit roundoff.
   void examine_range(const Losses& own) {
     const auto error = [](const Losses& of) { return of.errors == 0 ? 0 : std::sqrt(of.errors / of.values); };
-    const Losses usual = submission_->usual_losses(scales_.way.quantizer.rule);
     const bool is_unexplained =
         std::ranges::any_of(departures, [](const Departure& departure) { return departure.kind == nullptr; });
     if (is_unexplained || is_blind() || submission_->scheme.family == Family::mx) return;
+    const Losses usual = submission_->usual_losses(scales_.way.quantizer.rule);
     // The error is that of the largest values, and may not show that the rest are gone.
     const bool flushes = own.flushed > (2 * usual.flushed) + (submission_->values.size() / 8);
     if (!flushes && !(error(own) > 2 * larger(error(usual), submission_->scheme.element.unit_roundoff() / 2)))

@@ -47,14 +47,15 @@ def fewest(
     count = next((k for k, total in enumerate(sums, 1) if total >= 1 - goal), len(ranked))
     too_few, enough, best = 0, None, []
     for _ in range(_MOST_RUNS):
-        outputs = run_keeping(replay, set(ranked[:count]))
+        kept = set(ranked[:count])
+        outputs = run_keeping(replay, kept)
         if left(outputs) <= goal:
             enough, best = count, outputs
         else:
             too_few = count
         if enough is None and count == len(ranked):
             # Shares below 0 are chance, and once the others are gone those steps make all the error.
-            rest = [step for step in shares if step.is_narrow and step not in set(ranked)]
+            rest = [step for step in shares if step.is_narrow and step not in kept]
             if not rest:
                 return ranked, outputs
             ranked += sorted(rest, key=shares.__getitem__)

@@ -85,9 +85,18 @@ def _formula_for(name: str) -> Callable[[Named], Array] | None:
     return {"_scaled_mm": _scaled_product, "_grouped_mm": _grouped_product}.get(name)
 
 
-def written_by(call: Invocation) -> list[str]:
+def _written_by(call: Invocation) -> list[str]:
     """The arguments that it changes."""
     return [a.name for a in call.op._schema.arguments if a.alias_info is not None and a.alias_info.is_write]
+
+
+def changed_by(call: Invocation) -> list[Array]:
+    return tensors_in([call.named[name] for name in _written_by(call)])
+
+
+def results_in_order(changed: list[Array], result: Any) -> list[Array]:
+    """What it changes comes first. The run and its replays both number their writes by this."""
+    return changed + [x for x in tensors_in(result) if all(x is not own for own in changed)]
 
 
 def is_stepped(call: Invocation) -> bool:
@@ -152,7 +161,7 @@ class Operation:
     def __init__(self, call: Invocation, place_of: Callable[[Array], Place]) -> None:
         self._op, self._default = call.op, torch.get_default_dtype()
         self._outs = [a.name for a in call.op._schema.arguments if a.is_out]
-        self._written = [name for name in written_by(call) if name not in self._outs]
+        self._written = [name for name in _written_by(call) if name not in self._outs]
         self._positional = [a.name for a in call.op._schema.arguments][: len(call.args)]
         self._keywords = [name for name in call.kwargs if name not in self._outs]
         self.formula = _formula_for(call.name)
@@ -196,7 +205,6 @@ class Operation:
         return named
 
     def _run(self, named: Named, formula: Callable[[Named], Array] | None) -> list[Array]:
-        """What it changes comes first."""
         if formula is not None:
             return [formula(named)]
         # Batch norm's schema does not say that it changes its running statistics.
@@ -207,5 +215,4 @@ class Operation:
         op = self._op.overloadpacket if self._outs else self._op
         result = op(*map(named.get, self._positional), **{name: named[name] for name in self._keywords})
         changed = tensors_in([named[name] for name in self._written])
-        found = changed + [x for x in tensors_in(result) if all(x is not own for own in changed)]
-        return [as_real(x.resolve_conj()) for x in found]
+        return [as_real(x.resolve_conj()) for x in results_in_order(changed, result)]

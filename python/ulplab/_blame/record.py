@@ -65,14 +65,11 @@ def _grouped(
     groups: dict[Hashable, list[Step]] = {}
     for step in steps:
         groups.setdefault(key(step), []).append(step)
-    rows = [
-        {
-            name: described(own[0], folded=len({step.where.module for step in own}) > 1)[name]
-            for name in fields
-        }
-        | {"steps": len(own), "share": figure(sum(shares.get(step, 0) for step in own))}
-        for own in groups.values()
-    ]
+    rows: list[Row] = []
+    for own in groups.values():
+        first = described(own[0], folded=len({step.where.module for step in own}) > 1)
+        share = figure(sum(shares.get(step, 0) for step in own))
+        rows.append({name: first[name] for name in fields} | {"steps": len(own), "share": share})
     return sorted(rows, key=lambda row: -float(row["share"] or 0))
 
 

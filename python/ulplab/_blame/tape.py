@@ -11,7 +11,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
 from ulplab._blame.modules import Modules
-from ulplab._blame.operations import Operation, is_random, is_stepped, may_use_tf32, scratch_of, written_by
+from ulplab._blame.operations import (
+    Operation,
+    changed_by,
+    is_random,
+    is_stepped,
+    may_use_tf32,
+    results_in_order,
+    scratch_of,
+)
 from ulplab._blame.referred import as_one, giving_changes, with_inputs
 from ulplab._blame.snapshots import Snapshots
 from ulplab._blame.steps import Place, Step, Where, needed
@@ -158,9 +166,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
             with self._lines.of_this_call():
                 return self._dispatch(call)
         # What a custom kernel changes of the model must be put back too.
-        for tensor in filter(
-            self.snapshots.is_known, tensors_in([call.named[name] for name in written_by(call)])
-        ):
+        for tensor in filter(self.snapshots.is_known, changed_by(call)):
             self.snapshots.will_change(tensor)
         return op(*args, **call.kwargs)
 
@@ -184,7 +190,7 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         if op.is_view or torch.Tag.inplace_view in op.tags:
             return op(*args, **kwargs)
         operation = Operation(call, self.place_of)
-        changed = tensors_in([call.named[name] for name in written_by(call)])
+        changed = changed_by(call)
         statistics = [call.get("running_mean"), call.get("running_var")] if call.get("training") else []
         for tensor in changed + tensors_in(statistics):
             self.snapshots.will_change(tensor)
@@ -204,11 +210,10 @@ class Tape(TorchDispatchMode):  # type: ignore[misc]
         step.fills = any(isinstance(x, float) and math.isinf(x) for x in call.values)
         step.scratch = scratch_of(call)
         held = {id(tensor.untyped_storage()) for tensor in call.tensors}
-        results = changed + [x for x in call.outputs if all(x is not own for own in changed)]
         rest = Step(
             call.name, step.where, operation.operands, unchecked="only its first result has a formula"
         )
-        for index, tensor in enumerate(results):
+        for index, tensor in enumerate(results_in_order(changed, call.result)):
             if tensor.numel() and (index < len(changed) or id(tensor.untyped_storage()) not in held):
                 owner = rest if operation.formula and index > 0 else step
                 self.snapshots.written(owner, tensor, index, is_stepped(call))
