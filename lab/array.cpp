@@ -10,6 +10,7 @@
 #include "lab/parallel.hpp"
 #include "lab/random.hpp"
 #include "lab/text.hpp"
+#include "lab/vectors.hpp"
 
 namespace ulplab {
 namespace {
@@ -18,13 +19,18 @@ template <bool OneNan>
 u64 hash_of(const Array& array, u64 first) {
   std::atomic<u64> total = 0;
   array.visit([&]<class T>(std::span<T> values) {
-    const T nan = narrowed<T>(quiet_nan());
+    const u64 nan = std::bit_cast<WordOf<T>>(narrowed<T>(quiet_nan()));
+    const u64 largest = std::bit_cast<WordOf<T>>(narrowed<T>(infinity()));
     parallel_chunks(values.size(), [&](size_t begin, size_t end) {
-      u64 part = 0;
-      for (size_t i = begin; i < end; ++i)
-        part += random_bits(std::bit_cast<WordOf<T>>(OneNan && is_nan(widened(values[i])) ? nan : values[i]),
-                            first + i);
-      total += part;
+      vectorized([=, &total] {
+        u64 part = 0;
+        for (size_t i = begin; i < end; ++i) {
+          const u64 word = std::bit_cast<WordOf<T>>(values[i]);
+          const bool is_any_nan = OneNan && (word & (format_of<T>().sign_mask() - 1)) > largest;
+          part += random_bits(is_any_nan ? nan : word, first + i);
+        }
+        total += part;
+      });
     });
   });
   return total;

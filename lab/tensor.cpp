@@ -146,10 +146,31 @@ Array Tensor::stored_values(u64 first, u64 count) const {
       reinterpret_cast<uintptr_t>(data) % width == 0)
     return {format, count, std::shared_ptr<const void>(owner, elements.address(first))};
   Array copy(format, count);
+  // A tile at a time, since in a transposed tensor the neighbours in memory are those of a column.
+  const Axis last = layout.empty() ? Axis{1, 1} : layout.back();
+  const u64 tile_width = std::min<u64>(last.extent, 128);
+  const u64 tile_height = std::min<u64>(64, size() / last.extent);
+  const u64 across = (last.extent + tile_width - 1) / tile_width;
+  const auto tile_of = [&](u64 index) {
+    return (index / last.extent / tile_height * across) + (index % last.extent / tile_width);
+  };
+  const u64 start = tile_height > 1 ? tile_of(first) / across * across : tile_of(first);
+  const u64 stop =
+      tile_height > 1 ? ((tile_of(first + count - 1) / across) + 1) * across : tile_of(first + count - 1) + 1;
   copy.visit([&]<class T>(std::span<T> to) {
-    parallel_chunks(count, [&](size_t begin, size_t end) {
-      for (size_t i = begin; i < end; ++i)
-        to[i] = std::bit_cast<T>(static_cast<WordOf<T>>(elements.array_word(elements.word(first + i))));
+    parallel_for(stop - start, 1 + (chunk_size / (tile_width * tile_height)), [&](size_t k) {
+      const u64 top = (start + k) / across * tile_height;
+      const u64 left = (start + k) % across * tile_width;
+      for (u64 row = top; row < top + tile_height; ++row) {
+        const u64 begin = std::max(first, (row * last.extent) + left);
+        const u64 end =
+            std::min(first + count, (row * last.extent) + std::min(last.extent, left + tile_width));
+        const std::byte* const from = begin < end ? elements.address(begin) : nullptr;
+        for (u64 i = begin; i < end; ++i) {
+          const u64 word = elements.word_at(from + (static_cast<i64>((i - begin) * width) * last.stride));
+          to[i - first] = std::bit_cast<T>(static_cast<WordOf<T>>(elements.array_word(word)));
+        }
+      }
     });
   });
   return copy;

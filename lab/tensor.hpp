@@ -98,11 +98,12 @@ class Elements {
     return data_ + (offset * static_cast<i64>(element_bytes(stored_)));
   }
 
-  [[nodiscard]] ULPLAB_HD u64 word(u64 index) const {
-    if (stored_.bits() == 32) return load<u32>(address(index));
-    if (stored_.bits() == 64) return load<u64>(address(index));
-    return stored_.bits() == 16 ? load<u16>(address(index)) : load<unsigned char>(address(index));
+  [[nodiscard]] ULPLAB_HD u64 word_at(const std::byte* place) const {
+    if (stored_.bits() == 32) return load<u32>(place);
+    if (stored_.bits() == 64) return load<u64>(place);
+    return stored_.bits() == 16 ? load<u16>(place) : load<unsigned char>(place);
   }
+  [[nodiscard]] ULPLAB_HD u64 word(u64 index) const { return word_at(address(index)); }
 
   [[nodiscard]] ULPLAB_HD double value_of(u64 word) const { return decode(stored_, word); }
   ULPLAB_HD double operator[](u64 index) const { return value_of(word(index)); }

@@ -72,9 +72,11 @@ std::vector<size_t> Replays::probe(std::vector<size_t> chosen, u64 index) {
   const Window window = graph::Boxes(problem_->shapes[subject_->output], 256).holding(index);
   const double share = problem_->recipe_cost({subject_->output, window}) / (sampling_->cost + 1);
   if (!affords(static_cast<size_t>(smaller(share, 1.0) * static_cast<double>(chosen.size())))) return {};
-  prepare(chosen, {&window, 1});
-  std::erase_if(chosen,
-                [&](size_t recipe) { return !has_bits_of({results(recipe, window).values}, window); });
+  // Most of them differ within a few elements.
+  for (const Window own : {graph::Boxes(problem_->shapes[subject_->output], 16).holding(index), window}) {
+    prepare(chosen, {&own, 1});
+    std::erase_if(chosen, [&](size_t recipe) { return !has_bits_of({results(recipe, own).values}, own); });
+  }
   return chosen;
 }
 

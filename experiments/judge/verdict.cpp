@@ -43,6 +43,15 @@ Json group_json(const Group& group) {
           {"allowed", figure(group.allowed)}};
 }
 
+// Never empty: without a failing element it has the first of the worst group.
+std::vector<u64> worst_of(const Standing& shown) {
+  const std::vector<Suspects::Entry> ranked = shown.elements.suspects.ranked();
+  std::vector<u64> worst{ranked.empty() ? shown.groups.worst().first : ranked[0].index};
+  for (size_t k = 1; k < std::min<size_t>({ranked.size(), shown.elements.beyond, 256}); ++k)
+    worst.push_back(ranked[k].index);
+  return worst;
+}
+
 class Judgement {
  public:
   Judgement(Examination& examination, size_t place, const Problem& problem, const Subject& subject,
@@ -114,7 +123,7 @@ class Judgement {
     if (verdict == Verdict::fail) settings.progress("looking for the cause", 0);
     write_causes(inquiry, shown, replays, within && !drifts && !forbidden, verdict == Verdict::fail);
     if (verdict == Verdict::fail && !within && !mismatched_)
-      details["passes_with"] = choices_that_pass(details["causes"]);
+      details["passes_with"] = choices_that_pass(details["causes"], worst_of(shown)[0]);
     details["audited"] = problem_->audited;
     if (row_->bounds.empty()) row_->bounds = std::move(checks);
   }
@@ -177,10 +186,7 @@ class Judgement {
                     bool fails) {
     const bool faulty = fails && !explained;
     constexpr u64 least_bits = 24;
-    const std::vector<Suspects::Entry> ranked = shown.elements.suspects.ranked();
-    std::vector<u64> worst{ranked.empty() ? shown.groups.worst().first : ranked[0].index};
-    for (size_t k = 1; k < std::min<size_t>({ranked.size(), shown.elements.beyond, 256}); ++k)
-      worst.push_back(ranked[k].index);
+    const std::vector<u64> worst = worst_of(shown);
     // It is known only of the first elements, and a fault elsewhere is not its doing.
     const bool is_cause = accumulation_ && accumulation_->is_fault() && passes_in_unit();
     std::optional<Json> searched;
@@ -279,7 +285,7 @@ class Judgement {
 
   // The mildest format for each option under which the output would pass. A coarse choice explains nearly any
   // small error, so one counts only if the error comes near its limits, and has no cause of another kind.
-  Json choices_that_pass(const Json& causes) {
+  Json choices_that_pass(const Json& causes, u64 worst) {
     constexpr double least_spreads = 0.1;
     const Model& model = terms_->model;
     Json found = Json::object();
@@ -288,6 +294,7 @@ class Judgement {
       for (const Format format : narrower) {
         Model other = model.at_grade(model.eager && steps_.narrow);
         other.*choice = format;
+        if (Inquiry(*problem_, *subject_, other, {}).fails_by_far(worst)) continue;
         const Standing& then = examination_->standings(other)[place_];
         if (then.fails()) continue;
         if (passes(then) && is_finite(then.typical_size()) && then.groups.whole().spreads > least_spreads)

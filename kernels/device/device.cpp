@@ -86,7 +86,6 @@ Tensor on_host(const Tensor& tensor) {
   const auto width = static_cast<i64>(element_bytes(tensor.format));
   const i64 bytes = tensor.size() == 0 ? 0 : (most - least + 1) * width;
   const auto copy = std::make_shared<Array>(f64, (bytes + 7) / 8);
-  copy->claim_memory();
   copy_from_gpu(*tensor.gpu, static_cast<const std::byte*>(tensor.data) + (least * width),
                 copy->bytes().first(bytes));
   return {copy->bytes().data() - (least * width),

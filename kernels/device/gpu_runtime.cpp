@@ -1,9 +1,11 @@
 #include "kernels/device/gpu_runtime.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "kernels/device/device.hpp"
 #include "lab/failure.hpp"
+#include "lab/parallel.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab {
@@ -61,9 +63,30 @@ void wait_for_stream(void* stream) {
   gpu::check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)), "waiting for the caller's stream");
 }
 
+// The driver copies to pageable memory on one core. So a large copy goes through the halves of a pinned
+// buffer, and all cores empty one while the GPU fills the other.
 void copy_from_gpu(int index, const std::byte* from, std::span<std::byte> to) {
+  constexpr size_t half = size_t{1} << 23;
   start_gpu({index});
-  gpu::fetch(from, to);
+  if (to.size() < half) return gpu::fetch(from, to);
+  static std::mutex in_use;
+  static void* pinned = nullptr;
+  const std::scoped_lock lock(in_use);
+  if (pinned == nullptr)
+    gpu::check(cudaHostAlloc(&pinned, 2 * half, cudaHostAllocPortable), "pinning memory");
+  const auto stage = [&](size_t first) { return static_cast<std::byte*>(pinned) + (first % (2 * half)); };
+  const auto size_at = [&](size_t first) { return std::min(half, to.size() - first); };
+  gpu::fetch(from, std::span(stage(0), half));
+  for (size_t first = 0; first < to.size(); first += half) {
+    const char* const step = "reading a kernel's results";
+    if (const size_t next = first + half; next < to.size())
+      gpu::check(cudaMemcpyAsync(stage(next), from + next, size_at(next), cudaMemcpyDeviceToHost), step);
+    // No exception may leave while the GPU is writing.
+#pragma omp parallel for schedule(dynamic)
+    for (size_t k = 0; k < size_at(first); k += chunk_size)
+      std::copy_n(stage(first) + k, std::min(chunk_size, size_at(first) - k), &to[first + k]);
+    gpu::check(cudaStreamSynchronize(nullptr), step);
+  }
 }
 
 }  // namespace ulplab

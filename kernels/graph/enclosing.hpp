@@ -141,10 +141,9 @@ struct EnclosingProduct {
 };
 
 struct PackHighs {
-  size_t length;
-  Operand<DoubleDouble> from;
-  double* to;
-  ULPLAB_HD void operator()(size_t row, size_t i) const { to[(row * length) + i] = from(row, i).high; }
+  ULPLAB_HD void operator()(const Operand<DoubleDouble>& from, size_t row, size_t i, double* to) const {
+    *to = from(row, i).high;
+  }
 };
 
 // With radii r and a sum that errs by c of its terms' sizes, a product of high parts is off by at most
@@ -155,10 +154,8 @@ struct PackSizes {
   bool second;
   double share;
   StepErrors::Factor factor;
-  Operand<DoubleDouble> from;
-  double* to;
 
-  ULPLAB_HD void operator()(size_t row, size_t i) const {
+  ULPLAB_HD void operator()(const Operand<DoubleDouble>& from, size_t row, size_t i, double* pair) const {
     const DoubleDouble x = from(row, i);
     const double size = magnitude(x.high);
     double radius = doubt_of(x);
@@ -166,7 +163,6 @@ struct PackSizes {
       const double at_any_scale = factor.is_quotient ? factor.format.unit_roundoff() * (size + radius) : 0;
       radius += larger(half_ulp(factor.format, size + radius), at_any_scale) * (factor.may_truncate ? 2 : 1);
     }
-    double* const pair = to + (row * copies * length) + i;
     pair[0] = second ? (share * factor.weight(size + radius)) + radius : factor.weight(size + radius);
     if (copies > 1) pair[length] = second ? size : radius;
   }
@@ -252,12 +248,10 @@ struct Enclosing {
     const double share = errors.rounds ? worst_share(errors, k) : (k + 1) * f64.unit_roundoff();
     const Kind first = pass.node_at(factors.view(0).node).kind;
     const size_t copies = first == Kind::input && !errors.factors[0].rounded ? 1 : 2;
-    const auto highs = [&](size_t factor) { return factors.packed(factor, PackHighs{length}); };
     const auto sizes = [&](size_t factor) {
-      return factors.packed(factor, PackSizes{length, copies, factor == 1, share, errors.factors.at(factor)},
-                            copies);
+      return PackSizes{length, copies, factor == 1, share, errors.factors.at(factor)};
     };
-    const Lease<double> values = factors.multiplied(highs(0), highs(1));
+    const Lease<double> values = factors.multiplied(PackHighs(), PackHighs());
     const Lease<double> radii = factors.multiplied(sizes(0), sizes(1), copies);
     M::each(1, pass.window(index).count, pass.step_cost,
             FinishEnclosing{rounding, k, values.get(), radii.get(), to});

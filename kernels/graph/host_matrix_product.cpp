@@ -24,10 +24,10 @@ void multiply_on_host(const MatrixProduct& product) {
     multiply({.m = static_cast<std::ptrdiff_t>(std::min(side, p.m - top)),
               .n = static_cast<std::ptrdiff_t>(std::min(side, p.n - left)),
               .k = static_cast<std::ptrdiff_t>(p.k),
-              .pitch = static_cast<std::ptrdiff_t>(p.n),
+              .pitch = static_cast<std::ptrdiff_t>(p.pitch),
               .a = p.a + (((matrix * p.m) + top) * p.k),
               .b = p.b + (((matrix * p.n) + left) * p.k),
-              .c = p.c + (((matrix * p.m) + top) * p.n) + left});
+              .c = p.c + (((matrix * p.m) + top) * p.pitch) + left});
   });
 }
 

@@ -5,12 +5,14 @@
 
 namespace ulplab::graph {
 
-// c[t][i][j] is the sum over l of a[t][i][l] b[t][j][l]. All three are dense.
+// c[t][i][j] is the sum over l of a[t][i][l] b[t][j][l]. The rows of c are `pitch` apart, and a and b are
+// dense.
 struct MatrixProduct {
   size_t batch;
   size_t m;
   size_t n;
   size_t k;
+  size_t pitch;
   const double* a;
   const double* b;
   double* c;
@@ -18,7 +20,7 @@ struct MatrixProduct {
 
 void multiply_on_host(const MatrixProduct& product);
 
-// A part of one such matrix, by Eigen, in the calling thread. The rows of c are `pitch` apart.
+// A part of one such matrix, by Eigen, in the calling thread.
 struct BlockProduct {
   std::ptrdiff_t m;
   std::ptrdiff_t n;

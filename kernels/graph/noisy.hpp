@@ -226,15 +226,12 @@ struct NoisySum {
 };
 
 struct PackNoisy {
-  size_t length;
   bool squared;
   StepErrors::Factor factor;
   Noise noise;
   Operand<double> addresses;
-  Operand<double> from;
-  double* to;
 
-  ULPLAB_HD void operator()(size_t row, size_t i) const {
+  ULPLAB_HD void operator()(const Operand<double>& from, size_t row, size_t i, double* to) const {
     double x = from(row, i);
     if (squared) {
       x = factor.weight(magnitude(x)) * factor.weight(magnitude(x));
@@ -249,7 +246,7 @@ struct PackNoisy {
         x = own.added(4, x, static_cast<u64>(addresses(row, i)), factor.format);
       }
     }
-    to[(row * length) + i] = x;
+    *to = x;
   }
 };
 
@@ -358,14 +355,12 @@ struct Noisy {
   void multiply(Pass<M, Noisy>& pass, int index, double* to) const {
     const NoisyStep rounding = step(index);
     Factors factors(pass, index);
-    const auto packed = [&](size_t factor, bool squared) {
+    const auto packing = [&](size_t factor, bool squared) {
       // One value is rounded once, whatever the window, so its noise goes by its address in its own node.
-      const View& view = factors.view(factor);
-      Operand<double> addresses = pass.rows_of(view);
+      Operand<double> addresses = factors.rows(factor);
       addresses.storage = Storage::iota;
-      addresses.offset = view.offset;
-      return factors.packed(factor, PackNoisy{factors.length(), squared, rounding.errors.factors.at(factor),
-                                              rounding.noise, addresses});
+      addresses.offset = factors.view(factor).offset;
+      return PackNoisy{squared, rounding.errors.factors.at(factor), rounding.noise, addresses};
     };
     const auto is_fixed = [&](size_t factor) {
       return pass.node_at(factors.view(factor).node).exact && !rounding.errors.factors.at(factor).rounded;
@@ -373,14 +368,15 @@ struct Noisy {
     const size_t count = pass.window(index).count;
     KeptProduct& kept = (*products)[index];
     auto [sums, spreads] = kept;
-    if (!sums) sums = factors.multiplied(packed(0, false), packed(1, false));
+    if (!sums) sums = factors.multiplied(packing(0, false), packing(1, false));
     if (!spreads) {
-      const auto [batch, m, n] = factors.extents();
+      const auto fetch = [&](size_t factor, size_t row, std::span<double> values) {
+        M::fetch(factors.packed(factor, packing(factor, false), {row, 1}).get(), values);
+      };
       const double cut_gain = rounding.errors.in_fp8_unit()
-                                  ? fp8_cut_gain<M>(rounding.errors, packed(0, false).get(),
-                                                    packed(1, false).get(), batch, m, n, factors.length())
+                                  ? fp8_cut_gain(rounding.errors, fetch, factors.extents(), factors.length())
                                   : 1;
-      spreads = factors.multiplied(packed(0, true), packed(1, true));
+      spreads = factors.multiplied(packing(0, true), packing(1, true));
       M::each(1, count, pass.step_cost,
               SpreadProducts{rounding, static_cast<double>(factors.length()), cut_gain, sums.get(),
                              spreads.get()});

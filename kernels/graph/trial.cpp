@@ -21,10 +21,7 @@ struct PlainStep {
 };
 
 struct PackPlain {
-  size_t length;
-  Operand<double> from;
-  double* to;
-  void operator()(size_t row, size_t i) const { to[(row * length) + i] = from(row, i); }
+  void operator()(const Operand<double>& from, size_t row, size_t i, double* to) const { *to = from(row, i); }
 };
 
 struct Plain {
@@ -50,10 +47,7 @@ struct Plain {
     const size_t count = pass.window(index).count;
     const size_t length = node.length();
     if (node.kind == Kind::product) {
-      Factors factors(pass, index);
-      const Lease<double> sums =
-          factors.multiplied(factors.packed(0, PackPlain{length}), factors.packed(1, PackPlain{length}));
-      std::copy_n(sums.get(), count, to);
+      std::copy_n(Factors(pass, index).multiplied(PackPlain(), PackPlain()).get(), count, to);
       return;
     }
     const Operand<double> terms = pass.rows_of(pass.operand(index, 0));

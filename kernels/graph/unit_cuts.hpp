@@ -3,9 +3,10 @@
 #pragma once
 
 #include <numeric>
+#include <span>
+#include <vector>
 
 #include "kernels/device/host_loop.hpp"
-#include "kernels/device/machine.hpp"
 #include "kernels/graph/step_errors.hpp"
 #include "kernels/matmul/cards.hpp"
 #include "lab/random.hpp"
@@ -49,19 +50,20 @@ inline std::array<matmul::Unit, 2> fp8_units(const StepErrors& errors) {
 }
 
 // Skewed or ordered data can lose tens of times what cut_spread says. So the FP8 units themselves add up some
-// of the elements, and this is how much to widen it. The factors are batches of m and of n rows.
-template <Machine M>
-double fp8_cut_gain(const StepErrors& errors, const double* a, const double* b, size_t batch, size_t m,
-                    size_t n, size_t length) {
+// of the elements, and this is how much to widen it. The factors are batches of m and of n rows, and
+// fetch(factor, row, to) reads one.
+template <class Fetch>
+double fp8_cut_gain(const StepErrors& errors, const Fetch& fetch, std::array<size_t, 3> extents,
+                    size_t length) {
+  const auto [batch, m, n] = extents;
   constexpr size_t samples = 48;
   constexpr double margin = 1.5;  // For another order, and for the chance of a sample.
   std::vector<double> rows(2 * samples * length);
   for (size_t k = 0; k < samples; ++k) {
     Draws draws{random_bits(0, k)};
     const size_t matrix = draws.below(batch);
-    M::fetch(a + (((matrix * m) + draws.below(m)) * length), std::span(rows).subspan(2 * k * length, length));
-    M::fetch(b + (((matrix * n) + draws.below(n)) * length),
-             std::span(rows).subspan(((2 * k) + 1) * length, length));
+    fetch(0, (matrix * m) + draws.below(m), std::span(rows).subspan(2 * k * length, length));
+    fetch(1, (matrix * n) + draws.below(n), std::span(rows).subspan(((2 * k) + 1) * length, length));
   }
   std::array<double, samples> ratios{};
   host_loop(samples, [&](size_t k) {

@@ -43,8 +43,9 @@ double size_of(const View& view) {
 double scratch_of(const Node& node, Window window) {
   double values = 0;
   if (node.kind == Kind::product) {
-    values =
-        size_of(operand_in(node, 0, window).without(-2)) + size_of(operand_in(node, 1, window).without(-3));
+    const auto band = static_cast<double>(std::max(factor_band, node.length()));
+    values = size_of(operand_in(node, 0, window).without(-2)) +
+             std::min(band, size_of(operand_in(node, 1, window).without(-3)));
     return values + (2 * static_cast<double>(window.count));
   }
   if (node.kind != Kind::gather && reads_whole(node, 0)) {

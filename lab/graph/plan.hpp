@@ -6,6 +6,9 @@
 
 namespace ulplab::graph {
 
+// The most values of a product's second factor that are copied at a time, unless one row has more.
+inline constexpr u64 factor_band = 1 << 24;
+
 // A range of addresses.
 struct Window {
   u64 first = 0;

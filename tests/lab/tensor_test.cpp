@@ -29,6 +29,21 @@ TEST(Tensor, GivesItsValuesInCOrderWhateverItsStrides) {
   }
 }
 
+TEST(Tensor, GivesAnyRunOfAMatrixThatHasManyTiles) {
+  std::vector<float> memory(1 << 17);
+  std::iota(memory.begin(), memory.end(), 0);
+  for (u64 trial = 0; trial < 40; ++trial) {
+    Draws draws{trial};
+    const u64 rows = draws.among({1, 63, 64, 130});
+    const u64 columns = draws.among({2, 128, 129, 400});
+    const Tensor tensor{memory.data(), f32, {rows, columns}, {1, 131}};
+    const u64 first = draws.below(tensor.size());
+    const Array values = tensor.values(first, 1 + draws.below(tensor.size() - first));
+    for (u64 i = first; i < first + values.size(); ++i)
+      ASSERT_EQ(values[i - first], (i / columns) + (i % columns * 131)) << trial;
+  }
+}
+
 TEST(Tensor, HoldsFp8InBytes) {
   const std::array<unsigned char, 4> codes{0x38, 0xfe, 0x01, 0x80};
   EXPECT_EQ(values_of(Tensor{codes.data(), e4m3, {4}}.values()), (std::vector<double>{1, -448, 0x1p-9, 0}));

@@ -360,6 +360,12 @@ def test_a_weight_that_is_not_finite_is_no_pass_and_no_steps_fault(value):
     assert "in an input or a weight" in str(report)
 
 
+def test_a_minus_infinity_that_a_batched_product_mixes_in_is_no_mask():
+    a, b = torch.rand(2, 2, 8, 8).half()
+    b[0, 0, 0] = -math.inf
+    assert first(ulplab.blame(lambda a, b: torch.baddbmm(a, a, b), (a, b)))["makes"] == "given"
+
+
 def test_every_result_of_a_custom_kernel_is_judged_or_unchecked():
     x, table = torch.randn(2, 32, 32).bfloat16()
 

@@ -176,3 +176,16 @@ def test_a_large_product_has_the_hosts_exact_figures(cuda, randn):
     here = ulplab.judge(got.cpu(), "matmul", (a.cpu(), b.cpu()), like="rounded").rows[0]
     assert there["undecided"] == here["undecided"] == 0
     assert (there["misrounded"], there["worst"]) == (here["misrounded"], here["worst"])
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize(("batch", "columns"), [(2, 4200), (3, 1500)])
+def test_a_factor_that_is_copied_in_bands_has_every_column_judged(request, torch, device, batch, columns):
+    if device == "cuda":
+        request.getfixturevalue("cuda")
+    torch.manual_seed(1)
+    a, b = (torch.randint(-8, 9, (batch, rows, 4096), device=device).float() for rows in (2, columns))
+    got = a @ b.mT  # It is exact.
+    got[-1, -1, -2] += 1
+    (row,) = ulplab.judge(got, lambda a, b: a @ b.mT, (a, b)).rows
+    assert (row["misrounded"], row["worst"]["index"]) == (1, got.numel() - 2)

@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 
+#include "experiments/judge/limits.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::judge {
@@ -118,6 +119,21 @@ bool Inquiry::follows_as_written() const {
     }
   }
   return true;
+}
+
+bool Inquiry::fails_by_far(u64 index) const {
+  // In spreads, of a quarter of the elements. A group of many may have an RMS of 2, or one element's limit if
+  // all its errors have one cause.
+  const double far = chance_factor(count_of(problem_->shapes[subject_->output]));
+  const std::optional<graph::Boxes> boxes = boxes_of(*problem_, subject_->output, searching);
+  if (!boxes) return false;
+  Sample sample(*problem_->written(), *subject_, problem_->shapes[subject_->output], boxes->holding(index),
+                model_);
+  sample.run_replays();
+  size_t beyond = 0;
+  for (size_t i = 0; i < sample.size(); ++i)
+    beyond += static_cast<size_t>(sample.misfit(i, sample.truth[i]) > far * far);
+  return 4 * beyond > sample.size();
 }
 
 std::optional<Json> Inquiry::causes(std::span<const u64> worst) const {

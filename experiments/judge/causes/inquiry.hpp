@@ -29,6 +29,9 @@ class Inquiry {
   // in its first and its last elements.
   [[nodiscard]] bool follows_as_written() const;
 
+  // Whether the window around this element is so far beyond its limits that the output cannot pass.
+  [[nodiscard]] bool fails_by_far(u64 index) const;
+
   // Of a systematic error, or else of the failure around the first of these elements, which are the worst.
   // Nothing if no search can be made.
   [[nodiscard]] std::optional<Json> causes(std::span<const u64> worst) const;

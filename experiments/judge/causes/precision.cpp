@@ -256,7 +256,9 @@ Changes range_faults(const Outline& outline, bool has_specials) {
       return is_finite(x) && magnitude(x) > most;
     };
     for (const int index : outline.steps | std::views::reverse) {
-      if (!outline.has_value(index, exceeds)) continue;
+      const graph::Node& node = outline.at(index);
+      const bool is_held = node.kind == Kind::input && node.type && graph::fits(*node.type, format);
+      if (is_held || !outline.has_value(index, exceeds)) continue;
       Change& change =
           changes.emplace_back(rounding({{index}}, {format}, 2 * static_cast<double>(changes.size()), ""));
       change.kind = "overflow";

@@ -248,7 +248,9 @@ double Drift::spreads_from(const Sample& sample, Values values) const {
 }
 
 Screened screen(const Sample& sample, double budget, const Changes& suspects) {
-  Runner runner(sample, budget);
+  // All threads wait for the longest run, such as one that reads a whole mask transposed.
+  const double usual = trial_work(sample.trial.graph(), {sample.trial.root(), sample.window});
+  Runner runner(sample, larger(budget / 8, 4 * usual));
   Screened found;
   // Those that would be beyond chance if all errors were independent. The rest cannot be.
   std::vector<std::pair<double, std::vector<double>>> likely;

@@ -16,7 +16,7 @@ from ulplab._trace.storages import as_real
 Named = dict[str, Any]
 
 _STEPPED = ("floor", "ceil", "trunc", "round", "sign", "sgn", "floor_divide", "heaviside")
-_PRODUCTS = ("mm", "addmm", "bmm", "baddbmm", "addbmm")
+PRODUCTS = ("mm", "addmm", "bmm", "baddbmm", "addbmm")
 
 
 def _attention(named: Named) -> Array:
@@ -120,7 +120,7 @@ def scratch_of(call: Invocation) -> int:
 
 def may_use_tf32(call: Invocation) -> bool:
     backends = {"convolution": torch.backends.cudnn.conv} | dict.fromkeys(
-        _PRODUCTS, torch.backends.cuda.matmul
+        PRODUCTS, torch.backends.cuda.matmul
     )
     return bool(
         call.name in backends

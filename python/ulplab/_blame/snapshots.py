@@ -10,7 +10,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 from ulplab._blame.modules import Modules
 from ulplab._blame.steps import Place, Step, Version, Where, Write
 from ulplab._options import Array
-from ulplab._trace.storages import as_real
+from ulplab._trace.storages import as_real, outermost_first
 
 
 def _flat(tensor: Array, start: int = 0, stop: int | None = None) -> Array:
@@ -147,10 +147,8 @@ def _rounding_of(
     """The step that made a weight of its original, before the run."""
     wide = original.detach().contiguous()
     source = Place(Version(wide.view(-1), wide.dtype, wide.numel()), tuple(wide.shape), wide.stride(), 0)
-    order = sorted((k for k in range(weight.dim()) if weight.shape[k] > 1), key=weight.stride, reverse=True)
-    write = Write(
-        Place.of(weight, version, start), 0, order if weight.numel() == version.size else None, None, False
-    )
+    order = outermost_first(weight) if weight.numel() == version.size else None
+    write = Write(Place.of(weight, version, start), 0, order, None, False)
     device, own = weight.device, weight.dtype
     return Step(
         name,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from ulplab._blame.finding import Finding
+from ulplab._blame.operations import PRODUCTS
 from ulplab._blame.replay import Replay
 from ulplab._blame.steps import Step, Version, Write
 from ulplab._options import Array
@@ -24,7 +25,7 @@ def _precedence(finding: Finding) -> tuple[bool, int]:
 
 def _made_of(step: Step, actual: Array, operands: Sequence[Array]) -> str | None:
     """A minus infinity that is given is taken for a mask, unless it changes its sign or is mixed in."""
-    is_mixed = step.operation in ("mm", "addmm", "bmm", "convolution") or "norm" in step.operation
+    is_mixed = step.operation in (*PRODUCTS, "convolution") or "norm" in step.operation
     has_minus = any(x.isneginf().any() for x in operands)
     if any((x.isnan() | x.isposinf()).any() for x in operands) or (
         has_minus and (is_mixed or actual.isposinf().any())

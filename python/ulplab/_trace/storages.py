@@ -15,9 +15,13 @@ def _capacity(tensor: Array) -> int:
     return int(tensor.untyped_storage().nbytes() // tensor.element_size())
 
 
+def outermost_first(tensor: Array) -> list[int]:
+    return sorted((k for k in range(tensor.dim()) if tensor.shape[k] > 1), key=tensor.stride, reverse=True)
+
+
 def memory_order(tensor: Array) -> list[int] | None:
     """Its axes from the outermost, if it fills its storage once."""
-    order = sorted((k for k in range(tensor.dim()) if tensor.shape[k] > 1), key=tensor.stride, reverse=True)
+    order = outermost_first(tensor)
     extents = [tensor.shape[k] for k in order]
     dense = all(tensor.stride(k) == math.prod(extents[place + 1 :]) for place, k in enumerate(order))
     return order if dense and tensor.numel() == _capacity(tensor) else None
