@@ -166,7 +166,7 @@ def _from_cupy(array: Array) -> Tensor:
 
 def _from_jax(array: Array) -> Tensor:
     devices = array.block_until_ready().devices()
-    is_narrow = array.dtype.name.startswith(("float4", "float6"))  # A device may pack those.
+    is_narrow = array.dtype.name.startswith(("float4_", "float6_"))  # A device may pack those.
     if _is_whole(array.dtype.name) or is_narrow or all(device.platform == "cpu" for device in devices):
         return _from_numpy(array)
     return _exported(array, array.dtype, True)
