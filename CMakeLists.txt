@@ -122,12 +122,20 @@ add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${embedded_headers} VERBA
           -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake")
 target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 
+# NVRTC is opened at run time, by a build without CUDA too. That asks for the one that scripts/nvrtc fetches.
+set_source_files_properties(kernels/device/compiler.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "ULPLAB_CUDA_MAJOR=$<IF:$<BOOL:${ULPLAB_CUDA}>,${CUDAToolkit_VERSION_MAJOR},13>")
+set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/nvrtc")
+# Otherwise a loop that compares numbers is not vectorised. Nothing reads the exception flags.
+file(GLOB emulator_sources CONFIGURE_DEPENDS kernels/emulator/*.cpp)
+set_source_files_properties(${emulator_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
 if(ULPLAB_CUDA)
   # The static runtime looks for a driver when it is called, so the binaries start without one.
   target_link_libraries(ulplab_kernels PRIVATE ${CUDA_cudart_static_LIBRARY} rt)
   # NVRTC, cuBLAS and cuSOLVER are opened at run time, and looked for where the build found them.
   cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH cuda_libraries)
-  set(CMAKE_BUILD_RPATH "${cuda_libraries}")
+  list(PREPEND CMAKE_BUILD_RPATH "${cuda_libraries}")
   set(CMAKE_INSTALL_RPATH "${cuda_libraries}")
 endif()
 

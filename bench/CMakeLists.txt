@@ -1,5 +1,11 @@
-choose_sources(sources *.cpp)
+choose_sources(sources *.cpp *.cu)
+set(bits_sources ${sources})
+list(FILTER sources EXCLUDE REGEX "/emulation/[^/]*$")
 add_executable(ulplab-bench ${sources})
 target_link_libraries(ulplab-bench PRIVATE ulplab_cli)
 add_dependencies(ulplab-bench ulplab)
-set_target_properties(ulplab-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
+list(REMOVE_ITEM bits_sources ${sources})
+add_executable(ulplab-bits ${bits_sources})
+target_link_libraries(ulplab-bits PRIVATE ulplab_cli)
+set_target_properties(ulplab-bench ulplab-bits PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

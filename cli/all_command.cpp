@@ -50,7 +50,7 @@ class AllCommand final : public Command {
     return {
         {"--out", "FOLDER", "Where each NAME.json goes, with its table as NAME.txt", &out_},
         {"--only", "NAMES", "Only these records, or all those of an experiment such as lu", Items{&only_}},
-        {"--device", "DEVICE", "auto (the default), cpu, gpu or gpu:N", &device_},
+        {"--device", "DEVICE", "auto (the default), cpu, gpu, gpu:N or emulate:h100", &device_},
         {"--seed", "N", "The seed of everything random (default 1)", &seed_}};
   }
 
@@ -118,7 +118,8 @@ class AllCommand final : public Command {
     const std::string gpu =
         device.gpu && device.gpu->index > 0 ? fmt::format("gpu:{}", device.gpu->index) : "gpu";
     // Left to choose, each experiment finds the same reason not to use the GPU, and records it.
-    const char* const host = device.gpu_unused.empty() ? "cpu" : "auto";
+    const char* host = device.gpu_unused.empty() ? "cpu" : "auto";
+    if (device.emulated && (arguments[0] == "math" || text == "ieee ")) host = emulated_h100;
     arguments.insert(arguments.end(), {"--device", device.gpu ? gpu : host});
     if (seed_) arguments.insert(arguments.end(), {"--seed", std::to_string(*seed_)});
     return arguments;

@@ -30,7 +30,7 @@ class Diversion {
 std::vector<Option> Experiment::options() {
   std::vector<Option> all = own_options();
   all.insert(all.end(),
-             {{"--device", "DEVICE", "auto (the default), cpu, gpu or gpu:N", &device_},
+             {{"--device", "DEVICE", "auto (the default), cpu, gpu, gpu:N or emulate:h100", &device_},
               {"--format", "FORMAT", "The working format: " + listed(names_of(accepted_formats())), &format_},
               {"--json", "FILE", "Write the record; with - it is all that is printed", &json_},
               {"--csv", "FILE", "Write the record's rows", &csv_},

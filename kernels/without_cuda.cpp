@@ -31,7 +31,6 @@ Tallied compare::gpu_scan(const Tensor& /*got*/, const Tensor& /*want*/, const R
                           Scanned& /*scanned*/) {
   refuse();
 }
-void math::precompile(std::span<const GpuSubject> /*subjects*/, int /*architecture*/) { refuse(); }
 std::unique_ptr<math::Engine> math::gpu_engine(const GpuSubject& /*subject*/, const Gpu& /*gpu*/) {
   refuse();
 }
@@ -71,7 +70,6 @@ std::unique_ptr<quantize::Survey> quantize::gpu_survey(const Tensor& /*tensor*/,
 lu::Solved lu::gpu_solve(const Task& /*task*/, const Gpu& /*gpu*/) { refuse(); }
 std::optional<std::string> lu::gpu_obstacle(const Task& /*task*/, const Gpu& /*gpu*/) { refuse(); }
 
-void ieee::precompile(std::span<const Probe> /*probes*/, int /*architecture*/) { refuse(); }
 std::vector<u64> ieee::run_on_gpu(const Probe& /*probe*/, std::span<const Operands> /*cases*/,
                                   const Gpu& /*gpu*/) {
   refuse();

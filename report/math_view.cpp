@@ -99,6 +99,7 @@ std::string replay_command(const Json& row, const Json& environment) {
     replay += " " + shell_word(option.get<std::string>());
   if (row["format"] != "f32") replay += " --format " + row.value("format", "");
   if (params.contains("native")) replay += " --native";
+  if (environment.value("emulated", false)) return replay + " --device emulate:h100";
   return environment["cuda"].is_null() ? replay + " --device cpu" : replay;
 }
 
@@ -239,6 +240,8 @@ std::string explanation(const Json& row, const Json& environment, bool details) 
   }
   for (const Json& bound : row["bounds"]) text += bound_text(bound, row, environment);
   text += steps_text(row);
+  if (row["details"].contains("no_steps"))
+    text += fmt::format("  its steps are not shown: {}\n", printable(row["details"].value("no_steps", "")));
   return details ? fmt::format("{}\n{}\n{}", text, histogram_text(row), binades_text(row)) : text;
 }
 
@@ -257,7 +260,9 @@ std::string host_note(const Json& rows) {
   std::string text;
   if (any("host libm")) text += "The subject is the host's libm, to which CUDA's bounds do not apply.\n";
   if (any("host compiler"))
-    text += "The host compiler built your code, with the host's libm. A GPU's results will differ.\n";
+    text +=
+        "The host compiler built your code, with the host's libm. A GPU's results will differ: --device "
+        "emulate:h100 gives those.\n";
   return text;
 }
 

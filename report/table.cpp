@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include "lab/names.hpp"
 #include "lab/number_text.hpp"
 #include "lab/text.hpp"
@@ -42,13 +44,14 @@ std::string Table::text(std::string_view indent) const {
 
 std::string heading(const Json& record) {
   const Json& environment = record["environment"];
-  std::string library =
-      environment["cuda"].is_null() ? environment.value("libm", "") : "CUDA " + environment.value("cuda", "");
+  std::vector<std::string> libraries;
+  if (environment["cuda"].is_string()) libraries.push_back("CUDA " + environment.value("cuda", ""));
   if (const Json nvrtc = environment.value("nvrtc", Json()); !nvrtc.is_null() && nvrtc != environment["cuda"])
-    library += ", NVRTC " + nvrtc.get<std::string>();
+    libraries.push_back("NVRTC " + nvrtc.get<std::string>());
+  if (libraries.empty()) libraries.push_back(environment.value("libm", ""));
   return fmt::format("ulplab {} on {} ({}, MPFR {})\n{}\n", record.value("experiment", ""),
-                     environment.value("device", ""), library, environment.value("mpfr", ""),
-                     unused_gpu_text(environment.value("gpu_unused", "")));
+                     environment.value("device", ""), fmt::join(libraries, ", "),
+                     environment.value("mpfr", ""), unused_gpu_text(environment.value("gpu_unused", "")));
 }
 
 std::string unused_gpu_text(const std::string& reason) {

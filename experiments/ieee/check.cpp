@@ -107,11 +107,13 @@ const char* suffix_of(Rounding rounding) {
 }
 
 std::optional<std::string> reason_to_skip(const Check& check, const Device& device) {
+  if (device.emulated) return std::nullopt;
   if (!device.gpu) {
     if (check.probe.host) return std::nullopt;
     return check.probe.flags.empty()
-               ? "it needs a GPU: the host lacks the format, the instruction or CUDA's compiler"
-               : "it is about NVRTC's options, which apply only on a GPU";
+               ? "it needs a GPU, or --device emulate:h100: the host lacks the format, the instruction or "
+                 "CUDA's compiler"
+               : "it is about NVRTC's options, which apply only on a GPU, or with --device emulate:h100";
   }
   return lacks_architecture(*device.gpu, check.min_architecture);
 }

@@ -5,6 +5,7 @@
 #include "experiments/ieee/explain.hpp"
 #include "experiments/ieee/groups.hpp"
 #include "experiments/math/math.hpp"
+#include "kernels/emulator/listing.hpp"
 #include "lab/failure.hpp"
 #include "lab/names.hpp"
 
@@ -47,16 +48,19 @@ std::vector<Check> chosen_checks(const std::vector<std::string>& groups, std::op
 }
 
 void precompile(std::span<const Check> checks, const Device& device) {
-  if (!device.gpu) return;
+  if (!device.runs_cuda()) return;
   std::vector<Probe> probes;
   std::vector<math::GpuSubject> sweeps;
   for (const Check& check : checks) {
     if (reason_to_skip(check, device)) continue;
-    if (check.sweep) sweeps.push_back({math::criteria_of(*check.sweep), check.sweep->expression});
-    if (!check.sweep) probes.push_back(check.probe);
+    if (check.sweep && device.gpu) {
+      sweeps.push_back({math::criteria_of(*check.sweep), check.sweep->expression});
+    } else {
+      probes.push_back(check.probe);
+    }
   }
-  math::precompile(sweeps, device.gpu->architecture);
-  precompile(probes, device.gpu->architecture);
+  if (device.gpu) math::precompile(sweeps, device.gpu->architecture);
+  precompile(probes, device);
 }
 
 Record run_checks(const std::vector<std::string>& groups, const Settings& settings) {
@@ -69,7 +73,14 @@ Record run_checks(const std::vector<std::string>& groups, const Settings& settin
   for (const Check& check : checks) {
     settings.progress(check.subject,
                       static_cast<double>(record.rows.size()) / static_cast<double>(checks.size()));
-    record.rows.push_back(row_for(check, settings));
+    try {
+      record.rows.push_back(row_for(check, settings));
+    } catch (const emulator::NoBits& reason) {
+      record.rows.push_back({.subject = check.subject,
+                             .format = check.format,
+                             .params = check.params,
+                             .skipped = reason.what()});
+    }
   }
   // If nothing at all could run, what was asked for was not checked.
   const bool idle = std::ranges::all_of(record.rows, [](const Row& row) { return row.skipped.has_value(); });

@@ -33,6 +33,8 @@ Record run(CallableSubject subject, const Options& options, const Settings& sett
   const Format format = subject.callable.format;
   if (format != f64 && format != f32 && format != f16 && format != bf16)
     throw InputError("a sweep works in f64, f32, f16 or bf16, not {}", name_of(format));
+  if (settings.device.emulated)
+    throw InputError("a function of Python runs on its own device, and cannot be emulated");
   Options resolved = options;
   resolved.reference = formula_text(options.reference.value_or(""));
   resolved.throughput = false;

@@ -9,6 +9,7 @@
 #include "experiments/math/summary.hpp"
 #include "experiments/math/trace.hpp"
 #include "experiments/math/verdict.hpp"
+#include "kernels/emulator/listing.hpp"
 #include "lab/failure.hpp"
 #include "lab/stopwatch.hpp"
 #include "lab/text.hpp"
@@ -22,6 +23,28 @@ void check(const Options& options) {
   if (options.samples && options.exhaustive) throw InputError("give `samples` or `exhaustive`, not both");
   if (options.samples && (*options.samples == 0 || *options.samples > input_limit))
     throw InputError("`samples` must be from 1 to 2^36");
+}
+
+Row measured(Subject subject, const Prepared& prepared, const Json& params, const Options& options,
+             const Settings& settings) {
+  Function& function = subject.function;
+  function.flushes |= prepared.flushes;
+  const std::unique_ptr<Engine> engine = prepared.engine(criteria_of(function));
+  Row row = row_for(*engine, function, options, settings);
+  row.params = params;
+  row.details["implementation"] = prepared.implementation;
+  if (settings.device.emulated) row.details["calls_per_second"] = nullptr;
+  if (function.flushes) row.details["flushes"] = true;
+  const std::optional<Point> at = Plan(function, options, settings).at;
+  if (!at || !subject.code || subject.code->parts.empty()) return row;
+  const auto value = [&](u64 bits) { return decode(function.format, bits); };
+  const double got = value(engine->evaluate(std::array{Tile{single(*at)}})[0]);
+  try {
+    row.details.update(trace_details(subject, value(at->x), value(at->y), got, prepared.trace(*at)));
+  } catch (const emulator::NoBits& reason) {
+    row.details["no_steps"] = reason.what();
+  }
+  return row;
 }
 
 }  // namespace
@@ -62,7 +85,7 @@ Row row_for(Engine& engine, const Function& function, const Options& options, co
   if (options.binades) row.details["binades"] = std::move(binades);
   row.seconds = watch.seconds();
 
-  if (!options.throughput) return row;
+  if (!options.throughput || settings.device.emulated) return row;
   row.details["calls_per_second"] = throughput(engine, sweep, regions_of(sweep, std::nullopt)[0].tiles);
   for (size_t i = 0; i < row.details["regions"].size(); ++i) {
     row.details["regions"][i]["calls_per_second"] = throughput(engine, sweep, regions[i].tiles);
@@ -118,20 +141,11 @@ Record run(const Options& options, const Settings& settings) {
     Row& row = record.rows[i];
     row.skipped = prepared[i].skipped;
     if (row.skipped) continue;
-    Function& function = subjects[i].function;
-    function.flushes |= prepared[i].flushes;
-    const Json params = row.params;
-    row = row_for(*prepared[i].engine(criteria_of(function)), function, own_options[i],
-                  settings.for_part(i, subjects.size()));
-    row.params = params;
-    row.details["implementation"] = prepared[i].implementation;
-    if (function.flushes) row.details["flushes"] = true;
-    const auto& code = subjects[i].code;
-    if (const auto at = Plan(function, options, settings).at; at && code && !code->parts.empty()) {
-      const auto value = [&](u64 bits) { return decode(function.format, bits); };
-      const double got =
-          value(prepared[i].engine(criteria_of(function))->evaluate(std::array{Tile{single(*at)}})[0]);
-      row.details.update(trace_details(subjects[i], value(at->x), value(at->y), got, prepared[i].trace(*at)));
+    try {
+      row = measured(subjects[i], prepared[i], row.params, own_options[i],
+                     settings.for_part(i, subjects.size()));
+    } catch (const emulator::NoBits& reason) {
+      row.skipped = reason.what();
     }
   }
   return record;

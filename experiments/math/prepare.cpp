@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <future>
 
+#include "kernels/device/compiler.hpp"
+#include "kernels/emulator/listing.hpp"
 #include "kernels/math/host_subjects.hpp"
 #include "kernels/user/host_code.hpp"
 #include "lab/failure.hpp"
@@ -12,20 +14,40 @@
 namespace ulplab::math {
 namespace {
 
+GpuSubject for_cuda(const Subject& subject) {
+  const Function& function = subject.function;
+  return {criteria_of(function), function.expression, subject.flags, subject.code, function.truth};
+}
+
+std::string toolkit_of(const Subject& subject) {
+  return "CUDA " + gpu::compiler_version() +
+         (subject.code && subject.code->file && gpu::has_nvcc() ? ", nvcc" : "");
+}
+
+Prepared prepare_for_emulator(const Subject& subject) {
+  const GpuSubject cuda = for_cuda(subject);
+  try {
+    return {.implementation = toolkit_of(subject) + ", emulated",
+            .engine = [run = emulated_subject(cuda), truth = cuda.truth](
+                          const Criteria& criteria) { return host_engine(criteria, run, truth); },
+            .trace = std::bind_front(emulated_trace, cuda)};
+  } catch (const emulator::NoBits& reason) {
+    return {reason.what()};
+  }
+}
+
 std::vector<Prepared> prepare_for_gpu(std::span<const Subject> subjects, const Gpu& gpu) {
   std::vector<Prepared> prepared;
   std::vector<GpuSubject> compiled;
-  for (const auto& [function, flags, code, parsed, params] : subjects) {
-    if (const auto reason = lacks_architecture(gpu, function.min_architecture)) {
+  for (const Subject& own : subjects) {
+    if (const auto reason = lacks_architecture(gpu, own.function.min_architecture)) {
       prepared.push_back({reason});
       continue;
     }
-    const GpuSubject& subject = compiled.emplace_back(
-        GpuSubject{criteria_of(function), function.expression, flags, code, function.truth});
-    prepared.push_back(
-        {.implementation = "CUDA " + gpu.nvrtc + (code && code->file && gpu.has_nvcc ? ", nvcc" : ""),
-         .engine = [=](const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
-         .trace = [=](Point point) { return gpu_trace(subject, gpu, point); }});
+    const GpuSubject& subject = compiled.emplace_back(for_cuda(own));
+    prepared.push_back({.implementation = toolkit_of(own),
+                        .engine = [=](const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
+                        .trace = [=](Point point) { return gpu_trace(subject, gpu, point); }});
   }
   auto started = std::async(std::launch::async, [&] { start_gpu(gpu); });
   precompile(compiled, gpu.architecture);
@@ -50,9 +72,11 @@ Prepared prepare_for_host(const Subject& subject) {
                    fmt::format("host compiler, {}, {}", user::host_compiler(), host_libm()));
   }
   if (!subject.flags.empty())
-    return {"flags apply to the catalogue only on a GPU; here they apply to --expr"};
+    return {
+        "flags apply to the catalogue only on a GPU, or with --device emulate:h100; here they apply to "
+        "--expr"};
   const auto found = host_subject(function.name, function.format, arity(function.meaning));
-  if (!found) return {"it needs a GPU: the host's libm has no such function"};
+  if (!found) return {"it needs a GPU, or --device emulate:h100: the host's libm has no such function"};
   return on_host(function, {*found}, "host libm, " + host_libm());
 }
 
@@ -81,11 +105,14 @@ std::vector<Prepared> prepare_library(std::span<const Subject> subjects, const s
 
 std::vector<Prepared> prepare(std::span<const Subject> subjects, const std::optional<std::string>& library,
                               const Device& device) {
-  if (library && device.gpu) throw InputError("`library` is the host's code, so it cannot run on a GPU");
+  if (library && device.runs_cuda())
+    throw InputError("`library` is the host's code, so it cannot run on a GPU");
   if (library) return prepare_library(subjects, *library);
   if (device.gpu) return prepare_for_gpu(subjects, *device.gpu);
   std::vector<Prepared> prepared(subjects.size());
-  parallel_for(subjects.size(), 1, [&](size_t i) { prepared[i] = prepare_for_host(subjects[i]); });
+  parallel_for(subjects.size(), 1, [&](size_t i) {
+    prepared[i] = (device.emulated ? prepare_for_emulator : prepare_for_host)(subjects[i]);
+  });
   return prepared;
 }
 

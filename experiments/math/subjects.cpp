@@ -147,11 +147,11 @@ std::vector<Subject> chosen_subjects(const Options& options, const Settings& set
   std::vector<Subject> subjects;
   for (Subject& subject : plain) {
     if (options.library) subject.params["library"] = *options.library;
-    for (const auto& flags : flag_sets(options, settings.device.gpu.has_value())) {
+    for (const auto& flags : flag_sets(options, settings.device.runs_cuda())) {
       subjects.push_back(subject);
       subjects.back().flags = flags;
       subjects.back().function = under_flags(subject.function, flags);
-      if (!settings.device.gpu) subjects.back().function.bounds.clear();  // They are CUDA's.
+      if (!settings.device.runs_cuda()) subjects.back().function.bounds.clear();  // They are CUDA's.
     }
   }
   return subjects;

@@ -1,4 +1,4 @@
-#include "kernels/device/gpu_compiler.hpp"
+#include "kernels/device/compiler.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -8,9 +8,8 @@
 
 #include <dlfcn.h>
 #include <fmt/ranges.h>
-#include <nvrtc.h>
 
-#include "kernels/device/gpu_library.hpp"
+#include "kernels/device/dynamic_library.hpp"
 #include "kernels/embedded.hpp"
 #include "kernels/user/cache.hpp"
 #include "kernels/user/toolchain.hpp"
@@ -20,11 +19,15 @@ namespace ulplab::gpu {
 namespace {
 
 const DynamicLibrary& nvrtc() {
-  static const DynamicLibrary loaded("nvrtc", CUDART_VERSION / 1000);
+  static const DynamicLibrary loaded("nvrtc", ULPLAB_CUDA_MAJOR);
   return loaded;
 }
 
-#define NVRTC(function, ...) nvrtc().call<decltype(function)>(#function, __VA_ARGS__)
+// A build without CUDA has no nvrtc.h, so the arguments must have the very types that it declares.
+template <class... Arguments>
+void call(const char* name, Arguments... arguments) {
+  nvrtc().call<int(Arguments...)>(name, arguments...);
+}
 
 // With its full version in its name.
 std::filesystem::path nvrtc_library() {
@@ -35,13 +38,11 @@ std::filesystem::path nvrtc_library() {
 
 std::pair<int, int> nvrtc_version() {
   std::pair<int, int> version;
-  NVRTC(nvrtcVersion, &version.first, &version.second);
+  call("nvrtcVersion", &version.first, &version.second);
   return version;
 }
 
-void destroy(nvrtcProgram* program) {
-  nvrtc().attempt<decltype(nvrtcDestroyProgram)>("nvrtcDestroyProgram", program);
-}
+void destroy(void** program) { nvrtc().attempt<int(void**)>("nvrtcDestroyProgram", program); }
 
 // The headers that belong to the NVRTC in use lie beside its library, wherever the toolkit is installed. In
 // NVIDIA's wheels for CUDA 12, each part has a folder of its own.
@@ -62,12 +63,17 @@ std::optional<std::string> nvcc() {
   return std::nullopt;
 }
 
-std::string log_of(nvrtcProgram program) {
+std::string log_of(void* program) {
   size_t size = 0;
-  NVRTC(nvrtcGetProgramLogSize, program, &size);
+  call("nvrtcGetProgramLogSize", program, &size);
   std::vector<char> log(size + 1);
-  NVRTC(nvrtcGetProgramLog, program, log.data());
+  call("nvrtcGetProgramLog", program, log.data());
   return std::string(trimmed(log.data()));
+}
+
+std::string target_of(const Source& source) {
+  return fmt::format("{}_{}{}", source.product == Product::ptx ? "compute" : "sm", source.architecture,
+                     source.specific ? "a" : "");
 }
 
 std::string by_nvrtc(const Source& source) {
@@ -77,22 +83,20 @@ std::string by_nvrtc(const Source& source) {
     names.push_back(header.name);
     texts.push_back(header.text);
   }
-  nvrtcProgram program = nullptr;
-  NVRTC(nvrtcCreateProgram, &program, source.text.c_str(), "ulplab.cu", static_cast<int>(names.size()),
-        texts.data(), names.data());
-  const std::unique_ptr<nvrtcProgram, decltype(&destroy)> owner(&program, destroy);
+  void* program = nullptr;
+  call("nvrtcCreateProgram", &program, source.text.c_str(), "ulplab.cu", static_cast<int>(names.size()),
+       texts.data(), names.data());
+  const std::unique_ptr<void*, decltype(&destroy)> owner(&program, destroy);
 
-  const std::string architecture =
-      fmt::format("--gpu-architecture=sm_{}{}", source.architecture, source.specific ? "a" : "");
+  const std::string architecture = "--gpu-architecture=" + target_of(source);
   const std::string includes = "--include-path=" + toolkit_includes();
   std::vector<const char*> options{"--std=c++20", architecture.c_str(), includes.c_str()};
   // NVRTC 13.0's own cache answers -ftz=true with the code that the same text gave without it. The cache
   // and this option both came with 12.9.
   if (nvrtc_version() >= std::pair(12, 9)) options.push_back("--no-cache");
   for (const std::string& flag : source.flags) options.push_back(flag.c_str());
-  if (nvrtc().attempt<decltype(nvrtcCompileProgram)>("nvrtcCompileProgram", program,
-                                                     static_cast<int>(options.size()),
-                                                     options.data()) != NVRTC_SUCCESS) {
+  if (nvrtc().attempt<int(void*, int, const char**)>("nvrtcCompileProgram", program,
+                                                     static_cast<int>(options.size()), options.data()) != 0) {
     if (source.origin == Origin::expression) user::refuse_code("NVRTC", log_of(program));
     if (source.origin == Origin::file)
       user::refuse_code("There is no nvcc, and NVRTC, which takes only device code,", log_of(program));
@@ -100,24 +104,24 @@ std::string by_nvrtc(const Source& source) {
       throw InputError("NVRTC cannot compile with these `flags`: {}", log_of(program));
     throw MachineError("NVRTC could not compile a kernel: {}", log_of(program));
   }
+  const bool is_ptx = source.product == Product::ptx;
   size_t size = 0;
-  NVRTC(nvrtcGetCUBINSize, program, &size);
-  if (size == 0) throw InputError("with these `flags` NVRTC makes no machine code");
-  std::string cubin(size, '\0');
-  NVRTC(nvrtcGetCUBIN, program, cubin.data());
-  return cubin;
+  call(is_ptx ? "nvrtcGetPTXSize" : "nvrtcGetCUBINSize", program, &size);
+  if (size <= 1) throw InputError("with these `flags` NVRTC makes no machine code");
+  std::string code(size, '\0');
+  call(is_ptx ? "nvrtcGetPTX" : "nvrtcGetCUBIN", program, code.data());
+  return code;
 }
 
 std::string compile(const Source& source) {
   if (source.origin == Origin::file) {
     const std::optional<std::string> compiler = nvcc();
     if (!compiler) return by_nvrtc(source);
-    user::Job job{
-        {*compiler},
-        {"-std=c++20", fmt::format("-arch=sm_{}", source.architecture), "--expt-relaxed-constexpr", "-w"},
-        "-cubin",
-        "ulplab.cu",
-        source.text};
+    user::Job job{{*compiler},
+                  {"-std=c++20", "-arch=" + target_of(source), "--expt-relaxed-constexpr", "-w"},
+                  source.product == Product::ptx ? "-ptx" : "-cubin",
+                  "ulplab.cu",
+                  source.text};
     job.options.insert(job.options.end(), source.flags.begin(), source.flags.end());
     return user::compile(job);
   }
@@ -126,9 +130,10 @@ std::string compile(const Source& source) {
   const bool reads_files = flags.find("-I") != std::string::npos ||
                            flags.find("include") != std::string::npos ||
                            source.text.find("#include", source.text.find("#line")) != std::string::npos;
-  if (source.origin == Origin::built_in || reads_files) return by_nvrtc(source);
-  std::string key =
-      fmt::format("{}\n{}\n{}\n{}", nvrtc_library().string(), source.architecture, flags, source.text);
+  if ((source.origin == Origin::built_in && source.product == Product::cubin) || reads_files)
+    return by_nvrtc(source);
+  std::string key = fmt::format("{} {}\n{}\n{}\n{}", nvrtc_library().string(), compiler_version(),
+                                target_of(source), flags, source.text);
   for (const Header& header : embedded_headers()) key += header.text;
   return user::cached(key, [&] { return by_nvrtc(source); });
 }
@@ -143,16 +148,16 @@ bool has_nvcc() { return nvcc().has_value(); }
 
 bool compiles_for(int architecture) {
   int count = 0;
-  NVRTC(nvrtcGetNumSupportedArchs, &count);
+  call("nvrtcGetNumSupportedArchs", &count);
   std::vector<int> known(count);
-  NVRTC(nvrtcGetSupportedArchs, known.data());
+  call("nvrtcGetSupportedArchs", known.data());
   return std::ranges::count(known, architecture) > 0;
 }
 
 const std::string& compiled(const Source& source) {
   struct Entry {
     std::mutex busy;
-    std::string cubin;
+    std::string code;
   };
   static std::mutex guard;
   static std::map<Source, Entry> cache;
@@ -161,8 +166,8 @@ const std::string& compiled(const Source& source) {
     return cache[source];
   }();
   const std::scoped_lock lock(entry.busy);
-  if (entry.cubin.empty()) entry.cubin = compile(source);
-  return entry.cubin;
+  if (entry.code.empty()) entry.code = compile(source);
+  return entry.code;
 }
 
 }  // namespace ulplab::gpu

@@ -1,4 +1,4 @@
-// CUDA text to machine code, through NVRTC or nvcc. This needs no GPU.
+// CUDA text to machine code or to PTX, through NVRTC or nvcc. This needs no GPU.
 #pragma once
 
 #include <compare>
@@ -10,10 +10,12 @@ namespace ulplab::gpu {
 
 enum class Origin : unsigned char {
   built_in,
-  generated,   // Ours, from a user's formula. This and those below are kept on disk.
+  generated,   // Ours, from a user's formula. This and those below are kept on disk, as all PTX is.
   expression,  // A user's, so a failure is bad input.
   file,        // The same, with a file that may have host code in it, which only nvcc accepts.
 };
+
+enum class Product : unsigned char { cubin, ptx };
 
 struct Source {
   std::string text;  // It may include the headers that CMakeLists.txt embeds, and the toolkit's.
@@ -21,6 +23,7 @@ struct Source {
   std::vector<std::string> flags;  // The user's.
   Origin origin = Origin::built_in;
   bool specific = false;  // It uses instructions that only this architecture has, as for sm_90a.
+  Product product = Product::cubin;
 
   auto operator<=>(const Source&) const = default;
 };
@@ -35,7 +38,7 @@ bool has_nvcc();
 // Whether NVRTC knows this architecture.
 bool compiles_for(int architecture);
 
-// The cubin. Each source is compiled once in a process; any thread may ask.
+// Each source is compiled once in a process; any thread may ask.
 const std::string& compiled(const Source& source);
 
 }  // namespace ulplab::gpu

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "kernels/device/compiler.hpp"
 #include "lab/failure.hpp"
 #include "lab/files.hpp"
 #include "lab/number_text.hpp"
@@ -33,7 +34,7 @@ std::string Device::name() const {
     }
     return "CPU";
   }();
-  return host;
+  return emulated ? "emulated H100, on " + host : host;
 }
 
 LibraryFinder& library_finder() {
@@ -60,8 +61,17 @@ bool has_nvidia_gpu(const std::filesystem::path& root) {
 
 Device select_device(std::string_view request) {
   if (request == "cpu") return {};
+  if (request == emulated_h100) {
+    if (const auto missing = gpu::compiler_missing())
+      throw MachineError(
+          "{} needs NVRTC ({}); run scripts/nvrtc, put its folder in LD_LIBRARY_PATH or, for Python, install "
+          "ulplab[cu13]",
+          emulated_h100, *missing);
+    return {.emulated = true};
+  }
   if (request != "auto" && request != "gpu" && !request.starts_with("gpu:")) {
-    throw InputError("unknown device {}; the choices are auto, cpu, gpu and gpu:N", in_quotes(request));
+    throw InputError("unknown device {}; the choices are auto, cpu, gpu, gpu:N and {}", in_quotes(request),
+                     emulated_h100);
   }
   const u64 index = request.starts_with("gpu:") ? parse_count("the N of gpu:N", request.substr(4)) : 0;
   const GpuCensus census = count_gpus();

@@ -16,8 +16,6 @@ struct Gpu {
   std::string name;
   std::string runtime;  // CUDA versions, such as "13.0".
   std::string driver;
-  std::string nvrtc;
-  bool has_nvcc = false;
   int multiprocessors = 0;
   double f64_rate = 0;   // The peak, in FMAs a second, without tensor cores.
   size_t memory = 0;     // In bytes.
@@ -33,11 +31,15 @@ std::optional<std::string> lacks_architecture(const Gpu& gpu, int needed);
 struct Device {
   std::optional<Gpu> gpu;  // Nothing: the host.
   std::string gpu_unused;  // Why "auto" chose the host on a machine that has a GPU.
+  bool emulated = false;   // The host runs CUDA's code, and gives an H100's bits.
 
+  [[nodiscard]] bool runs_cuda() const { return gpu || emulated; }
   [[nodiscard]] std::string name() const;
 };
 
-// "auto", "cpu", "gpu" or "gpu:N".
+inline constexpr auto emulated_h100 = "emulate:h100";
+
+// "auto", "cpu", "gpu", "gpu:N" or that.
 Device select_device(std::string_view request);
 
 // Gives the path of one of NVIDIA's libraries, such as "nvrtc", or nothing. A program that knows of more

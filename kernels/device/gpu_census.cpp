@@ -1,9 +1,9 @@
 // Which GPUs there are, and whether this build can run on them.
 #include <cstdlib>
 
+#include "kernels/device/compiler.hpp"
 #include "kernels/device/device.hpp"
 #include "kernels/device/gpu_built.hpp"
-#include "kernels/device/gpu_compiler.hpp"
 #include "kernels/device/gpu_runtime.hpp"
 #include "lab/failure.hpp"
 
@@ -68,8 +68,6 @@ Gpu describe_gpu(int index) {
           properties.name,
           version_text(CUDART_VERSION),
           version_text(driver_version()),
-          gpu::compiler_missing() ? "" : gpu::compiler_version(),
-          !gpu::compiler_missing() && gpu::has_nvcc(),
           properties.multiProcessorCount};
   // The runtime gives only the ratio of the two rates. A multiprocessor has 64 lanes for f32 in sm_60, in
   // Volta and Turing, and in sm_80, and 128 in the others. The clock is in kHz.

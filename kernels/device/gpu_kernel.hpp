@@ -4,7 +4,7 @@
 #include <array>
 #include <memory>
 
-#include "kernels/device/gpu_compiler.hpp"
+#include "kernels/device/compiler.hpp"
 #include "kernels/device/gpu_runtime.hpp"
 
 namespace ulplab::gpu {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/device/compiler.hpp"
 #include "kernels/device/device.hpp"
 #include "ulplab/detail/rounding.hpp"
 
@@ -51,8 +52,12 @@ std::vector<u64> run(const Probe& probe, std::span<const Operands> cases, const 
 // For how many x below `count`, with y = x + 1, the probe gives 0.
 u64 count_zeros(const Probe& probe, u64 count, const Device& device);
 
-// Compiles on all cores, so that the two below find the kernels ready.
-void precompile(std::span<const Probe> probes, int architecture);
+// Compiles on all cores, so that those two find the kernels ready.
+void precompile(std::span<const Probe> probes, const Device& device);
+
+// Defines run_cases and count_zeros.
+gpu::Source source_of(const Probe& probe, int architecture);
+
 std::vector<u64> run_on_gpu(const Probe& probe, std::span<const Operands> cases, const Gpu& gpu);
 u64 count_zeros_on_gpu(const Probe& probe, u64 count, const Gpu& gpu);
 

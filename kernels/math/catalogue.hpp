@@ -29,6 +29,9 @@ const std::vector<Function>& catalogue();
 // The function with the bounds and the flushing that are documented under these NVRTC options.
 Function under_flags(Function function, const std::vector<std::string>& flags);
 
+// Whether the compiler may fuse a product with a sum under these.
+bool fuses(const std::vector<std::string>& flags);
+
 // Whether the option is one of CUDA's that change arithmetic.
 bool is_cuda_flag(const std::string& flag);
 

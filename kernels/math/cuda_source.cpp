@@ -1,4 +1,4 @@
-#include "kernels/math/gpu_source.hpp"
+#include "kernels/math/cuda_source.hpp"
 
 #include <fmt/format.h>
 

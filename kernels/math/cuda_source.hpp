@@ -1,7 +1,7 @@
 // The CUDA text of a subject's kernels and of its screen's.
 #pragma once
 
-#include "kernels/device/gpu_compiler.hpp"
+#include "kernels/device/compiler.hpp"
 #include "kernels/math/engine.hpp"
 
 namespace ulplab::math {

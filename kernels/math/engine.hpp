@@ -72,6 +72,11 @@ std::unique_ptr<Engine> gpu_engine(const GpuSubject& subject, const Gpu& gpu);
 // The values of the code's parts.
 std::vector<user::Part> gpu_trace(const GpuSubject& subject, const Gpu& gpu, Point point);
 
+// The same kernels, run on the host with an H100's bits. These, and a call of the first's result, may throw
+// emulator::NoBits.
+HostSubject emulated_subject(const GpuSubject& subject);
+std::vector<user::Part> emulated_trace(const GpuSubject& subject, Point point);
+
 // The host's screen of a function.
 using HostScreen = Enclosure (*)(double x, double y, Rounding rounding);
 HostScreen host_screen(Real function);

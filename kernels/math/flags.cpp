@@ -11,6 +11,7 @@ struct Effects {
   bool flush = false;
   bool fast_division = false;
   bool fast_root = false;
+  bool fuses = true;
 };
 
 // An option that is given explicitly overrides what --use_fast_math implies, wherever it stands.
@@ -23,7 +24,8 @@ Effects effects_of(std::vector<std::string> flags) {
     }
     return value;
   };
-  return {fast, setting("ftz", fast), !setting("prec-div", !fast), !setting("prec-sqrt", !fast)};
+  return {fast, setting("ftz", fast), !setting("prec-div", !fast), !setting("prec-sqrt", !fast),
+          setting("fmad", true)};
 }
 
 const Function* named(const std::string& name) {
@@ -32,6 +34,8 @@ const Function* named(const std::string& name) {
 }
 
 }  // namespace
+
+bool fuses(const std::vector<std::string>& flags) { return effects_of(flags).fuses; }
 
 bool is_cuda_flag(const std::string& flag) {
   const std::string_view name =

@@ -2,7 +2,7 @@
 
 #include "kernels/device/gpu_kernel.hpp"
 #include "kernels/device/gpu_slices.hpp"
-#include "kernels/math/gpu_source.hpp"
+#include "kernels/math/cuda_source.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::math {

@@ -1,7 +1,7 @@
 // Operands on the GPU in their own formats, and the two ways to the matrix units.
 #pragma once
 
-#include "kernels/device/gpu_compiler.hpp"
+#include "kernels/device/compiler.hpp"
 #include "kernels/device/gpu_slices.hpp"
 #include "kernels/matmul/product.hpp"
 

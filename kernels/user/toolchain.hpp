@@ -11,7 +11,7 @@ namespace ulplab::user {
 struct Job {
   std::vector<std::string> compiler;
   std::vector<std::string> options;
-  std::string output_option;  // What to make: -cubin or -shared.
+  std::string output_option;  // What to make: -cubin, -ptx or -shared.
   std::string file_name;      // Its suffix names the language.
   std::string text;
   // Names and texts, beside the embedded headers. The compiler's messages quote one that a #line names.

@@ -70,6 +70,6 @@ def known_breaks(record: Record) -> Statement | None:
     if len(groups) == 1:
         one, many = words[next(iter(groups))]
         text = f"The {counted(len(rows), 'known break')} of a bound {one if len(rows) == 1 else many}."
-    if record.experiment == "math" and record.environment.get("cuda"):
+    if record.experiment == "math" and not record.environment.get("libm"):
         text += " NVIDIA calls its tables “not guaranteed”."
     return Statement(record, text, items=list(map(_item, rows)))

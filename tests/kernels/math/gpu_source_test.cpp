@@ -1,7 +1,6 @@
-#include "kernels/math/gpu_source.hpp"
-
 #include "experiments/ieee/ieee.hpp"
 #include "experiments/math/subjects.hpp"
+#include "kernels/math/cuda_source.hpp"
 #include "kernels/matmul/gpu_packed.hpp"
 #include "tests/support/support.hpp"
 

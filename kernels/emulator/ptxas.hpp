@@ -1,0 +1,18 @@
+// What ptxas does to a kernel's arithmetic after the PTX, as far as that changes its bits. Each rule was read
+// from its machine code, and confirmed on a GPU.
+#pragma once
+
+#include "kernels/emulator/listing.hpp"
+
+namespace ulplab::emulator {
+
+// The flags are NVRTC's. The listing is left simplified.
+void follow_ptxas(Listing& listing, const std::vector<std::string>& flags);
+
+// Its part that fuses products with sums, and with powers of two.
+void contract(Listing& listing);
+
+// For each register, whether it may depend on the kernel's arguments. ptxas may fold or hoist what does not.
+std::vector<bool> varying_registers(const Listing& listing);
+
+}  // namespace ulplab::emulator
