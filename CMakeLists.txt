@@ -122,9 +122,7 @@ add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${embedded_headers} VERBA
           -DOUTPUT=embedded_headers.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_headers.cmake")
 target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
 
-# NVRTC is opened at run time, by a build without CUDA too. That asks for the one that scripts/nvrtc fetches.
-set_source_files_properties(kernels/device/compiler.cpp PROPERTIES COMPILE_DEFINITIONS
-                            "ULPLAB_CUDA_MAJOR=$<IF:$<BOOL:${ULPLAB_CUDA}>,${CUDAToolkit_VERSION_MAJOR},13>")
+# NVRTC is opened at run time, by a build without CUDA too. scripts/nvrtc puts one here.
 set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/nvrtc")
 # Otherwise a loop that compares numbers is not vectorised. Nothing reads the exception flags.
 file(GLOB emulator_sources CONFIGURE_DEPENDS kernels/emulator/*.cpp)

@@ -30,6 +30,7 @@ Cost run_ulplab(std::vector<std::string> arguments);
 
 Measurements math_on_gpu(const Settings& settings);
 Measurements math_on_cpu(const Settings& settings);
+Measurements emulation_on_cpu(const Settings& settings);
 Measurements expr_on_gpu(const Settings& settings);
 Measurements expr_on_cpu(const Settings& settings);
 Measurements matmul_on_gpu(const Settings& settings);

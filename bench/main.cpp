@@ -32,16 +32,25 @@ struct Benchmark {
   Measurements (*run)(const Settings&);
 };
 
-constexpr std::array benchmarks{
-    Benchmark{"math-gpu", "gpu", math_on_gpu},       Benchmark{"math-cpu", "cpu", math_on_cpu},
-    Benchmark{"expr-gpu", "gpu", expr_on_gpu},       Benchmark{"expr-cpu", "cpu", expr_on_cpu},
-    Benchmark{"ieee-gpu", "gpu", ieee_whole},        Benchmark{"ieee-cpu", "cpu", ieee_whole},
-    Benchmark{"sum-gpu", "gpu", sum_on_gpu},         Benchmark{"sum-cpu", "cpu", sum_on_cpu},
-    Benchmark{"lu-gpu", "gpu", lu_on_gpu},           Benchmark{"lu-cpu", "cpu", lu_on_cpu},
-    Benchmark{"matmul-gpu", "gpu", matmul_on_gpu},   Benchmark{"matmul-cpu", "cpu", matmul_on_cpu},
-    Benchmark{"judge-gpu", "gpu", judge_on_gpu},     Benchmark{"judge-cpu", "cpu", judge_on_cpu},
-    Benchmark{"compare-gpu", "gpu", compare_on_gpu}, Benchmark{"all-gpu", "gpu", all_whole},
-    Benchmark{"all-cpu", "cpu", all_whole},          Benchmark{"launches-gpu", "gpu", launches_on_gpu}};
+constexpr std::array benchmarks{Benchmark{"math-gpu", "gpu", math_on_gpu},
+                                Benchmark{"math-cpu", "cpu", math_on_cpu},
+                                Benchmark{"expr-gpu", "gpu", expr_on_gpu},
+                                Benchmark{"expr-cpu", "cpu", expr_on_cpu},
+                                Benchmark{"ieee-gpu", "gpu", ieee_whole},
+                                Benchmark{"ieee-cpu", "cpu", ieee_whole},
+                                Benchmark{"sum-gpu", "gpu", sum_on_gpu},
+                                Benchmark{"sum-cpu", "cpu", sum_on_cpu},
+                                Benchmark{"lu-gpu", "gpu", lu_on_gpu},
+                                Benchmark{"lu-cpu", "cpu", lu_on_cpu},
+                                Benchmark{"matmul-gpu", "gpu", matmul_on_gpu},
+                                Benchmark{"matmul-cpu", "cpu", matmul_on_cpu},
+                                Benchmark{"judge-gpu", "gpu", judge_on_gpu},
+                                Benchmark{"judge-cpu", "cpu", judge_on_cpu},
+                                Benchmark{"compare-gpu", "gpu", compare_on_gpu},
+                                Benchmark{"all-gpu", "gpu", all_whole},
+                                Benchmark{"all-cpu", "cpu", all_whole},
+                                Benchmark{"launches-gpu", "gpu", launches_on_gpu},
+                                Benchmark{"emulation-cpu", emulated_h100, emulation_on_cpu}};
 
 std::string record_of(const Benchmark& benchmark) {
   const Settings settings{{select_device(benchmark.device)}};

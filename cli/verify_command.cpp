@@ -16,6 +16,9 @@ std::string verdict_text(const RecordFile& file, const Verifier& verifier) {
       counted(file.record["rows"].size(), "row"), printable(file.record["environment"].value("device", "")),
       verifier.witnesses == 1 ? "1 witness" : grouped(verifier.witnesses) + " witnesses",
       counted(verifier.reruns, "row"));
+  if (verifier.emulated > 0)
+    text += fmt::format("  the results of {} were compared with an emulated H100's\n",
+                        verifier.emulated == 1 ? "1 witness" : grouped(verifier.emulated) + " witnesses");
   for (const std::string& problem :
        std::span(verifier.problems).first(std::min(most, verifier.problems.size())))
     text += fmt::format("  wrong: {}\n", problem);

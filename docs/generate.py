@@ -39,6 +39,8 @@ def table(headings: Sequence[str], lines: Iterable[Sequence[str]], source: Recor
 def amount(value: float, unit: str = "s") -> str:
     if unit in ("bytes", "MB"):
         return f"{value / (1e6 if unit == 'bytes' else 1):,.0f} MB"
+    if unit == "results":
+        return f"{value:,.0f}"
     if unit != "s":
         return f"{value:.3g}"
     return f"{value * 1e3:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
@@ -67,8 +69,11 @@ def benchmark_table(name: str) -> str:
             target + missed,
         ]
 
+    def place(device: str) -> str:
+        return str(benchmark(f"{name}-gpu")["environment"]["device"].split()[1]) if device == "gpu" else "CPU"
+
     lines = [
-        [device.upper(), *cells(row)]
+        [place(device), *cells(row)]
         for device in ("gpu", "cpu")
         if (RESULTS / f"bench-{name}-{device}.json").exists()
         for row in benchmark(f"{name}-{device}")["rows"]
@@ -353,6 +358,14 @@ def matrices() -> str:
     )
 
 
+def bits() -> str:
+    checks = [benchmark(f"bits-{name}-checked") for name in ("catalogue", "expressions")]
+    keys = ("subjects", "inputs", "differ", "open")
+    lines = ([row["name"], *(f"{row[key]:,}" for key in keys)] for own in checks for row in own["rows"])
+    card = checks[0]["against"]
+    return f"{table(['', *keys], lines)}\n\nAgainst an {card['device']}, with NVRTC {card['nvrtc']}."
+
+
 def units() -> str:
     source = record("matmul-probe")
     keys = ("block", "alignment_bits", "result_bits", "result_rounding")
@@ -361,11 +374,20 @@ def units() -> str:
             f"`{row['subject']}`",
             *(str(row["details"][key]) for key in keys),
             f"{row['details']['unexplained']:,} of {row['count']:,}",
+            ", ".join(f"`{mode}`" for mode in row["details"]["models"]),
         ]
         for row in source.measured
     )
     return table(
-        ["instruction", "block", "aligned bits", "result bits", "rounding", "unexplained cases"],
+        [
+            "instruction",
+            "block",
+            "aligned bits",
+            "result bits",
+            "rounding",
+            "unexplained cases",
+            "has the bits of",
+        ],
         lines,
         source,
     )
@@ -456,7 +478,7 @@ BLOCKS: dict[str, Callable[[], str]] = {
     for make in (machine, headlines, sine, findings, gallery, lost_nans, sum_cost, lu_cost, matrices, units)
 }
 BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries, "op-db": op_db}
-BLOCKS |= {"quantize-weights": quantized_weights, "blame-planted": blame_planted}
+BLOCKS |= {"bits": bits, "quantize-weights": quantized_weights, "blame-planted": blame_planted}
 BLOCKS["blame-distilgpt2"] = partial(blame_text, "distilgpt2", slice(None))
 BLOCKS["blame-positions"] = partial(blame_text, "positions", slice(1, 2))
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
@@ -477,6 +499,7 @@ BLOCKS |= {
         "python-judge",
         "python-quantize",
         "blame",
+        "emulation",
     )
 }
 

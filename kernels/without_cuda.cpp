@@ -1,5 +1,5 @@
 // Stands in for the files named gpu_* in a build without CUDA. No Gpu is ever selected there, so only the
-// census is ever called.
+// first two are ever called.
 #include "kernels/compare/scan.hpp"
 #include "kernels/graph/evaluator.hpp"
 #include "kernels/ieee/probe.hpp"
@@ -22,6 +22,7 @@ constexpr auto why =
 
 }  // namespace
 
+int gpu::cuda_major() { return 13; }  // That of scripts/nvrtc.
 GpuCensus count_gpus() { return {0, why}; }
 Gpu describe_gpu(int /*index*/) { refuse(); }
 void start_gpu(const Gpu& /*gpu*/) { refuse(); }

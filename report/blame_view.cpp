@@ -257,6 +257,11 @@ std::string remedy_text(const Json& record) {
   if (keep["folded"].size() > most)
     text += fmt::format("  and {} more, in the record's blame.keep.\n",
                         counted(keep["folded"].size() - most, "kind"));
+  if (const u64 replaced = keep.value("replaced", 0); replaced > 0)
+    text += fmt::format(
+        "  For {} it ran the reference, so a fault of that kernel is gone too: f32 alone would not mend "
+        "one.\n",
+        counted(replaced, "custom step"));
   return text;
 }
 

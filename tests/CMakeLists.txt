@@ -14,11 +14,19 @@ target_compile_options(ulplab-tests PRIVATE -O0)
 # The public headers must survive their users' flags.
 set_source_files_properties(include/gpu_calls.cu PROPERTIES COMPILE_OPTIONS "--use_fast_math")
 set_target_properties(ulplab-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
-add_dependencies(ulplab-tests ulplab)
+add_dependencies(ulplab-tests ulplab ulplab-bits)
 
 # The suites whose names start with Gpu need one. The others share the cores, so their idle threads must not spin.
-gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*" NO_PRETTY_VALUES PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+gtest_discover_tests(ulplab-tests TEST_FILTER "-Gpu*:Emulated*" NO_PRETTY_VALUES PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 gtest_discover_tests(ulplab-tests TEST_FILTER "Gpu*" NO_PRETTY_VALUES PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+
+# The emulator's tests take the NVRTC that scripts/nvrtc links, which is that of the kept records.
+set(pinned ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/nvrtc" ENVIRONMENT OMP_WAIT_POLICY=passive)
+gtest_discover_tests(ulplab-tests TEST_FILTER "Emulated*" NO_PRETTY_VALUES PROPERTIES ${pinned})
+add_test(NAME Bits.catalogue COMMAND ulplab-bits --check "${PROJECT_SOURCE_DIR}/results/bench-bits-catalogue.json" --step 128)
+add_test(NAME Bits.instructions COMMAND ulplab-bits --check "${PROJECT_SOURCE_DIR}/results/bench-bits-catalogue.json" --only "other instructions")
+add_test(NAME Bits.expressions COMMAND ulplab-bits --check "${PROJECT_SOURCE_DIR}/results/bench-bits-expressions.json" --step 8)
+set_tests_properties(Bits.catalogue Bits.instructions Bits.expressions PROPERTIES ${pinned} SKIP_RETURN_CODE 77)
 
 # lab/, which reads users' files and formulas, with its tests, under ASan and UBSan. The linker takes these
 # objects in place of the library's.

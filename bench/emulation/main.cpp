@@ -9,6 +9,7 @@
 #include "kernels/emulator/listing.hpp"
 #include "lab/files.hpp"
 #include "lab/parallel.hpp"
+#include "lab/vectors.hpp"
 
 namespace ulplab::bits {
 namespace {
@@ -44,23 +45,37 @@ struct Finding {
   std::string no_bits;
 };
 
-Finding checked(const Trial& trial, std::string_view hashes, const std::vector<size_t>& parts) try {
-  Finding found;
-  const math::HostSubject subject = math::emulated_subject(trial.subject);
+// Also adds to the count of inputs.
+u64 hash_of(const Trial& trial, const math::HostSubject& subject, size_t part, std::atomic<u64>& inputs) {
   std::vector<Point> points(tile_size);
   std::vector<u64> words(tile_size);
-  for (const size_t part : parts) {
-    u64 hash = 0;
-    for (const Tile& tile : trial.tiles(part)) {
-      for (u32 i = 0; i < tile.count; ++i) points[i] = tile.box[tile.begin + i];
-      subject(std::span(points).first(tile.count), words);
-      for (u32 i = 0; i < tile.count; ++i)
-        hash += hash_term(words[i], tile.slot + i, trial.subject.criteria.format, trial.tells_nans_apart);
-      found.inputs += tile.count;
-    }
-    if (hashes.substr(part * hash_digits, hash_digits) != short_hash(hash)) found.differing.push_back(part);
+  u64 hash = 0;
+  for (const Tile& tile : trial.tiles(part)) {
+    const bool is_run = !tile.box.sampled && tile.box.y.count == 1;
+    for (u32 i = 0; i < tile.count; ++i)
+      points[i] =
+          is_run ? Point{tile.box.x.first + tile.begin + i, tile.box.y.first} : tile.box[tile.begin + i];
+    subject(std::span(points).first(tile.count), words);
+    vectorized([&, own = tile, format = trial.subject.criteria.format, apart = trial.tells_nans_apart] {
+      u64 sum = 0;
+      for (u32 i = 0; i < own.count; ++i) sum += hash_term(words[i], own.slot + i, format, apart);
+      hash += sum;
+    });
+    inputs += tile.count;
   }
-  return found;
+  return hash;
+}
+
+Finding checked(const Trial& trial, std::string_view hashes, std::vector<size_t> parts) try {
+  const math::HostSubject subject = math::emulated_subject(trial.subject);
+  std::atomic<u64> inputs = 0;
+  std::vector<u64> found(trial.parts);
+  parallel_for(parts.size(), 1,
+               [&](size_t k) { found[parts[k]] = hash_of(trial, subject, parts[k], inputs); });
+  std::erase_if(parts, [&](size_t part) {
+    return hashes.substr(part * hash_digits, hash_digits) == short_hash(found[part]);
+  });
+  return {inputs, parts};
 } catch (const emulator::NoBits& reason) {
   return {.no_bits = reason.what()};
 }
@@ -75,13 +90,15 @@ int check(const Json& record, const std::string& only, u64 step, u64 seed) {
   }
   const std::vector<Trial> trials = trials_of(record["expressions"]);
   std::vector<Finding> findings(trials.size());
-  parallel_for(trials.size(), 1, [&](size_t k) {
+  // The threads share a trial's parts if it has many, and otherwise the trials.
+  parallel_for(trials.size(), trials[0].parts / step >= 32 ? trials.size() : 1, [&](size_t k) {
     std::vector<size_t> parts;
     for (size_t part = random_bits(seed, k) % step; part < trials[k].parts; part += step)
       parts.push_back(part);
-    if (parts.empty() || trials[k].name.find(only) == std::string::npos) return;
-    const Finding& found = findings[k] =
-        checked(trials[k], record["hashes"].at(trials[k].name).get<std::string>(), parts);
+    if (parts.empty() || (trials[k].name + trials[k].group).find(only) == std::string::npos) return;
+    const Finding& found = findings[k] = checked(
+        trials[k], record["hashes"].value(trials[k].name, std::string(trials[k].parts * hash_digits, '?')),
+        parts);
     if (!found.differing.empty())
       fmt::print(stderr, "DIFFERS in {} parts, from {}: {}\n", found.differing.size(), found.differing[0],
                  trials[k].name);
@@ -126,7 +143,7 @@ int main(int argc, char** argv) try {
   u64 step = 1;
   u64 seed = 1;
   app.add_option("--check", path, "The record")->check(CLI::ExistingFile);
-  app.add_option("--only", only, "Check the subjects whose names have this");
+  app.add_option("--only", only, "Check the subjects whose names or groups have this");
   app.add_option("--step", step, "Check one part in so many")->check(CLI::PositiveNumber);
   app.add_option("--expressions", count, "Record so many random expressions, in place of the catalogue");
   app.add_option("--seed", seed, "Of the expressions, or of the parts that are checked");

@@ -37,7 +37,7 @@ def units() -> Iterator[tuple[str, Floats]]:
     yield "rcp", binade("rcp.approx.ftz", 0).reshape(128, -1)
     for name in ("rsqrt", "sqrt"):
         yield name, np.stack([binade(f"{name}.approx.ftz", exponent) for exponent in (0, 1)]).reshape(128, -1)
-    yield "ex2", binade("ex2.approx.ftz", 0).reshape(64, -1) / 2
+    yield "ex2", binade("ex2.approx.ftz", 0).reshape(64, -1) / np.float32(2)
     yield "lg2", binade("lg2.approx.ftz", 0).reshape(64, -1)
     # The instruction multiplies by 1 / (2 pi) and keeps 25 bits, so these reach each point of a quadrant.
     angles = (FRACTIONS + 0.5) * 2.0**-25 / float.fromhex("0x1.45f306p-3")
@@ -64,7 +64,9 @@ def solve(row: Floats, square: Integers, skipped: int, quantum: int) -> tuple[ra
     high = low + np.maximum(np.spacing(row[skipped:]).astype(np.float64) * 2**40, quantum)
     terms = np.stack([np.ones_like(k), k, square[k]], axis=1)
     near = np.rint(np.linalg.lstsq(terms, (low + high) / 2)[0][1:]).astype(np.int64)
-    for offset in sorted(itertools.product(range(-16, 17), repeat=2), key=lambda own: np.hypot(*own)):
+    for offset in sorted(
+        itertools.product(range(-16, 17), repeat=2), key=lambda own: own[0] ** 2 + own[1] ** 2
+    ):
         c1, c2 = map(int, near + offset)
         rest = c1 * k + c2 * square[k]
         if constants := range(int(np.ceil(low - rest).max()), int(np.ceil(high - rest).min())):

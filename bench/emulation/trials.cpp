@@ -1,7 +1,11 @@
 #include "bench/emulation/trials.hpp"
 
+#include <set>
+
 #include <fmt/ranges.h>
 
+#include "bench/emulation/instructions.hpp"
+#include "bench/emulation/writer.hpp"
 #include "experiments/math/subjects.hpp"
 #include "lab/names.hpp"
 
@@ -91,65 +95,6 @@ std::vector<Trial> bare_units() {
   return trials;
 }
 
-// Text such as people write: mostly arithmetic, with round constants, and with terms that come twice.
-class Writer {
- public:
-  Writer(u64 key, Format format) : draws_{key}, format_(format) {}
-
-  std::string term(int depth) {
-    const u64 choice = draws_.below(100);
-    if (depth == 0 || (choice < 8 && depth < 3)) return leaf();
-    if (choice < 14 && !written_.empty() && depth < 3) return written_[draws_.below(written_.size())];
-    const std::string a = term(depth - 1);
-    if (choice >= 70) return written_.emplace_back(fmt::format("{}({})", unary(), a));
-    const std::string b = term(depth - 1);
-    if (choice < 62)
-      return written_.emplace_back(
-          fmt::format("({} {} {})", a, draws_.among({'+', '+', '-', '-', '*', '*', '*', '/', '/'}), b));
-    if (choice < 67) return fmt::format("{}({}, {})", binary(), a, b);
-    return fmt::format("(x < {} ? {} : -({}))", leaf(), a, b);
-  }
-
- private:
-  std::string leaf() {
-    if (draws_.below(10) < 7) return draws_.among<const char*>({"x", "x", "y"});
-    const char* const number = draws_.among<const char*>(
-        {"1.0", "1.0", "2.0", "0.5", "3.0", "0.1", "6.0", "0.044715", "1.702", "1e-3", "0.25", "7.3"});
-    if (format_.bits() == 16)
-      return fmt::format("{}({}f)", format_ == f16 ? "__half" : "__nv_bfloat16", number);
-    return fmt::format("{}{}", number, format_ == f32 && draws_.below(16) > 0 ? "f" : "");
-  }
-
-  std::string unary() {
-    if (format_.bits() == 16)
-      return draws_.among<const char*>({"hexp", "hexp2", "hlog", "hlog2", "hsqrt", "hrsqrt", "hrcp", "hsin",
-                                        "hcos", "htanh", "__habs", "-"});
-    if (format_ == f32 && draws_.below(5) == 0)
-      return draws_.among<const char*>(
-          {"__expf", "__logf", "__log2f", "__sinf", "__cosf", "__tanf", "__frcp_rn", "__saturatef"});
-    return named(draws_.among<const char*>({"exp",   "exp",   "log",  "log",   "sqrt",  "sqrt",  "rsqrt",
-                                            "sin",   "cos",   "tan",  "tanh",  "erf",   "erfc",  "log1p",
-                                            "expm1", "exp2",  "log2", "log10", "atan",  "asin",  "sinh",
-                                            "cosh",  "asinh", "cbrt", "fabs",  "floor", "sinpi", "lgamma"}));
-  }
-
-  std::string binary() {
-    if (format_.bits() == 16) return draws_.among<const char*>({"__hmax", "__hmin", "__hmul_rn"});
-    if (format_ == f32 && draws_.below(5) == 0)
-      return draws_.among<const char*>({"__fdividef", "__powf", "__fmul_rn", "__fadd_rz"});
-    return named(
-        draws_.among<const char*>({"pow", "pow", "fmax", "fmin", "hypot", "atan2", "copysign", "fmod"}));
-  }
-
-  [[nodiscard]] std::string named(const char* stem) const {
-    return fmt::format("{}{}", stem, format_ == f32 ? "f" : "");
-  }
-
-  Draws draws_;
-  Format format_;
-  std::vector<std::string> written_;
-};
-
 // Just over 10^5.
 std::vector<Tile> expression_inputs(Format format, u64 key) {
   std::vector<Tile> tiles;
@@ -166,6 +111,27 @@ std::vector<Tile> expression_inputs(Format format, u64 key) {
   return tiles;
 }
 
+void add_instructions(std::vector<Trial>& trials) {
+  const auto add_each = [&](const auto& texts, Format format, const std::string& start, const char* end,
+                            const std::vector<std::string>& flags) {
+    for (const char* const text : texts) {
+      trials.push_back({fmt::format("{} in {} {}", text, name_of(format), fmt::join(flags, " ")),
+                        {{format, Real::add}, fmt::format("[&] {{ {}{}{} }}()", start, text, end), flags},
+                        "other instructions",
+                        1,
+                        [=](size_t /*only*/) { return expression_inputs(format, 1); }});
+    }
+  };
+  add_each(on_words, f32,
+           "const Word X = x_bits, Y = y_bits; const auto L = ulplab::u64(X) << 32 | Y; const Word r = ",
+           "; return value_of((r ^ r >> 10) & 0xffffff);", {});
+  for (const char* const flag : {"-ftz=false", "-ftz=true", "--use_fast_math"})
+    add_each(on_singles, f32, "return ", ";", {flag});
+  add_each(on_doubles, f64, "return ", ";", {});
+  for (const auto& [format, pair] : {std::pair(f16, "__half2"), {bf16, "__nv_bfloat162"}})
+    add_each(on_halves, format, fmt::format("const {} P(x, y), Q(y, x); return ", pair), ";", {});
+}
+
 }  // namespace
 
 std::vector<Trial> catalogue_trials() {
@@ -179,11 +145,13 @@ std::vector<Trial> catalogue_trials() {
     trials.push_back(catalogue_trial(function, group, whole || is_chosen));
     trials.back().tells_nans_apart = is_unit;
   }
+  add_instructions(trials);
   return trials;
 }
 
 std::vector<Trial> expression_trials(u64 seed, size_t count) {
   std::vector<Trial> trials;
+  std::set<std::string> texts;
   for (u64 k = 0; k < count; ++k) {
     Draws draws{random_bits(seed, k)};
     Settings settings{{.device = {Gpu()}}};
@@ -191,7 +159,8 @@ std::vector<Trial> expression_trials(u64 seed, size_t count) {
         draws.among({f32, f32, f32, f32, f32, f32, f32, f32, f32, f32, f64, f64, f16, bf16});
     settings.format = format;
     std::string text;
-    while (!mentions(text, "x")) text = Writer(draws.bits(), format).term(draws.within(2, 4));
+    while (!mentions(text, "x") || text == "x" || !texts.insert(text).second)
+      text = Writer(draws.bits(), format).term(draws.within(2, 4));
     const math::Options options{
         .expressions = {text}, .reference = "x + y", .native = format.bits() == 16, .compare_flags = true};
     for (const math::Subject& own : chosen_subjects(options, settings)) {

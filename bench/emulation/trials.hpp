@@ -16,8 +16,8 @@ struct Trial {
 
 inline constexpr u32 tile_size = 1 << 14;
 
-// The special-function unit's instructions, and the whole catalogue. A part has the inputs whose x starts
-// with the same 9 bits, which in f32 and bf16 are one binade.
+// The special-function unit's instructions, the whole catalogue, and what that leaves out. A part has the
+// inputs whose x starts with the same 9 bits, which in f32 and bf16 are one binade.
 std::vector<Trial> catalogue_trials();
 
 // Each random expression, plain and under each flag of --compare-flags.

@@ -2,6 +2,7 @@
 
 #include "cli/array_experiment.hpp"
 #include "experiments/measure/results.hpp"
+#include "kernels/device/compiler.hpp"
 #include "lab/number_text.hpp"
 
 namespace ulplab {
@@ -22,6 +23,7 @@ std::string shown(const Json& value) { return printable(value.dump().substr(0, 8
 Verifier::Verifier(const RecordFile& file)
     : settings_{.seed = file.record["environment"]["seed"]},
       on_gpu_(!file.record["environment"].value("cuda", Json()).is_null()),
+      environment_(file.record["environment"]),
       options_(options_of(file.record)) {
   const Json& record = file.record;
   if (record.contains("tensors")) {
@@ -35,6 +37,14 @@ Verifier::Verifier(const RecordFile& file)
   reading_ = cli::reading_from(options.value("reading", Json::object()));
   // Whatever the first line looks like, the hash shows whether the input was read as it was.
   if (!reading_.skip_lines) reading_.skip_lines = 0;
+}
+
+// The first release gave no `nvrtc`, and used that of its `cuda`.
+bool Verifier::can_emulate() const {
+  const std::string device = environment_.value("device", "");
+  const auto is_named = [&](const char* card) { return device.find(card) != std::string::npos; };
+  return std::ranges::any_of(std::array{"H100", "H200"}, is_named) && !gpu::compiler_missing() &&
+         environment_.value("nvrtc", environment_.value("cuda", Json())) == gpu::compiler_version();
 }
 
 Settings Verifier::settings_of(const Json& row) const {

@@ -17,6 +17,7 @@ class Verifier {
   Progress progress = no_progress;
 
   u64 witnesses = 0;  // Recomputed with MPFR.
+  u64 emulated = 0;   // Those whose results the emulator gave again.
   u64 reruns = 0;     // Rows computed again in full.
   std::vector<std::string> problems;
   std::map<std::string, u64> unchecked;  // Each reason, with its number of rows.
@@ -27,6 +28,9 @@ class Verifier {
   [[nodiscard]] Settings settings_of(const Json& row) const;
 
   [[nodiscard]] bool on_gpu() const { return on_gpu_; }  // The record was made on one.
+
+  // Whether the record was made on an H100 or its like, by the NVRTC that is here.
+  [[nodiscard]] bool can_emulate() const;
 
   [[nodiscard]] const Json& options() const { return options_; }
 
@@ -65,6 +69,7 @@ class Verifier {
  private:
   Settings settings_;
   bool on_gpu_;
+  Json environment_;
   Json options_;
   read::Options reading_;
   std::optional<std::string> tensors_;  // The file that has them, or empty.

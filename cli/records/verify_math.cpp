@@ -3,6 +3,9 @@
 #include "cli/records/verify.hpp"
 #include "experiments/math/math.hpp"
 #include "experiments/math/verdict.hpp"
+#include "kernels/emulator/listing.hpp"
+#include "lab/number_text.hpp"
+#include "lab/parallel.hpp"
 #include "lab/text.hpp"
 
 namespace ulplab::math {
@@ -127,7 +130,7 @@ void check_limits(const Json& row, const Function& function, Verifier& verifier)
   if (met < row["bounds"].size()) ++verifier.unchecked["a limit that this version's catalogue does not have"];
 }
 
-// A formula is interpreted and a name looked up. Nothing is compiled.
+// A formula is interpreted and a name looked up. None of the record's text is compiled.
 std::optional<Function> recorded_function(const Json& row) {
   const Json& params = row["params"];
   const Format format = format_of_row(row);
@@ -146,12 +149,62 @@ std::optional<Function> recorded_function(const Json& row) {
   return under_flags(*found, {flags.begin(), flags.end()});
 }
 
+// Only the catalogue's own text is compiled, and only under flags that are known to the letter.
+std::optional<GpuSubject> emulable_subject(const Json& row) {
+  const std::optional<Function> function = recorded_function(row);
+  if (!function || function->truth || !row["details"].value("implementation", "").starts_with("CUDA"))
+    return std::nullopt;
+  GpuSubject subject{criteria_of(*function), function->expression};
+  const std::string flags = row["params"].value("flags", "");
+  for (const std::string_view flag : split(flags, ' ')) {
+    if (flag.empty()) continue;
+    if (!is_cuda_flag(subject.flags.emplace_back(flag))) return std::nullopt;
+  }
+  return subject;
+}
+
+// For each row, what gives its subject's results, if anything does.
+std::vector<HostSubject> emulated_subjects(const RecordedRows& rows, const Verifier& verifier) {
+  std::vector<HostSubject> subjects(rows.size());
+  parallel_for(verifier.can_emulate() ? rows.size() : 0, 1, [&](size_t k) {
+    try {
+      if (const std::optional<GpuSubject> subject = emulable_subject(rows[k]))
+        subjects[k] = emulated_subject(*subject);
+    } catch (const std::runtime_error&) {
+      subjects[k] = nullptr;  // The row is then said to be unchecked, or found to be malformed.
+    }
+  });
+  return subjects;
+}
+
+// Gives whether the emulator had bits for every witness.
+bool check_results(const Json& row, Format format, const HostSubject& subject, Verifier& verifier) try {
+  for_each_witness(row, [&](const std::string& field, const Json& witness) {
+    const Json& input = witness.at("input");
+    const Point point{encode(format, recorded_figure(input.at(0))),
+                      input.size() > 1 ? encode(format, recorded_figure(input[1])) : 0};
+    u64 word = 0;
+    subject({&point, 1}, {&word, 1});
+    const double got = decode(format, word);
+    const double recorded = recorded_figure(witness.at("got"));
+    verifier.expect(
+        is_nan(got) ? is_nan(recorded) : bits_of(got) == bits_of(recorded),
+        fmt::format("{} has the result {}, and an H100 gives {}", field, hex_text(recorded), hex_text(got)));
+    ++verifier.emulated;
+  });
+  return true;
+} catch (const emulator::NoBits&) {
+  return false;
+}
+
 }  // namespace
 }  // namespace ulplab::math
 
 void ulplab::verify_math(const RecordedRows& rows, Verifier& verifier) {
   using namespace math;
-  for (const Json& row : rows) {
+  const std::vector<HostSubject> subjects = emulated_subjects(rows, verifier);
+  for (size_t k = 0; const Json& row : rows) {
+    const HostSubject& subject = subjects[k++];
     verifier.enter(row);
     const std::optional<Function> found = recorded_function(row);
     if (!found) {
@@ -182,8 +235,14 @@ void ulplab::verify_math(const RecordedRows& rows, Verifier& verifier) {
     if (row["details"].contains("steps")) ++verifier.unchecked["the steps of an expression"];
     check_totals(row, function, verifier);
     check_limits(row, function, verifier);
-    ++verifier.unchecked[row["params"].contains("at") ? "that the device gave this result"
-                                                      : "that the device gave these results and no worse; "
-                                                        "max_steps, the counts, mean, binades and ranges"];
+    const bool is_single = row["params"].contains("at");
+    if (subject && check_results(row, function.format, subject, verifier)) {
+      if (!is_single)
+        ++verifier.unchecked["that no result was worse; max_steps, the counts, mean, binades and ranges"];
+      continue;
+    }
+    ++verifier.unchecked[is_single ? "that the device gave this result"
+                                   : "that the device gave these results and no worse; "
+                                     "max_steps, the counts, mean, binades and ranges"];
   }
 }

@@ -132,7 +132,7 @@ Row row_for(Side got, Side want, const Options& options, const Settings& setting
 Record run(Side got, Side want, const Options& options, const Settings& settings) {
   const ContextGuard guard(settings);
   Settings used = settings;
-  if (!runs_on_gpu(got, want, settings)) used.device = {};
+  if (!runs_on_gpu(got, want, settings)) used.device = {.emulated = settings.device.emulated};
   Record record = empty_record(options, used);
   const Row& row = record.rows.emplace_back(row_for(std::move(got), std::move(want), options, used));
   if (row.skipped) throw InputError("{}", *row.skipped);

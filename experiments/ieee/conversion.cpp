@@ -54,8 +54,10 @@ Check instruction(Format to, Rule rule, int architecture) {
 // in them. With .satfinite it then steps down once, which does the same to as many NaNs again.
 void mark_lost_nans(const Check& check, const Settings& settings, Row& row) {
   constexpr u64 witness = 0x7f800001;
-  const u64 lost = check.params["saturate"] ? 32766 : 16382;
-  if (row.special_mismatches != lost || row.misrounded + row.wrong_zero_signs > 0) return;
+  const u64 payloads = check.params["saturate"] ? 0x3fff : 0x1fff;
+  const auto is_lost = [&](Operands words) { return (words[0] & 0x7fffffff) - witness < payloads; };
+  const u64 lost = row.exhaustive ? 2 * payloads : std::ranges::count_if(check.cases(settings.seed), is_lost);
+  if (lost == 0 || row.special_mismatches != lost || row.misrounded + row.wrong_zero_signs > 0) return;
   // PTX says that a NaN stays one only where it describes .satfinite.
   const Json reading = check.params["saturate"]
                            ? Json()

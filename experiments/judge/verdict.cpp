@@ -206,8 +206,14 @@ class Judgement {
                                        causes.empty() ? std::optional(hints) : std::nullopt);
     const bool are_telling = !matches.faults.empty() && !is_all_nan(subject_->got) &&
                              matches.list[0]["elements"].get<u64>() * row_->format.precision() >= least_bits;
-    if (faulty && are_telling && !is_cause && (causes.empty() || causes[0]["explained"] < 0.99)) {
-      causes = Json::array();
+    const bool is_better = causes.empty() || causes[0]["explained"] < 0.99;
+    // An accumulator that has stalled on like terms looks just like a factor.
+    const bool may_stall = !is_better && causes[0]["kind"] == "factor" &&
+                           std::ranges::any_of(matches.faults, [](const Recipe* recipe) {
+                             return std::string_view(recipe->kind) == "accumulator";
+                           });
+    if (faulty && are_telling && !is_cause && (is_better || may_stall)) {
+      const Json others = std::exchange(causes, Json::array());
       for (const Recipe* const recipe : matches.faults) {
         causes.push_back({{"kind", recipe->kind},
                           {"step", nullptr},
@@ -216,6 +222,7 @@ class Judgement {
                           {"elements", matches.list[0]["elements"]}});
         if (recipe->format) causes.back()["format"] = ulplab::name_of(*recipe->format);
       }
+      if (may_stall) causes.push_back(others[0]);
     }
     row_->details.update({{"causes", causes}, {"matches", matches.list}});
   }
@@ -290,7 +297,7 @@ class Judgement {
     const Model& model = terms_->model;
     Json found = Json::object();
     const auto attempt = [&](const char* option, graph::Type Model::* choice,
-                             std::initializer_list<Format> narrower) {
+                             const std::vector<Format>& narrower) {
       for (const Format format : narrower) {
         Model other = model.at_grade(model.eager && steps_.narrow);
         other.*choice = format;
@@ -304,7 +311,10 @@ class Judgement {
     };
     const std::string kind = causes.empty() ? "rounding" : causes[0]["kind"];
     if (terms_->like == Grade::rounded || (kind != "rounding" && kind != "accumulator")) return found;
-    if (steps_.wide_factors && !model.operands) attempt("operands", &Model::operands, {tf32, bf16});
+    // Rounding to bf16 may pass for truncation to TF32, but that advice would hide the cause.
+    const bool is_bf16 = !causes.empty() && causes[0].value("format", "") == "bf16";
+    if (steps_.wide_factors && !model.operands)
+      attempt("operands", &Model::operands, is_bf16 ? std::vector{bf16} : std::vector{tf32, bf16});
     // Hardware accumulates in the inputs' own 16 bits, or FP8 in f16.
     const Format input = steps_.narrowest.value_or(f64);
     if (steps_.sums && !model.accumulate && found.empty() && input.bits() <= 16)

@@ -164,7 +164,7 @@ Record run(const Options& options, const Settings& settings) {
   const ContextGuard guard(settings);
   check(options, settings);
   Settings used = settings;
-  if (options.codes) used.device = {};
+  if (options.codes) used.device = {.emulated = settings.device.emulated};
   std::vector<Totals> ways = chosen_ways(options);
   Record record = new_record("quantize", used,
                              {{"to", names_of(choose_each("scheme", options.schemes, schemes))},

@@ -19,7 +19,7 @@ namespace ulplab::gpu {
 namespace {
 
 const DynamicLibrary& nvrtc() {
-  static const DynamicLibrary loaded("nvrtc", ULPLAB_CUDA_MAJOR);
+  static const DynamicLibrary loaded("nvrtc", cuda_major());
   return loaded;
 }
 

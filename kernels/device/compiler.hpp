@@ -28,6 +28,9 @@ struct Source {
   auto operator<=>(const Source&) const = default;
 };
 
+// Of the libraries that this build asks for.
+int cuda_major();
+
 // The loader's words, if there is no NVRTC. It is opened when it is first needed.
 std::optional<std::string> compiler_missing();
 std::string compiler_version();

@@ -45,6 +45,8 @@ std::string why_unusable(const Gpu& gpu) {
 
 }  // namespace
 
+int gpu::cuda_major() { return CUDART_VERSION / 1000; }
+
 GpuCensus count_gpus() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);

@@ -68,7 +68,10 @@ void wait_for_stream(void* stream) {
 void copy_from_gpu(int index, const std::byte* from, std::span<std::byte> to) {
   constexpr size_t half = size_t{1} << 23;
   start_gpu({index});
-  if (to.size() < half) return gpu::fetch(from, to);
+  if (to.size() < half) {
+    gpu::fetch(from, to);
+    return;
+  }
   static std::mutex in_use;
   static void* pinned = nullptr;
   const std::scoped_lock lock(in_use);

@@ -71,7 +71,7 @@ class Assembler {
   template <class Result, class... Arguments, class Function, size_t... K>
   static void loop(const Function function, size_t count, WordFor<Result>* __restrict to,
                    const Step::Rows rows, std::index_sequence<K...> /*places*/) {
-#pragma GCC ivdep
+#pragma omp simd
     for (size_t i = 0; i < count; ++i)
       to[i] = std::bit_cast<WordFor<Result>>(function(lane<Arguments>(rows[K], i)...));
   }

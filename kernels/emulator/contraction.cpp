@@ -1,8 +1,10 @@
-// A mul and an add that name no rounding may become an fma. ptxas makes them one if they are in one block and
-// the product is read by nothing but such sums, perhaps through neg. A sum takes its first product, and a
-// product that one sum reads comes before one that several do.
+// A mul and an add that name no rounding may become an fma. ptxas makes them one if the product is read by
+// nothing but such sums, and either has a constant factor or has no branch between it and them. A sum takes
+// its first product, and a product that one sum reads comes before one that several do.
 #include <algorithm>
 #include <map>
+#include <set>
+#include <span>
 
 #include "kernels/emulator/ptxas.hpp"
 #include "kernels/emulator/simplify.hpp"
@@ -16,31 +18,46 @@ bool is_loose(const Instruction& own) {
          std::ranges::none_of(std::array{"rn", "rz", "rm", "rp"}, std::bind_front(&Instruction::has, &own));
 }
 
+// Whether ptxas makes it a call, or code with a slow path.
+bool branches(const Instruction& own) {
+  if (own.name == "parted") return true;
+  if (!is_one_of(own.operation(), "div", "rem", "sqrt", "rcp") || own.has("approx") || own.has("folded"))
+    return false;
+  return own.type().kind == 'f' || own.type().bits == 64;
+}
+
 // A product, as one operand of a sum.
 struct Term {
   size_t product;
   size_t sum;
   size_t operand;
   bool negated;
-  bool sure = true;
+  bool sure;
 };
 
 class Contraction {
  public:
-  Contraction(Listing& listing, const Flow& flow, const std::vector<bool>& varying, int block)
-      : listing_(&listing),
-        flow_(&flow),
-        varying_(&varying),
-        block_(block),
-        code_(std::exchange(listing.blocks[block].code, {})) {}
+  // The blocks' code is put end to end, with a mark after each.
+  Contraction(Listing& listing, const std::vector<bool>& varying)
+      : listing_(&listing), flow_(listing), varying_(&varying) {
+    for (Block& block : listing.blocks) {
+      starts_.push_back(code_.size());
+      std::ranges::move(std::exchange(block.code, {}), std::back_inserter(code_));
+      code_.push_back({"parted"});
+    }
+    starts_.push_back(code_.size());
+  }
 
   void run() {
     choose();
-    for (size_t k = 0; k < code_.size(); ++k) {
-      if (const auto [first, end] = chosen_.equal_range(k); first != end) {
-        fuse(code_[k], first, end);
-      } else if (!scale(k)) {
-        listing_->blocks[block_].code.push_back(code_[k]);
+    for (block_ = 0; block_ < listing_->blocks.size(); ++block_) {
+      for (size_t k = starts_[block_]; k + 1 < starts_[block_ + 1]; ++k) {
+        if (code_[k].operation() == "mul" && is_loose(code_[k])) keep_factors(k);
+        if (const auto [first, end] = chosen_.equal_range(k); first != end) {
+          fuse(code_[k], first, end);
+        } else if (!scale(k)) {
+          listing_->blocks[block_].code.push_back(code_[k]);
+        }
       }
     }
   }
@@ -48,22 +65,60 @@ class Contraction {
  private:
   using Chosen = std::multimap<size_t, Term>;
 
+  [[nodiscard]] size_t place_of(Site site) const { return starts_[site.block] + site.index; }
+  [[nodiscard]] bool varies(Operand operand) const {
+    return !operand.is_constant() && (*varying_)[operand.reg];
+  }
+
+  // Nothing if that is in doubt: with constant operands, the branch may be gone.
+  [[nodiscard]] std::optional<bool> is_straight(size_t from, size_t to) const {
+    std::optional straight = true;
+    for (const Instruction& own : std::span(code_).subspan(from, to - from)) {
+      if (!branches(own)) continue;
+      if (own.from.empty() || !std::ranges::all_of(own.from, &Operand::is_constant)) return false;
+      straight.reset();
+    }
+    return straight;
+  }
+
+  // Whether it only changes or flushes the product. It knows that a square is not negative.
+  static bool passes_on(const Instruction& own, const Instruction& product) {
+    if (is_one_of(own.name, "abs.f32", "abs.ftz.f32")) return product.from[0] == product.from[1];
+    return (own.operation() == "neg" && own.type().kind == 'f') || own.name == "cvt.ftz.f32.f32";
+  }
+
   // Gives whether every reader is a sum that could take it.
   bool find_terms(size_t product, Operand value, bool negated, std::vector<Term>& terms) const {
-    if (!flow_->is_single(value)) return false;
-    return std::ranges::all_of(flow_->readers[value.reg], [&](Site site) {
-      if (site.block != block_ || site.index == code_.size()) return false;
-      const Instruction& own = code_[site.index];
-      if (own.operation() == "neg" && own.type().kind == 'f')
-        return find_terms(product, own.to.at(0), !negated, terms);
+    const Instruction& mul = code_[product];
+    bool all = flow_.is_single(value);
+    for (const Site site : all ? flow_.readers[value.reg] : std::vector<Site>()) {
+      const size_t place = place_of(site);
+      std::optional<bool> straight = place > product;
+      if (place > product && std::ranges::none_of(mul.from, &Operand::is_constant))
+        straight = is_straight(product, place);
+      if (straight == false) {
+        all = false;
+        continue;
+      }
+      const Instruction& own = code_[place];
+      if (passes_on(own, mul) && (mul.has("ftz") || !own.has("ftz"))) {
+        const bool sign = own.operation() != "abs" && negated != (own.operation() == "neg");
+        // If one that flushes is the product's only reader, each of its own readers has a copy of the
+        // product.
+        all &= find_terms(product, own.to.at(0), sign, terms) ||
+               (own.has("ftz") && flow_.readers[value.reg].size() == 1);
+        continue;
+      }
       const bool fits = is_one_of(own.operation(), "add", "sub") && is_loose(own) &&
-                        own.has("ftz") == code_[product].has("ftz") &&
-                        own.type().format == code_[product].type().format &&
-                        own.type().count == code_[product].type().count;
-      if (!fits || std::ranges::count(terms, site.index, &Term::sum) > 0) return false;
-      terms.push_back({product, site.index, own.from[0] == value ? 0U : 1U, negated});
-      return true;
-    });
+                        own.has("ftz") == mul.has("ftz") && own.type().format == mul.type().format &&
+                        own.type().count == mul.type().count && own.from[0] != own.from[1];
+      all &= fits;
+      // A product of constants may be moved out of the loop first.
+      if (fits)
+        terms.push_back(
+            {product, place, own.from[0] == value ? 0U : 1U, negated, straight && varies(mul.to[0])});
+    }
+    return all;
   }
 
   void choose() {
@@ -74,7 +129,6 @@ class Contraction {
       if (own.operation() != "mul" || !is_loose(own) || own.has("sat") ||
           !find_terms(k, own.to[0], false, terms))
         continue;
-      for (Term& term : terms) term.sure = (*varying_)[own.to[0].reg];
       if (terms.size() == 1) chosen_.emplace(terms[0].sum, terms[0]);
       if (terms.size() > 1) shared.push_back(terms);
     }
@@ -88,8 +142,8 @@ class Contraction {
     }
     // Which of two shared products wins is not known.
     for (const std::vector<Term>& terms : shared) {
-      const bool competes =
-          std::ranges::any_of(terms, [&](const Term& term) { return chosen_.count(term.sum) > 1; });
+      const bool competes = std::ranges::any_of(
+          terms, [&](const Term& term) { return chosen_.count(term.sum) > 1 || !term.sure; });
       for (auto& [sum, term] : chosen_) term.sure &= !competes || term.product != terms[0].product;
     }
   }
@@ -98,6 +152,21 @@ class Contraction {
     const Operand result = listing_->new_register(bits);
     listing_->blocks[block_].code.push_back({std::move(name), {result}, std::move(from)});
     return result;
+  }
+
+  // A later block may find their registers changed.
+  void keep_factors(size_t product) {
+    const int bits = code_[product].type().width();
+    for (const Operand factor : code_[product].from)
+      factors_[product].push_back(emit(fmt::format("mov.b{}", bits), {factor}, bits));
+  }
+
+  Operand either(Operand a, Operand b, int bits, std::string doubt) {
+    return emit(fmt::format("either.b{}", bits), {a, b, listing_->new_doubt(std::move(doubt))}, bits);
+  }
+
+  void finish(const Instruction& own, Operand result) {
+    listing_->blocks[block_].code.push_back({fmt::format("mov.b{}", own.type().width()), own.to, {result}});
   }
 
   void fuse(const Instruction& sum, Chosen::const_iterator first, Chosen::const_iterator end) {
@@ -111,65 +180,64 @@ class Contraction {
     Operand result = emit(sum.name, sum.from, bits);
     for (const Term& term : terms) {
       const bool subtracts = sum.operation() == "sub";
-      const std::vector<Operand>& factors = code_[term.product].from;
-      const Operand fused =
-          emit("fma.rn" + sum.name.substr(3),
-               {negated(factors[0], term.negated != (subtracts && term.operand == 1)), factors[1],
-                negated(sum.from[1 - term.operand], subtracts && term.operand == 0)},
-               bits);
+      const Instruction& product = code_[term.product];
+      const Operand fused = emit(
+          "fma.rn" + sum.name.substr(3),
+          {negated(factors_.at(term.product)[0], term.negated != (subtracts && term.operand == 1)),
+           factors_.at(term.product)[1], negated(sum.from[1 - term.operand], subtracts && term.operand == 0)},
+          bits);
       result = term.sure ? fused
-                         : emit(fmt::format("either.b{}", bits),
-                                {result, fused,
-                                 listing_->new_doubt(fmt::format("whether it fuses a {} with an {}",
-                                                                 code_[term.product].name, sum.name))},
-                                bits);
+                         : either(result, fused, bits,
+                                  fmt::format("whether it fuses {} with {}", product.name, sum.name));
     }
-    listing_->blocks[block_].code.push_back({fmt::format("mov.b{}", bits), sum.to, {result}});
+    finish(sum, result);
   }
 
   // An f32 product can be scaled by up to 8 either way before it is rounded, which shows only at the ends of
-  // the range.
+  // the range. It is exact in f64.
   bool scale(size_t index) {
     const Instruction& own = code_[index];
     if (!is_one_of(own.name, "mul.f32", "mul.ftz.f32", "mul.rn.f32", "mul.rn.ftz.f32")) return false;
-    if (std::ranges::any_of(chosen_, [&](const auto& entry) { return entry.second.product == index; }))
-      return false;
     const size_t k = own.from.at(0).is_constant() ? 0 : 1;
     const Operand product = own.from.at(1 - k);
     const double factor = own.from.at(k).is_constant() ? decode(f32, own.from[k].value) : 0;
-    if (!is_one_of(factor, 0.125, 0.25, 0.5, 2, 4, 8) || !flow_->is_single(product) ||
-        flow_->sources[product.reg].block != block_ || flow_->readers[product.reg].size() > 1)
+    if (!is_one_of(factor, 0.125, 0.25, 0.5, 2, 4, 8) || !flow_.is_single(product) ||
+        flow_.readers[product.reg].size() > 1)
       return false;
-    const Instruction& inner = code_[flow_->sources[product.reg].index];
+    const size_t source = place_of(flow_.sources[product.reg]);
     const bool flushes = own.has("ftz");
-    if (inner.name != (flushes ? "mul.ftz.f32" : "mul.f32")) return false;
-    const auto wide = [&](Operand x) {
-      return emit("cvt.f64.f32", {flushes ? emit("cvt.ftz.f32.f32", {x}, 32) : x}, 64);
-    };
-    const Operand exact = emit(
-        "mul.rn.f64",
-        {emit("mul.rn.f64", {wide(inner.from.at(0)), wide(inner.from.at(1))}, 64), constant(bits_of(factor))},
-        64);
-    const Operand rounded = emit(flushes ? "cvt.rn.ftz.f32.f64" : "cvt.rn.f32.f64", {exact}, 32);
-    listing_->blocks[block_].code.push_back({"mul.rn.f32", own.to, {rounded, constant(encode(f32, 1))}});
+    if (source > index || code_[source].name != (flushes ? "mul.ftz.f32" : "mul.f32") ||
+        scaled_.contains(source))
+      return false;
+    scaled_.insert(index);
+    const std::vector<Operand>& factors = factors_.at(source);
+    const auto read = [&](Operand x) { return emit(flushes ? "cvt.ftz.f32.f32" : "mov.b32", {x}, 32); };
+    const Operand a = emit("cvt.f64.f32", {read(factors.at(0))}, 64);
+    const Operand b = emit("cvt.f64.f32", {read(factors.at(1))}, 64);
+    const Operand exact = emit("mul.rn.f64", {emit("mul.rn.f64", {a, b}, 64), constant(bits_of(factor))}, 64);
+    // The last product gives a NaN its usual bits.
+    const Operand rounded = emit(
+        "mul.rn.f32",
+        {emit(flushes ? "cvt.rn.ftz.f32.f64" : "cvt.rn.f32.f64", {exact}, 32), constant(encode(f32, 1))}, 32);
+    finish(own, varies(product) ? rounded
+                                : either(emit(own.name, own.from, 32), rounded, 32,
+                                         "whether it scales a product before rounding it"));
     return true;
   }
 
   Listing* listing_;
-  const Flow* flow_;
+  Flow flow_;
   const std::vector<bool>* varying_;
-  int block_;
   std::vector<Instruction> code_;
+  std::vector<size_t> starts_;  // Of each block, and then the end.
+  size_t block_ = 0;            // That is being written.
+  std::map<size_t, std::vector<Operand>> factors_;
   Chosen chosen_;  // By their sums.
+  std::set<size_t> scaled_;
 };
 
 }  // namespace
 
-void contract(Listing& listing) {
-  const Flow flow(listing);
-  const std::vector<bool> varying = varying_registers(listing);
-  for (int block = 0; block < std::ssize(listing.blocks); ++block)
-    Contraction(listing, flow, varying, block).run();
-}
+void contract(Listing& listing, const std::vector<bool>& varying) { Contraction(listing, varying).run(); }
 
 }  // namespace ulplab::emulator

@@ -59,6 +59,8 @@ Slot to_integer(Assembler& to, Slot whole, Type type, bool from_f64) {
 }
 
 Slot from_integer(Assembler& to, const Instruction& instruction, Slot x, Type type, Format format) {
+  if (type.kind == 's' && type.bits == 64 && format == f64)
+    return to.apply([](i64 a) { return static_cast<double>(a); }, {x}, mode_of(instruction).host);
   if (type.kind == 's' && type.bits == 32)
     return narrowed(to, instruction, to.apply([](int a) { return static_cast<double>(a); }, {x}), format,
                     false);

@@ -63,7 +63,7 @@ inline constexpr auto expansions = std::to_array<Expansion>({
     // From the seed r, with e = 1 - x r^2, one step gives r (1 + e / 2 + 3 e^2 / 8). The seed is right as it
     // is where it is 0 or infinite.
     {"rsqrt.approx.f64", R"(
-      .reg .f64 x, r, e, t; .reg .pred small, exact;
+      .reg .f64 x, r, e, t; .reg .pred small, exact; parted;
       abs.f64 t, a; setp.lt.f64 small, t, 0d0010000000000000;
       mul.rn.f64 x, a, 0d4350000000000000; selp.f64 x, x, a, small;
       rsqrt.approx.ftz.f64 r, x;

@@ -180,6 +180,7 @@ bool add_floating(Assembler& to, const Instruction& instruction) {
   std::vector<Slot> results;
   for (int k = 0; k < type.count; ++k) {
     std::vector<Slot> x;
+    x.reserve(instruction.from.size());
     for (const Operand operand : instruction.from)
       x.push_back(
           flushed(to, instruction, to.element(to.read(operand, type.width()), k, type.bits), type.format));

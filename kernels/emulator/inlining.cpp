@@ -1,6 +1,7 @@
 // From a kernel's tokens to its listing.
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "kernels/emulator/expansions.hpp"
 #include "kernels/emulator/module.hpp"
@@ -97,8 +98,8 @@ class Inliner {
   }
 
   Operand named(std::string_view name) {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->find(name); found != scope->end()) return found->second;
+    for (const Scope& scope : std::views::reverse(scopes_)) {
+      if (const auto found = scope.find(name); found != scope.end()) return found->second;
     }
     if (const auto found = globals_.find(name); found != globals_.end()) return found->second;
     if (const auto found = module_->variables.find(name); found != module_->variables.end()) {
@@ -141,7 +142,8 @@ class Inliner {
     const std::string_view operation = instruction.operation();
     if (is_one_of(operation, "bra", "ret", "exit")) {
       const int target = operation == "bra" ? static_cast<int>(named(text.next()).value) : after;
-      return branch(guard, operation == "exit" ? Block::end : target, new_block());
+      branch(guard, operation == "exit" ? Block::end : target, new_block());
+      return;
     }
     const int skipped = new_block();
     branch(guard.is_constant() ? constant(0) : negated(guard), skipped, new_block());
@@ -161,7 +163,10 @@ class Inliner {
     if (is_one_of(instruction.operation(), "addc", "subc", "madc")) instruction.from.push_back(carry_);
     if (instruction.has("cc")) instruction.to.push_back(carry_);
     const auto* const expansion = std::ranges::find(expansions, instruction.name, &Expansion::name);
-    if (expansion == expansions.end()) return emit(std::move(instruction));
+    if (expansion == expansions.end()) {
+      emit(std::move(instruction));
+      return;
+    }
     const std::vector<std::string_view> tokens = tokens_of(expansion->text);
     Scope operands;
     for (const Operand result : instruction.to) operands.emplace("d", result);
@@ -187,7 +192,9 @@ class Inliner {
         actual.accept(",");
       }
     }
+    emit({"parted"});
     run(callee->second.body, std::move(outer), after);
+    listing_.blocks[after].code.push_back({"parted"});
   }
 
   const Module* module_;

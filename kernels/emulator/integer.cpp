@@ -1,4 +1,6 @@
 // Integers and predicates. The common instructions work in their own width, and the rest in 64 or 128 bits.
+#include <algorithm>
+
 #include "kernels/emulator/assembler.hpp"
 
 namespace ulplab::emulator {
@@ -69,20 +71,20 @@ u64 by_table(Type /*type*/, u64 a, u64 b, u64 c, u64 table) {
 }
 
 // A division by zero gives all ones.
-const std::map<std::string_view, Rare> rare{
-    {"div", [](Type t, u64 a, u64 b, u64,
-               u64) { return b == 0 ? ~0ULL : static_cast<u64>(value_of(t, a) / value_of(t, b)); }},
-    {"rem", [](Type t, u64 a, u64 b, u64,
-               u64) { return b == 0 ? ~0ULL : static_cast<u64>(value_of(t, a) % value_of(t, b)); }},
-    {"clz", [](Type t, u64 a, u64, u64, u64) { return static_cast<u64>(std::countl_zero(a) - 64 + t.bits); }},
-    {"popc", [](Type, u64 a, u64, u64, u64) { return static_cast<u64>(std::popcount(a)); }},
-    {"bfi",
-     [](Type t, u64 a, u64 b, u64 first, u64 length) {
-       return (b & ~field_mask(t, first, length)) | ((a << (first % 64)) & field_mask(t, first, length));
-     }},
-    {"bfe", extracted},
-    {"prmt", permuted},
-    {"lop3", by_table}};
+constexpr auto rare = std::to_array<std::pair<std::string_view, Rare>>(
+    {{"div", [](Type t, u64 a, u64 b, u64,
+                u64) { return b == 0 ? ~0ULL : static_cast<u64>(value_of(t, a) / value_of(t, b)); }},
+     {"rem", [](Type t, u64 a, u64 b, u64,
+                u64) { return b == 0 ? ~0ULL : static_cast<u64>(value_of(t, a) % value_of(t, b)); }},
+     {"clz", [](Type t, u64 a, u64, u64, u64) { return static_cast<u64>(t.bits) - std::bit_width(a); }},
+     {"popc", [](Type, u64 a, u64, u64, u64) { return static_cast<u64>(std::popcount(a)); }},
+     {"bfi",
+      [](Type t, u64 a, u64 b, u64 first, u64 length) {
+        return (b & ~field_mask(t, first, length)) | ((a << (first % 64)) & field_mask(t, first, length));
+      }},
+     {"bfe", extracted},
+     {"prmt", permuted},
+     {"lop3", by_table}});
 
 class Integers {
  public:
@@ -99,7 +101,8 @@ class Integers {
     if (operation == "shf") return funnel();
     instruction_->allow("");
     const size_t count = instruction_->from.size();
-    if (const auto found = rare.find(operation); found != rare.end()) {
+    if (const auto* const found = std::ranges::find(rare, operation, &decltype(rare)::value_type::first);
+        found != rare.end()) {
       // A field's place and length are of 32 bits.
       const size_t numbers = operation.starts_with("bf") ? count - 2 : count;
       std::vector<Slot> x(4, to_->constant(0, 64));

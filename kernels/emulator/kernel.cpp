@@ -5,6 +5,7 @@
 #include "kernels/emulator/ptxas.hpp"
 #include "kernels/emulator/simplify.hpp"
 #include "lab/number_text.hpp"
+#include "lab/vectors.hpp"
 
 namespace ulplab::emulator {
 
@@ -36,7 +37,7 @@ Kernel::Kernel(gpu::Source source, std::string_view name, Launch launch) : launc
                    std::min<size_t>(bytes - byte, 8));
     }
   }
-  simplify(listing, [&](const Instruction& own) -> std::optional<Instruction> {
+  const Folding folding = [&](const Instruction& own) -> std::optional<Instruction> {
     const size_t words =
         own.operation().starts_with("ld") ? ((own.to.size() * own.type().width()) + 31) / 32 : 0;
     for (size_t k = 0; k < words; ++k) {
@@ -44,7 +45,9 @@ Kernel::Kernel(gpu::Source source, std::string_view name, Launch launch) : launc
       if (word >= memory.own.size() || memory.own[word]) return std::nullopt;
     }
     return own;
-  });
+  };
+  simplify(listing, folding);
+  drop_single_turn(listing, folding);
   program_ = program_of(listing);
 }
 
@@ -59,27 +62,36 @@ void Kernel::try_choices(Cases& cases, std::vector<int> choices, size_t changed)
     return &own[program_.own_rows[(address_ / 4) + (2 * place)] * batch_size];
   };
   const size_t arity = launch_.inputs.size();
+  const size_t count = cases.count;
   for (size_t k = 0; k < arity; ++k) {
-    u32* const row = row_of(launch_.inputs[k]);
-    for (size_t i = 0; i < cases.count; ++i) {
-      row[i] = static_cast<u32>(cases.inputs[(i * arity) + k]);
-      row[batch_size + i] = cases.inputs[(i * arity) + k] >> 32;
-    }
+    vectorized([=, row = row_of(launch_.inputs[k]), words = &cases.inputs[k]] {
+      for (size_t i = 0; i < count; ++i) {
+        row[i] = static_cast<u32>(words[i * arity]);
+        row[batch_size + i] = words[i * arity] >> 32;
+      }
+    });
   }
   std::vector<bool> met(choices.size());
   program_.run(cases.count, own.data(), choices, met);
   const std::optional<Format> format = launch_.format;
   for (size_t k = 0, width = launch_.outputs.size(); k < width; ++k) {
     const u32* const row = row_of(launch_.outputs[k]);
-    for (size_t i = 0; i < cases.count; ++i) {
-      const u64 word = row[i] | (u64{row[batch_size + i]} << 32);
-      u64& first = cases.outputs[(i * width) + k];
-      if (cases.runs == 1) first = word;
+    const auto word_of = [=](size_t i) { return row[i] | (u64{row[batch_size + i]} << 32); };
+    u64* const results = &cases.outputs[k];
+    if (cases.runs == 1) {
+      vectorized([=] {
+        for (size_t i = 0; i < count; ++i) results[i * width] = word_of(i);
+      });
+      continue;
+    }
+    for (size_t i = 0; i < count; ++i) {
+      const u64 word = word_of(i);
+      const u64 first = results[i * width];
       if (word == first || (format && is_nan(decode(*format, word)) && is_nan(decode(*format, first))))
         continue;
       std::vector<std::string> values;
       for (const u64 x : cases.inputs.subspan(i * arity, format ? arity : 0))
-        values.push_back(hex_text(decode(*format, x)));
+        values.push_back(hex_text(decode(format.value(), x)));
       throw NoBits("its bits are open{}{}: PTX leaves to ptxas {}", values.empty() ? "" : " at ",
                    fmt::format("{}", fmt::join(values, ",")), program_.doubts[changed]);
     }

@@ -46,7 +46,8 @@ struct Operand {
 inline Operand constant(u64 value) { return {-1, value}; }
 
 // A vector's elements are listed one by one, an address is a base and an offset, and the carry flag comes
-// last. Beside PTX's own there is `either.T d, a, b, doubt`: ptxas may have made d equal to a or to b.
+// last. Beside PTX's own there is `either.T d, a, b, doubt`: ptxas may have made d equal to a or to b. And
+// `parted` marks a branch that the blocks do not show.
 struct Instruction {
   std::string name;  // Such as "mul.ftz.f32".
   std::vector<Operand> to;

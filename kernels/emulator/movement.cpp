@@ -118,6 +118,7 @@ void add_move(Assembler& to, const Instruction& instruction) {
 
 bool add_movement(Assembler& to, const Instruction& instruction) {
   const std::string_view operation = instruction.operation();
+  if (operation == "parted") return true;
   if (!is_one_of(operation, "mov", "cvta", "selp", "either", "ld", "ldu", "st")) return false;
   const Type type = instruction.type();
   const auto read = [&](size_t k) { return to.read(instruction.from.at(k), type.width()); };

@@ -16,83 +16,103 @@ Instruction as_folded(Instruction own) {
   return own;
 }
 
+// It leaves these to the GPU even if their operands are constants.
+bool is_never_folded(const Instruction& own) {
+  const std::vector<Type> types = own.types();
+  if (types.empty() || types.back().kind != 'f' || is_folded_unit(own) || own.operation() == "cvt")
+    return false;
+  return types.back().bits == 16 || own.has("approx") || own.has("rz") || own.has("rm") || own.has("rp") ||
+         is_one_of(own.operation(), "fma", "mad", "div", "sqrt", "rcp", "copysign");
+}
+
 std::optional<Instruction> folding(const Instruction& own) {
   if (is_folded_unit(own)) return as_folded(own);
-  const std::vector<Type> types = own.types();
-  const bool is_narrow =
-      !types.empty() && types.back().kind == 'f' && types.back().bits == 16 && own.operation() != "cvt";
-  if (is_narrow || own.has("approx") || own.operation().starts_with("ld")) return std::nullopt;
+  if (is_never_folded(own) || own.operation().starts_with("ld")) return std::nullopt;
   return own;
 }
 
-// A reciprocal undoes a reciprocal, and turns ex2(x) into ex2(-x). A product with 1 or -1 is no product.
+// What a product with 1 or -1, or the greater of a value and itself, comes to.
+void drop_idle_step(Instruction& own) {
+  if (!is_one_of(own.operation(), "mul", "min", "max") || own.from.size() != 2 || own.type().kind != 'f' ||
+      own.type().bits == 16 || own.has("sat"))
+    return;
+  const Format format = own.type().format;
+  const std::string type = (own.has("ftz") ? ".ftz" : "") + own.name.substr(own.name.rfind('.'));
+  const std::string same = own.has("ftz") ? "cvt.ftz.f32.f32" : "mov" + type;
+  if (own.operation() != "mul") {
+    if (own.from[0] == own.from[1]) own = {same, own.to, {own.from[0]}};
+    return;
+  }
+  for (size_t k = 0; k < 2 && own.name == "mul" + type; ++k) {
+    if (const Operand factor = own.from[k];
+        factor.is_constant() && magnitude(decode(format, factor.value)) == 1)
+      own = {decode(format, factor.value) == 1 ? same : "neg" + type, own.to, {own.from[1 - k]}};
+  }
+}
+
+// A reciprocal undoes a reciprocal, and turns an ex2(x) that nothing else reads into ex2(-x).
 void apply_identities(Listing& listing) {
   const Flow flow(listing);
   const std::vector<Block> before = listing.blocks;
   for (Block& block : listing.blocks) {
     for (Instruction& own : std::exchange(block.code, {})) {
       if (own.name == "rcp.approx.ftz.f32" && flow.is_single(own.from.at(0))) {
-        const Site site = flow.sources[own.from[0].reg];
-        const Instruction& inner = before[site.block].code[site.index];
+        const int reg = own.from[0].reg;
+        const Instruction& inner = before[flow.sources[reg].block].code[flow.sources[reg].index];
         if (inner.name == own.name) own = {"mov.f32", own.to, inner.from};
-        if (inner.name == "ex2.approx.ftz.f32") {
+        if (inner.name == "ex2.approx.ftz.f32" && flow.readers[reg].size() == 1) {
           block.code.push_back({"neg.f32", {listing.new_register(32)}, inner.from});
           own = {inner.name, own.to, block.code.back().to};
         }
       }
-      for (size_t k = 0; k < 2 && is_one_of(own.name, "mul.f32", "mul.f64"); ++k) {
-        const Format format = own.type().format;
-        if (const Operand factor = own.from.at(k);
-            factor.is_constant() && magnitude(decode(format, factor.value)) == 1)
-          own = {(decode(format, factor.value) == 1 ? "mov" : "neg") + own.name.substr(3),
-                 own.to,
-                 {own.from.at(1 - k)}};
-      }
+      drop_idle_step(own);
       block.code.push_back(std::move(own));
     }
   }
 }
 
+bool reads_arguments(const Instruction& own) {
+  return own.operation() == "ld" && (own.has("param") || own.has("local") || own.has("shared"));
+}
+
+// For each register, whether it may depend on the result of such an instruction.
+std::vector<bool> reached_from(const Listing& listing, bool (*is_origin)(const Instruction&)) {
+  std::vector<bool> reached(listing.widths.size());
+  const auto is_reached = [&](Operand operand) { return !operand.is_constant() && reached[operand.reg]; };
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (const Block& block : listing.blocks) {
+      for (const Instruction& own : block.code) {
+        for (const Operand result : own.to) {
+          if (!is_reached(result) && (std::ranges::any_of(own.from, is_reached) || is_origin(own)))
+            reached[result.reg] = grew = true;
+        }
+      }
+    }
+  }
+  return reached;
+}
+
 // ptxas may know an operand that the folding here leaves, such as one that a loop computes.
 void doubt_units(Listing& listing) {
-  const std::vector<bool> varying = varying_registers(listing);
+  const std::vector<bool> unknown = reached_from(
+      listing, [](const Instruction& own) { return reads_arguments(own) || is_never_folded(own); });
   for (Block& block : listing.blocks) {
     for (Instruction& own : std::exchange(block.code, {})) {
-      if (!is_folded_unit(own) || (!own.from.at(0).is_constant() && varying[own.from[0].reg])) {
+      if (!is_folded_unit(own) || (!own.from.at(0).is_constant() && unknown[own.from[0].reg])) {
         block.code.push_back(std::move(own));
         continue;
       }
       const std::array values{listing.new_register(32), listing.new_register(32)};
+      const Operand doubt =
+          listing.new_doubt(fmt::format("whether it computes {} of a constant itself", own.operation()));
       block.code.push_back({own.name, {values[0]}, own.from});
       block.code.push_back(as_folded({own.name, {values[1]}, own.from}));
-      block.code.push_back(
-          {"either.b32",
-           own.to,
-           {values[0], values[1],
-            listing.new_doubt(fmt::format("whether it computes {} of a constant itself", own.operation()))}});
+      block.code.push_back({"either.b32", own.to, {values[0], values[1], doubt}});
     }
   }
 }
 
 }  // namespace
-
-std::vector<bool> varying_registers(const Listing& listing) {
-  std::vector<bool> varying(listing.widths.size());
-  const auto varies = [&](Operand operand) { return !operand.is_constant() && varying[operand.reg]; };
-  for (bool grew = true; std::exchange(grew, false);) {
-    for (const Block& block : listing.blocks) {
-      for (const Instruction& own : block.code) {
-        const bool loads =
-            own.operation() == "ld" && (own.has("param") || own.has("local") || own.has("shared"));
-        for (const Operand result : own.to) {
-          if (!varies(result) && (loads || std::ranges::any_of(own.from, varies)))
-            varying[result.reg] = grew = true;
-        }
-      }
-    }
-  }
-  return varying;
-}
 
 void follow_ptxas(Listing& listing, const std::vector<std::string>& flags) {
   for (const std::string& flag : flags) {
@@ -105,8 +125,7 @@ void follow_ptxas(Listing& listing, const std::vector<std::string>& flags) {
   apply_identities(listing);
   simplify(listing, folding);
   doubt_units(listing);
-  if (math::fuses(flags)) contract(listing);
-  simplify(listing, folding);
+  if (math::fuses(flags)) contract(listing, reached_from(listing, reads_arguments));
 }
 
 }  // namespace ulplab::emulator

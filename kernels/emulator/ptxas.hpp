@@ -6,13 +6,11 @@
 
 namespace ulplab::emulator {
 
-// The flags are NVRTC's. The listing is left simplified.
+// The flags are NVRTC's.
 void follow_ptxas(Listing& listing, const std::vector<std::string>& flags);
 
-// Its part that fuses products with sums, and with powers of two.
-void contract(Listing& listing);
-
-// For each register, whether it may depend on the kernel's arguments. ptxas may fold or hoist what does not.
-std::vector<bool> varying_registers(const Listing& listing);
+// Its part that fuses products with sums, and with powers of two. The listing is simplified, and `varying`
+// says of each register whether it may depend on the kernel's arguments.
+void contract(Listing& listing, const std::vector<bool>& varying);
 
 }  // namespace ulplab::emulator

@@ -41,7 +41,8 @@ ULPLAB_HD double rcp(double x, const int* square) {
 ULPLAB_HD int root_place(double x) { return ((exponent_field(x) & 1) << 23) | fraction_of(x); }
 
 ULPLAB_HD double rsqrt(double x, const int* square) {
-  const double root = root_place(x) == 0 ? 1 : quadratic(rsqrt_table, square, root_place(x));
+  const double sum = quadratic(rsqrt_table, square, root_place(x));
+  const double root = root_place(x) == 0 ? 1 : sum;
   const double size = x < infinity() ? root * scale(-(exponent_field(x) >> 1)) : 0;
   const double of_number = x < 0 ? quiet_nan() : size;
   return x == 0 ? std::copysign(infinity(), x) : of_number;
@@ -82,14 +83,14 @@ ULPLAB_HD double wave(double x, const int* square) {
 }
 
 // Each binade from 2^-8 to 8 has its own rows, and reads 17 bits of the fraction below those that choose one.
-inline double tanh(double x, const int* square) {
-  constexpr std::array<int, 12> first_rows{0, 1, 2, 3, 5, 7, 11, 15, 19, 27, 43, 51};
-  if (!(magnitude(x) >= 0x1p-8)) return x;
-  if (magnitude(x) >= 8) return std::copysign(1, x);
-  const int binade = exponent_field(x) + 8;
-  const int rows = first_rows[binade + 1] - first_rows[binade];
-  return std::copysign(
-      quadratic(tanh_table, square, (first_rows[binade] << 17) + (fraction_of(x) * rows / 64)), x);
+inline constexpr std::array<int, 12> tanh_rows{0, 1, 2, 3, 5, 7, 11, 15, 19, 27, 43, 51};
+
+ULPLAB_HD double tanh(double x, const int* square) {
+  const int binade = smaller(larger(exponent_field(x) + 8, 0), 10);
+  const int rows = tanh_rows[binade + 1] - tanh_rows[binade];
+  const double sum =
+      quadratic(tanh_table, square, (tanh_rows[binade] << 17) + ((fraction_of(x) * rows) >> 6));
+  return magnitude(x) >= 0x1p-8 ? std::copysign(magnitude(x) < 8 ? sum : 1, x) : x;
 }
 
 }  // namespace ulplab::emulator::sfu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "kernels/emulator/program.hpp"
@@ -140,7 +141,8 @@ bool propagate(Listing& listing, const Folding& folding) {
   for (int number = 0; Block& block : listing.blocks) {
     for (Instruction& own : block.code) {
       std::ranges::for_each(own.from, replace);
-      if (own.operation() == "selp" && own.from.size() == 3 && own.from[2].is_constant())
+      if (own.operation() == "selp" && own.from.size() == 3 &&
+          (own.from[2].is_constant() || own.from[0] == own.from[1]))
         own = move(listing, own.to.at(0), own.from[own.from[2].value != 0 ? 0 : 1]);
       if (!own.is_pure() || !std::ranges::all_of(own.to, std::bind_front(&Flow::is_single, &flow))) continue;
       if (is_copy(own)) {
@@ -171,10 +173,10 @@ void drop_dead_code(Listing& listing) {
     const auto keep = [&](Operand operand) {
       if (!operand.is_constant() && !live[operand.reg]) live[operand.reg] = grew = true;
     };
-    for (auto block = listing.blocks.rbegin(); block != listing.blocks.rend(); ++block) {
-      keep(block->condition);
-      for (auto own = block->code.rbegin(); own != block->code.rend(); ++own) {
-        if (!is_dead(*own)) std::ranges::for_each(own->from, keep);
+    for (const Block& block : std::views::reverse(listing.blocks)) {
+      keep(block.condition);
+      for (const Instruction& own : std::views::reverse(block.code)) {
+        if (!is_dead(own)) std::ranges::for_each(own.from, keep);
       }
     }
   }
@@ -216,6 +218,33 @@ void simplify(Listing& listing, const Folding& folding) {
     drop_dead_code(listing);
     changed |= size_of(listing) < before;
   }
+}
+
+// The way back leads to a mark instead, so nothing reads what that block would pass on.
+void drop_single_turn(Listing& listing, const Folding& folding) {
+  const Flow flow(listing);
+  const auto ends = [&](int next) {
+    while (next != Block::end && listing.blocks[next].code.empty() &&
+           listing.blocks[next].condition.is_constant() &&
+           (listing.blocks[next].taken > next || listing.blocks[next].taken == Block::end))
+      next = listing.blocks[next].taken;
+    return next == Block::end;
+  };
+  Listing straight = listing;
+  straight.blocks.push_back({{{"again"}}});
+  for (int number = 0; number < std::ssize(listing.blocks); ++number) {
+    Block& block = straight.blocks[number];
+    int& back = ends(block.taken) ? block.otherwise : block.taken;
+    if (back == Block::end || back > number || !(ends(block.taken) || ends(block.otherwise))) continue;
+    back = static_cast<int>(listing.blocks.size());
+    std::erase_if(block.code,
+                  [&](const Instruction& own) { return is_copy(own) && !flow.is_single(own.to[0]); });
+  }
+  simplify(straight, folding);
+  const auto turns_again = [](const Block& block) {
+    return std::ranges::count(block.code, "again", &Instruction::name) > 0;
+  };
+  if (std::ranges::none_of(straight.blocks, turns_again)) listing = std::move(straight);
 }
 
 }  // namespace ulplab::emulator

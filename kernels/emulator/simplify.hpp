@@ -14,6 +14,9 @@ using Folding = std::function<std::optional<Instruction>(const Instruction&)>;
 // code. A register is then written once, or else only by moves at the ends of blocks.
 void simplify(Listing& listing, const Folding& folding);
 
+// Drops a loop that ends a simplified listing, if folding shows that its first turn is its last.
+void drop_single_turn(Listing& listing, const Folding& folding);
+
 struct Site {
   int block = -1;
   size_t index = 0;  // A block's condition comes after its code.

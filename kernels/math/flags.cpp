@@ -40,8 +40,11 @@ bool fuses(const std::vector<std::string>& flags) { return effects_of(flags).fus
 bool is_cuda_flag(const std::string& flag) {
   const std::string_view name =
       std::string_view(flag).substr(std::min(flag.size(), flag.find_first_not_of('-')));
-  return std::ranges::any_of(std::array{"use_fast_math", "ftz", "prec-div", "prec-sqrt", "fmad"},
-                             [&](const char* known) { return name.starts_with(known); });
+  const auto is_setting = [&](const std::string& known) {
+    return name == known + "=true" || name == known + "=false";
+  };
+  return name == "use_fast_math" ||
+         std::ranges::any_of(std::array{"ftz", "prec-div", "prec-sqrt", "fmad"}, is_setting);
 }
 
 Function under_flags(Function function, const std::vector<std::string>& flags) {

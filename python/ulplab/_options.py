@@ -6,7 +6,9 @@ from typing import Any, SupportsFloat, TypeAlias, TypedDict
 
 Array: TypeAlias = Any  # Of NumPy, PyTorch, CuPy or JAX; a list; or a number.
 Dtype: TypeAlias = Any  # Of one of those libraries, or a format's name, such as "bf16".
-Device: TypeAlias = Any  # "auto", "cpu", "cuda", "cuda:1", "gpu:1", or a library's own object.
+Device: TypeAlias = (
+    Any  # "auto", "cpu", "cuda", "cuda:1", "gpu:1", "emulate:h100", or a library's own object.
+)
 Path: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
 Count: TypeAlias = int | float | str  # Such as 1000, 1e6 or "2^20".

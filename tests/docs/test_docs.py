@@ -164,7 +164,7 @@ def test_the_kept_records_of_published_data_verify(build, folder, records):
 
 
 @pytest.mark.slow
-def test_one_command_gives_the_report_with_the_recorded_results_marked(whole_run):
-    assert len(whole_run.splitlines()) <= 32 + ("A GPU is present" in whole_run)
-    assert re.search(r"RECORDED on NVIDIA.*\n  __sinf ", whole_run)
+def test_one_command_gives_the_report_with_the_emulated_and_the_recorded_results_marked(whole_run):
+    assert len(whole_run.splitlines()) <= 32
+    assert re.search(r"emulated H100.*\n(  .*\n)*  .*__sinf", whole_run)
     assert "RECORDED on NVIDIA" in Path(whole_run.split(" is ")[-1].strip()).read_text()

@@ -536,3 +536,14 @@ def test_the_record_is_one_like_any_other(tmp_path, command):
     pytest.importorskip("matplotlib")
     assert len(report.plot().axes[0].patches) == 5
     assert "No error was found" in str(ulplab.blame(torch.neg, torch.ones(3)))
+
+
+def test_keeping_a_faulty_custom_step_is_said_to_run_its_reference():
+    class Gate(torch.nn.Module):
+        def forward(self, x):
+            return (x.float() * torch.sigmoid(1.05 * x.float())).to(x.dtype)
+
+    references = {Gate: lambda _, x: torch.nn.functional.silu(x)}
+    report = ulplab.blame(Gate(), torch.randn(32, 64).bfloat16(), references=references)
+    assert report.record["blame"]["keep"]["replaced"] == 1
+    assert "For 1 custom step it ran the reference" in str(report)

@@ -282,3 +282,48 @@ def test_a_failure_is_mapped(draw):
 def test_the_manuals_example_runs(torch, python):
     text = Path(os.environ["ULPLAB_CHECKOUT"], "docs/causes.md").read_text()
     python(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1])
+
+
+def test_a_forgotten_eps_is_no_flushing_though_f16_would_flush_it(randn):
+    x = randn(16, 256).half()
+    x[7] = 0
+    got = (x.float() * x.float().pow(2).mean(-1, keepdim=True).rsqrt()).half()
+    cause = first_cause(ulplab.judge(got, "rmsnorm", (x,)))
+    assert (cause["kind"], cause["value"]) == ("constant", 0)
+
+
+def test_a_stalled_accumulator_is_no_factor(torch, randn):
+    a, b = 1 + randn(8, 1024) / 100, 1 + randn(1024, 32) / 100
+    assert (
+        first_cause(ulplab.judge(torch.full((8, 32), 512).bfloat16(), "matmul", (a, b)))["kind"]
+        == "accumulator"
+    )
+
+
+def test_one_wrong_infinity_among_right_ones_and_a_clamp_get_no_false_cause(torch, randn):
+    a, b = (60 * randn(40, 256)).half(), (60 * randn(256, 48)).half()
+    exact = a.float() @ b.float()
+    for place in exact.half().isfinite().nonzero()[[5, 200, 500, 900]].tolist():
+        got = exact.half()
+        got[tuple(place)] = torch.inf
+        report = ulplab.judge(got, "matmul", (a, b))
+        assert (report.status, report.rows[0]["details"]["causes"]) == (1, [])
+    report = ulplab.judge(exact.clamp(-65504, 65504), "matmul", (a.float(), b.float()))
+    assert report.status == 1
+    assert "truncated" not in str(report.rows[0]["details"]["causes"])
+
+
+def test_a_row_that_was_not_written_is_told_as_that(F, randn):
+    x = randn(32, 256)
+    got = F.gelu(x)
+    got[5] = 0
+    assert (
+        first_cause(ulplab.judge(got, F.gelu, (x,)))["text"] == "as if the result were left at zero, in row 5"
+    )
+
+
+def test_the_advice_names_the_format_of_the_cause(torch, randn):
+    a, b = torch.rand(64, 256), torch.rand(256, 64)
+    details = ulplab.judge(a.bfloat16().float() @ b.bfloat16().float(), "matmul", (a, b)).rows[0]["details"]
+    assert details["causes"][0]["format"] == "bf16"
+    assert details["passes_with"].get("operands", "bf16") == "bf16"

@@ -63,6 +63,7 @@ graph::Edit each_value(Function function) {
 
 // numbers.cpp
 Changes constants_and_factors(const Outline& outline);
+Changes missing_guards(const Outline& outline);
 Changes offsets(const Outline& outline);
 Changes fixed_values(const Outline& outline);
 Changes paddings(const Outline& outline);

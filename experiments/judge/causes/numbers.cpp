@@ -179,6 +179,23 @@ Changes constants_and_factors(const Outline& outline) {
   return changes;
 }
 
+// A small constant that keeps a step from 0. No fit can find that it is gone, since what shows is a NaN.
+Changes missing_guards(const Outline& outline) {
+  Changes changes;
+  for (const int index : constants_of(outline)) {
+    const double own = outline.number(index).value();
+    const int step = outline.readers(index)[0].node;
+    if (own <= 0 || own > 0x1p-6 ||
+        (outline.at(step).kind != Kind::add && outline.at(step).kind != Kind::maximum))
+      continue;
+    Change& change = changes.emplace_back(fixed(
+        "constant", step, 0, fmt::format("the {}{} were 0", number_text(own), outline.location(step)),
+        [=](Variant& variant) { variant.edit({index}, each_value([](double /*own*/) { return 0.0; })); }));
+    change.facts["value"] = 0.0;
+  }
+  return changes;
+}
+
 Changes offsets(const Outline& outline) {
   Changes changes;
   for (const Place place : outline.places) {

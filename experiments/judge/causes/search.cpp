@@ -49,6 +49,13 @@ std::vector<i64> shifts_of(const Sample& sample, Window around) {
   return found;
 }
 
+Change left_at_zero(const Outline& outline) {
+  const int root = outline.trial().root();
+  return fixed("indexing", root, -1, "the result were left at zero", [=](Variant& variant) {
+    variant.edit({root}, each_value([](double /*own*/) { return 0.0; }));
+  });
+}
+
 class Search {
  public:
   Search(const Sample& sample, double budget, std::span<const Drift> drifts)
@@ -84,13 +91,15 @@ class Search {
     const std::array<std::function<void()>, 8> stages{
         [&] {
           add(range_faults(outline, sample_->has_wrong_specials));
-          if (sample_->has_wrong_specials) with(overflowing_runs);
+          if (sample_->has_wrong_specials) with(overflowing_runs, missing_guards);
           add(wrong_scales(*sample_));
           with(swapped_nibbles, misread_scales);
         },
         [&] {
           runner_.limits_range = sample_->has_wrong_specials;
           add(suspects);
+          // Many a change also makes zeros, and in only some of the output this is the likeliest.
+          if (!sample_->part.empty()) add({left_at_zero(outline)});
           with(siblings, constants_and_factors, rounded_constants, masks_and_heads, misplaced, paddings,
                stray_inputs, rewrites, offsets, altered_scores, underflows);
         },
@@ -274,7 +283,13 @@ class Search {
   [[nodiscard]] bool is_imitation(const Candidate& candidate) const {
     const Change& change = candidate.change;
     // A truncation saturates.
-    if (change.truncates && sample_->has_wrong_specials) return true;
+    const auto is_largest = [&](double x) {
+      return change.format && magnitude(x) == change.format->max_finite();
+    };
+    if (change.truncates && (sample_->has_wrong_specials || std::ranges::any_of(sample_->got, is_largest)))
+      return true;
+    // Among so many changes, one gives any one element, above all if that is 0 or infinite.
+    if (candidate.local && std::ranges::count(sample_->part, true) == 1) return true;
     // Any change that is large enough makes everything overflow.
     const auto in_range = std::ranges::count_if(
         sample_->got, [&](double x) { return magnitude(x) < sample_->format.max_finite(); });

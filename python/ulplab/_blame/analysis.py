@@ -88,6 +88,7 @@ class Analysis:
                 if math.isfinite(error)
                 else math.isfinite(left),
                 "steps": sorted(self._numbers[step] for step in kept),
+                "replaced": sum(step.kind == "custom" for step in kept),
                 "folded": record.folded(kept, shares),
             }
         return summary, shares if math.isfinite(error) else None
