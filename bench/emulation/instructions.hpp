@@ -40,20 +40,28 @@ inline constexpr std::array on_words{
     "(x < y) + 2 * !(x >= y) + 4 * (x != y) + 8 * isnan(x) + 16 * isinf(y) + 32 * signbit(x)",
     "ilogbf(x) + lroundf(y)"};
 
-inline constexpr std::array on_singles{"__fmaf_rd(x, y, x)",
-                                       "__fmaf_ru(x, x, -y)",
-                                       "fmaf(x, y, 0x1p-126f)",
-                                       "x * y * 0.5f",
-                                       "fminf(x, y) - fmaxf(x, -y)",
-                                       "__saturatef(x * y + x)",
-                                       "__double2float_rz((double)x * y)",
-                                       "(float)((double)x / y)",
-                                       "nextafterf(x, y)",
-                                       "ldexpf(x, (int)y)",
-                                       "jnf(3, x)",
-                                       "1 / __expf(x)",
-                                       "__fdividef(y, __fdividef(1, x))",
-                                       "norm3df(x, y, 2)"};
+inline constexpr std::array on_singles{
+    "__fmaf_rd(x, y, x)",
+    "__fmaf_ru(x, x, -y)",
+    "fmaf(x, y, 0x1p-126f)",
+    "x * y * 0.5f",
+    "fminf(x, y) - fmaxf(x, -y)",
+    "__saturatef(x * y + x)",
+    "__double2float_rz((double)x * y)",
+    "(float)((double)x / y)",
+    "nextafterf(x, y)",
+    "ldexpf(x, (int)y)",
+    "j1f(x) * y + 1",
+    "1 / __expf(x)",
+    "__fdividef(y, __fdividef(1, x))",
+    "norm3df(x, y, 2)",
+    "fabsf(x * x) * 0.5f",
+    "fabsf(-x * x) - 1",
+    "fabsf(x * x) + y",
+    "__fmul_rn(x * y, 1) - x",
+    "(y * 0.25f / 7.3f) + hypotf(x, y)",
+    "(x * y) + sqrtf(x)",
+    "[&] { float r = x; _Pragma(\"unroll 1\") for (int k = 0; k < 9; ++k) r *= y; return r - 1; }()"};
 
 inline constexpr std::array on_doubles{"__fma_rz(x, y, x)", "fmin(x, y) - fmax(x, -y)", "nextafter(x, y)",
                                        "yn(2, x)", "(double)(long long)x + (unsigned)y"};
@@ -71,6 +79,11 @@ inline constexpr std::array on_halves{"__hfma(x, y, x)",
                                       "h2exp(P).y",
                                       "h2tanh_approx(P).x",
                                       "__hlt2(P, Q).y",
+                                      "x * y * Value(1) - x",
+                                      "x * Value(-1) - x * y",
+                                      "decltype(P)(x * y, x * x).x - x",
+                                      "(decltype(P)((P * Q).x, (P * Q).y) - P).x",
+                                      "(P * Q).y - x",
                                       "Value(__hbge2(P, Q) + 2 * __hneu(x, y))"};
 
 }  // namespace ulplab::bits

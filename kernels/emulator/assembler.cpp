@@ -36,8 +36,9 @@ u64 low_bits(int bits) { return ~0ULL >> (64 - bits); }
 
 Assembler::Assembler(const Listing& listing) : listing_(&listing) {
   program_.words = listing.memory.words;
-  for (const bool own : listing.memory.own)
-    program_.own_rows.push_back(own ? static_cast<int>(program_.own_count++) : -1);
+  program_.uses = listing.memory.uses;
+  for (const Memory::Use use : program_.uses)
+    program_.own_rows.push_back(use == Memory::Use::own ? static_cast<int>(program_.own_count++) : -1);
   program_.doubts = listing.doubts;
   for (const Block& block : listing.blocks) {
     std::set<int> written;
@@ -56,19 +57,31 @@ Assembler::Assembler(const Listing& listing) : listing_(&listing) {
   for (const Block& block : listing.blocks) assemble(block);
 }
 
+void Assembler::add_steps(const Instruction& instruction) try {
+  const auto adds = [&](auto* kind) { return kind(*this, instruction); };
+  if (std::ranges::none_of(
+          std::array{add_movement, add_conversion, add_comparison, add_unit, add_floating, add_integer},
+          adds))
+    refuse_instruction(instruction.name);
+} catch (const std::out_of_range&) {
+  throw NoBits("{} with these operands is not modelled", instruction.name);
+}
+
 void Assembler::assemble(const Block& block) {
   program_.blocks.push_back({{}, {}, block.taken, block.otherwise});
   values_.clear();
   made_ = std::max(home_count_[0], home_count_[1]);
   for (const Instruction& instruction : block.code) {
-    const auto adds = [&](auto* kind) { return kind(*this, instruction); };
     try {
-      if (std::ranges::none_of(
-              std::array{add_movement, add_conversion, add_comparison, add_unit, add_floating, add_integer},
-              adds))
-        refuse_instruction(instruction.name);
-    } catch (const std::out_of_range&) {
-      throw NoBits("{} with these operands is not modelled", instruction.name);
+      add_steps(instruction);
+    } catch (const NoBits& reason) {
+      // It matters only if it runs, as that of an assertion does not.
+      add({[reason](const Batch& /*batch*/, void* /*to*/, const Step::Rows& /*from*/) {
+            throw NoBits(reason);
+          }},
+          false);
+      for (const Operand result : instruction.to)
+        values_[result.reg] = constant(0, listing_->widths[result.reg]);
     }
   }
   program_.blocks.back().condition = read(block.condition, 1);

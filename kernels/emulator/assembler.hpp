@@ -76,6 +76,7 @@ class Assembler {
       to[i] = std::bit_cast<WordFor<Result>>(function(lane<Arguments>(rows[K], i)...));
   }
 
+  void add_steps(const Instruction& instruction);
   void assemble(const Block& block);
   void share_rows(Program::Block& block);
 

@@ -12,12 +12,6 @@
 namespace ulplab::emulator {
 namespace {
 
-bool is_loose(const Instruction& own) {
-  const std::vector<Type> types = own.types();
-  return types.size() == 1 && types[0].kind == 'f' && own.from.size() == 2 && own.to.size() == 1 &&
-         std::ranges::none_of(std::array{"rn", "rz", "rm", "rp"}, std::bind_front(&Instruction::has, &own));
-}
-
 // Whether ptxas makes it a call, or code with a slow path.
 bool branches(const Instruction& own) {
   if (own.name == "parted") return true;
@@ -81,10 +75,23 @@ class Contraction {
     return straight;
   }
 
-  // Whether it only changes or flushes the product. It knows that a square is not negative.
-  static bool passes_on(const Instruction& own, const Instruction& product) {
-    if (is_one_of(own.name, "abs.f32", "abs.ftz.f32")) return product.from[0] == product.from[1];
-    return (own.operation() == "neg" && own.type().kind == 'f') || own.name == "cvt.ftz.f32.f32";
+  // Whether ptxas may know that the value is not negative. It then drops an abs.
+  [[nodiscard]] bool may_be_known_positive(Operand value, Format format, int depth = 6) const {
+    if (value.is_constant()) return (value.value & format.sign_mask()) == 0;
+    if (!flow_.is_single(value) || depth == 0) return false;
+    const Instruction& own = code_[place_of(flow_.sources[value.reg])];
+    const auto is_positive = [&](Operand operand) {
+      return may_be_known_positive(operand, format, depth - 1);
+    };
+    if (own.has("sat") || is_one_of(own.operation(), "abs", "ex2", "sqrt", "rsqrt") ||
+        (own.operation() == "cvt" && own.type().kind == 'u'))
+      return true;
+    if (own.operation() == "max") return std::ranges::any_of(own.from, is_positive);
+    if (is_one_of(own.operation(), "mul", "fma") && own.from[0] == own.from[1])
+      return is_positive(own.from.back()) || own.from.size() == 2;
+    const size_t count = own.operation() == "selp" ? 2 : own.from.size();
+    return is_one_of(own.operation(), "mul", "add", "fma", "min", "selp", "rcp", "cvt", "mov") &&
+           std::ranges::all_of(std::span(own.from).first(count), is_positive);
   }
 
   // Gives whether every reader is a sum that could take it.
@@ -101,12 +108,17 @@ class Contraction {
         continue;
       }
       const Instruction& own = code_[place];
-      if (passes_on(own, mul) && (mul.has("ftz") || !own.has("ftz"))) {
-        const bool sign = own.operation() != "abs" && negated != (own.operation() == "neg");
+      const bool takes_size =
+          is_one_of(own.name, "abs.f32", "abs.ftz.f32") && may_be_known_positive(value, f32);
+      const bool passes_on =
+          takes_size || (own.operation() == "neg" && own.type().kind == 'f') || own.name == "cvt.ftz.f32.f32";
+      if (passes_on && (mul.has("ftz") || !own.has("ftz"))) {
+        const size_t known = terms.size();
         // If one that flushes is the product's only reader, each of its own readers has a copy of the
         // product.
-        all &= find_terms(product, own.to.at(0), sign, terms) ||
+        all &= find_terms(product, own.to.at(0), negated != (own.operation() == "neg"), terms) ||
                (own.has("ftz") && flow_.readers[value.reg].size() == 1);
+        for (Term& term : std::span(terms).subspan(known)) term.sure &= !takes_size;
         continue;
       }
       const bool fits = is_one_of(own.operation(), "add", "sub") && is_loose(own) &&
@@ -237,6 +249,12 @@ class Contraction {
 };
 
 }  // namespace
+
+bool is_loose(const Instruction& own) {
+  const std::vector<Type> types = own.types();
+  return types.size() == 1 && types[0].kind == 'f' && own.from.size() == 2 && own.to.size() == 1 &&
+         std::ranges::none_of(std::array{"rn", "rz", "rm", "rp"}, std::bind_front(&Instruction::has, &own));
+}
 
 void contract(Listing& listing, const std::vector<bool>& varying) { Contraction(listing, varying).run(); }
 

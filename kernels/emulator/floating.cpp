@@ -130,6 +130,9 @@ std::optional<Slot> result_of(Assembler& to, const Instruction& instruction, For
     return found;
   std::string_view operation = instruction.operation() == "mad" ? "fma" : instruction.operation();
   const int mode = mode_of(instruction).host;
+  // ptxas refuses these without a rounding.
+  if (!is_one_of(operation, "add", "sub", "mul") && mode == FE_TONEAREST && !instruction.has("rn"))
+    return std::nullopt;
   if (format.bits() == 16) {
     if (!is_one_of(operation, "add", "sub", "mul", "fma") || mode != FE_TONEAREST || instruction.has("ftz"))
       return std::nullopt;

@@ -72,7 +72,9 @@ class Inliner {
         branch(constant(1), label, label);
       } else if (const Cursor text = body.statement(); !text.peek().starts_with('.')) {
         if (!text.done()) guarded(text, after);
-      } else if (text.peek() != ".pragma") {
+      } else if (text.peek() == ".pragma") {
+        if (text.peek(1) == "\"nounroll\"") emit({"rolled"});
+      } else {
         for (const Declaration& own : declarations_of(text)) declare(own, scopes_.back());
       }
     }
@@ -181,7 +183,10 @@ class Inliner {
     text.accept(",");
     const std::string_view name = text.next();
     const auto callee = module_->routines.find(name);
-    if (callee == module_->routines.end()) refuse_instruction(fmt::format("a call of {}", name));
+    if (callee == module_->routines.end()) {
+      emit({fmt::format("a call of {}", name)});
+      return;
+    }
     const Cursor arguments = text.accept(",") && text.accept("(") ? text.inside() : Cursor();
     Scope outer;
     for (auto [formal, actual] :

@@ -27,8 +27,7 @@ Kernel::Kernel(gpu::Source source, std::string_view name, Launch launch) : launc
   address_ = memory.allocate(8 * launch_.buffer.size(), false);
   for (size_t k = 0; k < launch_.buffer.size(); ++k) memory.store(address_ + (8 * k), launch_.buffer[k], 8);
   for (const std::vector<size_t>& places : {launch_.inputs, launch_.outputs}) {
-    for (const size_t k : places)
-      memory.own[(address_ / 4) + (2 * k)] = memory.own[(address_ / 4) + (2 * k) + 1] = true;
+    for (const size_t k : places) std::fill_n(&memory.uses[(address_ / 4) + (2 * k)], 2, Memory::Use::own);
   }
   for (size_t next = 0; const auto [address, bytes] : listing.parameters) {
     for (size_t byte = 0; byte < bytes; byte += 8) {
@@ -42,7 +41,7 @@ Kernel::Kernel(gpu::Source source, std::string_view name, Launch launch) : launc
         own.operation().starts_with("ld") ? ((own.to.size() * own.type().width()) + 31) / 32 : 0;
     for (size_t k = 0; k < words; ++k) {
       const u64 word = ((own.from.at(0).value + own.from.at(1).value) / 4) + k;
-      if (word >= memory.own.size() || memory.own[word]) return std::nullopt;
+      if (word >= memory.uses.size() || memory.uses[word] != Memory::Use::read_only) return std::nullopt;
     }
     return own;
   };
@@ -90,7 +89,7 @@ void Kernel::try_choices(Cases& cases, std::vector<int> choices, size_t changed)
       if (word == first || (format && is_nan(decode(*format, word)) && is_nan(decode(*format, first))))
         continue;
       std::vector<std::string> values;
-      for (const u64 x : cases.inputs.subspan(i * arity, format ? arity : 0))
+      for (const u64 x : cases.inputs.subspan(i * arity, launch_.numbers))
         values.push_back(hex_text(decode(format.value(), x)));
       throw NoBits("its bits are open{}{}: PTX leaves to ptxas {}", values.empty() ? "" : " at ",
                    fmt::format("{}", fmt::join(values, ",")), program_.doubts[changed]);

@@ -21,14 +21,16 @@ struct Launch {
   std::vector<size_t> inputs;  // The words that differ between the cases.
   std::vector<size_t> outputs;
   std::optional<Format> format;  // Of both, if they are numbers. Then all NaNs count as one result.
+  size_t numbers = 0;            // How many of the inputs a message names.
 };
 
 class Kernel {
  public:
-  // It throws NoBits if something in it is not modelled.
+  // It throws NoBits if it cannot follow the PTX, or what ptxas makes of it.
   Kernel(gpu::Source source, std::string_view name, Launch launch);
 
-  // Both have the words of one case after another. It throws NoBits if ptxas could make a result differ.
+  // Both have the words of one case after another. It throws NoBits if ptxas could make a result differ, or
+  // an instruction runs that is not modelled.
   void run(std::span<const u64> inputs, std::span<u64> outputs) const;
 
  private:

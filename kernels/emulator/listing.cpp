@@ -58,10 +58,11 @@ u64 Memory::allocate(size_t bytes, bool is_own) {
   constexpr size_t most = 1 << 26;
   if (bytes > (is_own ? most_own : most) || words.size() > most / 4)
     throw NoBits("a variable of {} is more than is emulated", counted(bytes, "byte"));
-  const u64 address = (4 * words.size() / 16 * 16) + 16;
+  constexpr u64 gap = 256;
+  const u64 address = (4 * words.size() / gap * gap) + (2 * gap);
   words.resize((address + bytes + 3) / 4);
-  own.resize(address / 4);
-  own.resize(words.size(), is_own);
+  uses.resize(address / 4);
+  uses.resize(words.size(), is_own ? Use::own : Use::read_only);
   return address;
 }
 

@@ -47,7 +47,7 @@ inline Operand constant(u64 value) { return {-1, value}; }
 
 // A vector's elements are listed one by one, an address is a base and an offset, and the carry flag comes
 // last. Beside PTX's own there is `either.T d, a, b, doubt`: ptxas may have made d equal to a or to b. And
-// `parted` marks a branch that the blocks do not show.
+// `parted` marks a branch that the blocks do not show, and `rolled` a loop that may not be unrolled.
 struct Instruction {
   std::string name;  // Such as "mul.ftz.f32".
   std::vector<Operand> to;
@@ -78,8 +78,11 @@ struct Block {
 
 // All state spaces lie in one range of addresses, in words of 32 bits.
 struct Memory {
+  // Each thread has a copy of its own words, which starts at 0. None belong to the gaps between variables.
+  enum class Use : unsigned char { none, read_only, own };
+
   std::vector<u32> words;
-  std::vector<bool> own;  // Each thread has its own copy of these, which starts at 0. The rest are read-only.
+  std::vector<Use> uses;
 
   u64 allocate(size_t bytes, bool is_own);
   void store(u64 address, u64 value, size_t bytes);

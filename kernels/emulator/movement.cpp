@@ -15,7 +15,8 @@ template <class Visit>
 void by_word(const Batch& batch, const void* addresses, u64 offset, const Visit& visit) {
   const auto word_at = [&](size_t i) {
     const u64 word = (lane<u64>(addresses, i) + offset) / 4;
-    if (word < 4 || word >= batch.program->words.size()) throw NoBits("it reaches outside its own variables");
+    if (word >= batch.program->uses.size() || batch.program->uses[word] == Memory::Use::none)
+      throw NoBits("it reaches outside its own variables");
     return word;
   };
   const size_t first = std::find(batch.active, batch.active + batch.count, ~0U) - batch.active;
@@ -118,7 +119,7 @@ void add_move(Assembler& to, const Instruction& instruction) {
 
 bool add_movement(Assembler& to, const Instruction& instruction) {
   const std::string_view operation = instruction.operation();
-  if (operation == "parted") return true;
+  if (is_one_of(operation, "parted", "rolled")) return true;
   if (!is_one_of(operation, "mov", "cvta", "selp", "either", "ld", "ldu", "st")) return false;
   const Type type = instruction.type();
   const auto read = [&](size_t k) { return to.read(instruction.from.at(k), type.width()); };

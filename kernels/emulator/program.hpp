@@ -56,7 +56,8 @@ struct Program {
   std::vector<u32> narrow_constants;
   std::vector<u64> wide_constants;
   std::vector<u32> words;
-  std::vector<int> own_rows;  // For each word of memory, or -1 if it is read-only.
+  std::vector<Memory::Use> uses;
+  std::vector<int> own_rows;  // For each word of memory, or -1 if it is not a thread's own.
   size_t own_count = 0;
   std::vector<std::string> doubts;
 
@@ -64,7 +65,7 @@ struct Program {
   void run(size_t count, u32* own_words, std::span<const int> choices, std::vector<bool>& met) const;
 };
 
-// The listing must have been simplified. It throws NoBits for an instruction that is not modelled.
+// The listing must have been simplified. An instruction that is not modelled throws NoBits when it runs.
 Program program_of(const Listing& listing);
 
 }  // namespace ulplab::emulator

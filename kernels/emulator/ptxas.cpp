@@ -34,7 +34,7 @@ std::optional<Instruction> folding(const Instruction& own) {
 // What a product with 1 or -1, or the greater of a value and itself, comes to.
 void drop_idle_step(Instruction& own) {
   if (!is_one_of(own.operation(), "mul", "min", "max") || own.from.size() != 2 || own.type().kind != 'f' ||
-      own.type().bits == 16 || own.has("sat"))
+      own.type().count > 1 || own.has("sat") || (own.has("ftz") && own.type().bits == 16))
     return;
   const Format format = own.type().format;
   const std::string type = (own.has("ftz") ? ".ftz" : "") + own.name.substr(own.name.rfind('.'));
@@ -43,28 +43,32 @@ void drop_idle_step(Instruction& own) {
     if (own.from[0] == own.from[1]) own = {same, own.to, {own.from[0]}};
     return;
   }
-  for (size_t k = 0; k < 2 && own.name == "mul" + type; ++k) {
+  for (size_t k = 0; k < 2 && is_one_of(own.name, "mul" + type, "mul.rn" + type); ++k) {
     if (const Operand factor = own.from[k];
         factor.is_constant() && magnitude(decode(format, factor.value)) == 1)
       own = {decode(format, factor.value) == 1 ? same : "neg" + type, own.to, {own.from[1 - k]}};
   }
 }
 
-// A reciprocal undoes a reciprocal, and turns an ex2(x) that nothing else reads into ex2(-x).
+// A reciprocal undoes a reciprocal, and turns an ex2(x) that nothing else reads into ex2(-x). A square needs
+// no abs.
 void apply_identities(Listing& listing) {
   const Flow flow(listing);
-  const std::vector<Block> before = listing.blocks;
+  const Listing before = listing;
   for (Block& block : listing.blocks) {
     for (Instruction& own : std::exchange(block.code, {})) {
-      if (own.name == "rcp.approx.ftz.f32" && flow.is_single(own.from.at(0))) {
-        const int reg = own.from[0].reg;
-        const Instruction& inner = before[flow.sources[reg].block].code[flow.sources[reg].index];
-        if (inner.name == own.name) own = {"mov.f32", own.to, inner.from};
-        if (inner.name == "ex2.approx.ftz.f32" && flow.readers[reg].size() == 1) {
-          block.code.push_back({"neg.f32", {listing.new_register(32)}, inner.from});
-          own = {inner.name, own.to, block.code.back().to};
-        }
+      const Instruction inner = own.from.size() == 1 && flow.is_single(own.from[0])
+                                    ? flow.source_of(before, own.from[0])
+                                    : Instruction();
+      if (own.name == "rcp.approx.ftz.f32" && inner.name == own.name) own = {"mov.f32", own.to, inner.from};
+      if (own.name == "rcp.approx.ftz.f32" && inner.name == "ex2.approx.ftz.f32" &&
+          flow.readers[own.from[0].reg].size() == 1) {
+        block.code.push_back({"neg.f32", {listing.new_register(32)}, inner.from});
+        own = {inner.name, own.to, block.code.back().to};
       }
+      if (is_one_of(own.name, "abs.f32", "abs.ftz.f32") && inner.operation() == "mul" &&
+          inner.type().kind == 'f' && inner.from.at(0) == inner.from.at(1))
+        own.name = own.has("ftz") ? "cvt.ftz.f32.f32" : "mov.f32";
       drop_idle_step(own);
       block.code.push_back(std::move(own));
     }
@@ -125,7 +129,9 @@ void follow_ptxas(Listing& listing, const std::vector<std::string>& flags) {
   apply_identities(listing);
   simplify(listing, folding);
   doubt_units(listing);
-  if (math::fuses(flags)) contract(listing, reached_from(listing, reads_arguments));
+  if (!math::fuses(flags)) return;
+  refuse_unrolled_fusion(listing);
+  contract(listing, reached_from(listing, reads_arguments));
 }
 
 }  // namespace ulplab::emulator

@@ -9,8 +9,14 @@ namespace ulplab::emulator {
 // The flags are NVRTC's.
 void follow_ptxas(Listing& listing, const std::vector<std::string>& flags);
 
+// Whether it is arithmetic on two numbers that names no rounding.
+bool is_loose(const Instruction& own);
+
 // Its part that fuses products with sums, and with powers of two. The listing is simplified, and `varying`
 // says of each register whether it may depend on the kernel's arguments.
 void contract(Listing& listing, const std::vector<bool>& varying);
+
+// Throws NoBits if what it fuses depends on how it unrolls a loop.
+void refuse_unrolled_fusion(const Listing& listing);
 
 }  // namespace ulplab::emulator

@@ -129,6 +129,19 @@ bool is_copy(const Instruction& instruction) {
          instruction.from.size() == 1;
 }
 
+// What each result is, if it unpacks what was packed in its own block, or packs what was unpacked there.
+std::vector<Operand> unpacked(const Listing& listing, const Flow& flow, int block, const Instruction& own) {
+  if (own.from.empty() || !flow.is_single(own.from[0]) || flow.sources[own.from[0].reg].block != block)
+    return {};
+  const Instruction& inner = flow.source_of(listing, own.from[0]);
+  if (inner.operation() != "mov" || inner.to.size() + inner.from.size() < 3) return {};
+  if (is_one_of(own.name, "cvt.u16.u32", "cvt.u32.u64") && inner.from.size() == 2 &&
+      listing.widths[own.to[0].reg] * 2 == inner.type().width() && own.type().width() == inner.type().width())
+    return {inner.from[0]};
+  const bool undoes = own.operation() == "mov" && own.from == inner.to && own.to.size() == inner.from.size();
+  return undoes ? inner.from : std::vector<Operand>();
+}
+
 // Gives whether it folded anything. A copy is followed only to a value of its own block, since in a loop
 // another block's may have moved on.
 bool propagate(Listing& listing, const Folding& folding) {
@@ -145,9 +158,17 @@ bool propagate(Listing& listing, const Folding& folding) {
           (own.from[2].is_constant() || own.from[0] == own.from[1]))
         own = move(listing, own.to.at(0), own.from[own.from[2].value != 0 ? 0 : 1]);
       if (!own.is_pure() || !std::ranges::all_of(own.to, std::bind_front(&Flow::is_single, &flow))) continue;
-      if (is_copy(own)) {
-        const Operand source = own.from[0];
-        if (source.is_constant() || flow.sources[source.reg].block == number) known[own.to[0].reg] = source;
+      if (const std::vector<Operand> sources = is_copy(own) ? own.from : unpacked(listing, flow, number, own);
+          !sources.empty()) {
+        for (size_t k = 0; k < sources.size(); ++k) {
+          const Operand source = sources[k];
+          // A register that is written once keeps its value for a result that only this block reads.
+          const bool stays =
+              flow.is_single(source) && std::ranges::all_of(flow.readers[own.to[k].reg],
+                                                            [&](Site site) { return site.block == number; });
+          if (source.is_constant() || flow.sources[source.reg].block == number || stays)
+            known[own.to[k].reg] = source;
+        }
       } else if (own.operation() != "either" && std::ranges::all_of(own.from, &Operand::is_constant)) {
         const std::optional<Instruction> folds_as = folding(own);
         const auto values = folds_as ? evaluated(listing, *folds_as) : std::nullopt;

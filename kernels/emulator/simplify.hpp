@@ -30,6 +30,11 @@ struct Flow {
     return !operand.is_constant() && sources[operand.reg].block >= 0;
   }
 
+  // Of one of those.
+  [[nodiscard]] const Instruction& source_of(const Listing& listing, Operand operand) const {
+    return listing.blocks[sources[operand.reg].block].code[sources[operand.reg].index];
+  }
+
   std::vector<Site> sources;  // Of those.
   std::vector<std::vector<Site>> readers;
 };

@@ -19,7 +19,8 @@ HostSubject emulated_subject(const GpuSubject& subject) {
                           std::vector<u64>(result + 1),
                           {place(tile.box.x.first), place(tile.box.y.first)},
                           {result},
-                          subject.criteria.format};
+                          subject.criteria.format,
+                          static_cast<size_t>(arity(subject.criteria.meaning))};
   for (const size_t one :
        {place(tile.box.x.count), place(tile.box.y.count), place(tile.box.count), place(tile.count)})
     launch.buffer[one] = 1;

@@ -80,6 +80,10 @@ TEST_F(Emulated, SkipsARowThatItHasNoBitsForAndSaysWhy) {
        {std::pair("--expr '__shfl_sync(~0u, x, 1)'", "shfl.sync.idx.b32 is not modelled"),
         {"--expr 'x + threadIdx.y'", "%tid.y is not modelled"},
         {"--expr '*(volatile float*)8 + x'", "outside its own variables"},
+        {"--expr '[&] { static const float t[]{1, 2, 5, 7}; return t[int(y) & 7]; }()'",
+         "outside its own variables"},
+        {"--expr '[&] { float r = 1; for (int k = 0; k < 500; ++k) r *= 1 + x / 500; return r - 1; }()'",
+         "may unroll a loop"},
         {"--expr 'x + 1' --flags -G", "under -G is not modelled"},
         {"--expr 'copysign(1.0, x + log(y))' --format f64 --at nan,-1", "the sign of a NaN"},
         {"--expr '[&] { float s = 1.3f; _Pragma(\"unroll 1\") for (int k = 0; k < 9; ++k) s *= 1.1f; return "
@@ -91,6 +95,12 @@ TEST_F(Emulated, SkipsARowThatItHasNoBitsForAndSaysWhy) {
     EXPECT_EQ(finished.status, 4) << arguments << finished.err;
     EXPECT_THAT(finished.record()["rows"][0].value("reason", ""), HasSubstr(reason));
   }
+}
+
+TEST_F(Emulated, MindsAnInstructionOnlyIfItRuns) {
+  const std::string trapping = "math --expr '[&] { if (x > 9) __trap(); return x; }()' --ref x --at ";
+  EXPECT_EQ(emulated(trapping + "1").status, 0);
+  EXPECT_THAT(emulated(trapping + "10").out, HasSubstr("trap is not modelled"));
 }
 
 // The host's libm gives a record that agrees with MPFR in every figure.
