@@ -205,13 +205,19 @@ class Contraction {
     finish(sum, result);
   }
 
+  [[nodiscard]] Operand before_flush(Operand operand) const {
+    if (!flow_.is_single(operand) || flow_.readers[operand.reg].size() > 1) return operand;
+    const Instruction& source = code_[place_of(flow_.sources[operand.reg])];
+    return source.name == "cvt.ftz.f32.f32" ? source.from.at(0) : operand;
+  }
+
   // An f32 product can be scaled by up to 8 either way before it is rounded, which shows only at the ends of
   // the range. It is exact in f64.
   bool scale(size_t index) {
     const Instruction& own = code_[index];
     if (!is_one_of(own.name, "mul.f32", "mul.ftz.f32", "mul.rn.f32", "mul.rn.ftz.f32")) return false;
     const size_t k = own.from.at(0).is_constant() ? 0 : 1;
-    const Operand product = own.from.at(1 - k);
+    const Operand product = before_flush(own.from.at(1 - k));
     const double factor = own.from.at(k).is_constant() ? decode(f32, own.from[k].value) : 0;
     if (!is_one_of(factor, 0.125, 0.25, 0.5, 2, 4, 8) || !flow_.is_single(product) ||
         flow_.readers[product.reg].size() > 1)

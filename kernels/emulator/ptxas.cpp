@@ -19,8 +19,9 @@ Instruction as_folded(Instruction own) {
 // It leaves these to the GPU even if their operands are constants.
 bool is_never_folded(const Instruction& own) {
   const std::vector<Type> types = own.types();
-  if (types.empty() || types.back().kind != 'f' || is_folded_unit(own) || own.operation() == "cvt")
-    return false;
+  if (own.operation() == "cvt")
+    return types.front().kind == 'f' && types.front().bits == 16 && types.back().kind != 'f';
+  if (types.empty() || types.back().kind != 'f' || is_folded_unit(own)) return false;
   return types.back().bits == 16 || own.has("approx") || own.has("rz") || own.has("rm") || own.has("rp") ||
          is_one_of(own.operation(), "fma", "mad", "div", "sqrt", "rcp", "copysign");
 }
@@ -44,10 +45,14 @@ void drop_idle_step(Instruction& own) {
     return;
   }
   for (size_t k = 0; k < 2 && is_one_of(own.name, "mul" + type, "mul.rn" + type); ++k) {
-    if (const Operand factor = own.from[k];
-        factor.is_constant() && magnitude(decode(format, factor.value)) == 1)
-      own = {decode(format, factor.value) == 1 ? same : "neg" + type, own.to, {own.from[1 - k]}};
+    const double factor = own.from[k].is_constant() ? decode(format, own.from[k].value) : 0;
+    if (own.has("rn") ? factor == 1 && own.type().bits > 16 : magnitude(factor) == 1)
+      own = {factor == 1 ? same : "neg" + type, own.to, {own.from[1 - k]}};
   }
+}
+
+bool is_square(const Instruction& own) {
+  return own.operation() == "mul" && own.type().kind == 'f' && own.from.at(0) == own.from.at(1);
 }
 
 // A reciprocal undoes a reciprocal, and turns an ex2(x) that nothing else reads into ex2(-x). A square needs
@@ -55,19 +60,22 @@ void drop_idle_step(Instruction& own) {
 void apply_identities(Listing& listing) {
   const Flow flow(listing);
   const Listing before = listing;
+  const auto source_of = [&](const Instruction& own) {
+    return own.from.size() == 1 && flow.is_single(own.from[0]) ? flow.source_of(before, own.from[0])
+                                                               : Instruction();
+  };
   for (Block& block : listing.blocks) {
     for (Instruction& own : std::exchange(block.code, {})) {
-      const Instruction inner = own.from.size() == 1 && flow.is_single(own.from[0])
-                                    ? flow.source_of(before, own.from[0])
-                                    : Instruction();
+      const Instruction inner = source_of(own);
       if (own.name == "rcp.approx.ftz.f32" && inner.name == own.name) own = {"mov.f32", own.to, inner.from};
       if (own.name == "rcp.approx.ftz.f32" && inner.name == "ex2.approx.ftz.f32" &&
           flow.readers[own.from[0].reg].size() == 1) {
         block.code.push_back({"neg.f32", {listing.new_register(32)}, inner.from});
         own = {inner.name, own.to, block.code.back().to};
       }
-      if (is_one_of(own.name, "abs.f32", "abs.ftz.f32") && inner.operation() == "mul" &&
-          inner.type().kind == 'f' && inner.from.at(0) == inner.from.at(1))
+      if (own.name == "abs.f32" && inner.name == "neg.f32" && is_square(source_of(inner)))
+        own = {"mov.f32", own.to, inner.from};
+      if (is_one_of(own.name, "abs.f32", "abs.ftz.f32") && is_square(inner))
         own.name = own.has("ftz") ? "cvt.ftz.f32.f32" : "mov.f32";
       drop_idle_step(own);
       block.code.push_back(std::move(own));
