@@ -54,6 +54,8 @@ constexpr std::array benchmarks{Benchmark{"math-gpu", "gpu", math_on_gpu},
 
 std::string record_of(const Benchmark& benchmark) {
   const Settings settings{{select_device(benchmark.device)}};
+  // First, so that a refusal costs no run. The emulator accepts only the experiments that it serves.
+  const Json environment = new_record(settings.device.emulated ? "math" : "", settings).environment;
   Json rows = Json::array();
   for (const Measurement& m : benchmark.run(settings)) {
     const double judged = m.peer ? m.value / m.peer_value : m.value;
@@ -61,8 +63,7 @@ std::string record_of(const Benchmark& benchmark) {
     if (m.peer) rows.back().update({{"peer", *m.peer}, {"peer_value", m.peer_value}, {"ratio", judged}});
     if (m.target) rows.back().update({{"target", *m.target}, {"met", judged <= *m.target}});
   }
-  return report::json_text(
-      {{"benchmark", benchmark.name}, {"environment", new_record("", settings).environment}, {"rows", rows}});
+  return report::json_text({{"benchmark", benchmark.name}, {"environment", environment}, {"rows", rows}});
 }
 
 }  // namespace
