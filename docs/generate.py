@@ -374,7 +374,7 @@ def units() -> str:
             f"`{row['subject']}`",
             *(str(row["details"][key]) for key in keys),
             f"{row['details']['unexplained']:,} of {row['count']:,}",
-            ", ".join(f"`{mode}`" for mode in row["details"]["models"]),
+            ", ".join(f"`{model['mode']}`" for model in row["details"]["models"]),
         ]
         for row in source.measured
     )
