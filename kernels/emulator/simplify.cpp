@@ -142,8 +142,15 @@ std::vector<Operand> unpacked(const Listing& listing, const Flow& flow, int bloc
   return undoes ? inner.from : std::vector<Operand>();
 }
 
-// Gives whether it folded anything. A copy is followed only to a value of its own block, since in a loop
-// another block's may have moved on.
+// A copy is followed only to a value of its own block, since in a loop another block's may have moved on.
+bool can_follow(const Flow& flow, int block, Operand copy, Operand source) {
+  if (source.is_constant() || flow.sources[source.reg].block == block) return true;
+  // A register that is written once keeps its value for a copy that only this block reads.
+  return flow.is_single(source) &&
+         std::ranges::all_of(flow.readers[copy.reg], [&](Site site) { return site.block == block; });
+}
+
+// Gives whether it folded anything.
 bool propagate(Listing& listing, const Folding& folding) {
   const Flow flow(listing);
   std::map<int, Operand> known;
@@ -161,13 +168,7 @@ bool propagate(Listing& listing, const Folding& folding) {
       if (const std::vector<Operand> sources = is_copy(own) ? own.from : unpacked(listing, flow, number, own);
           !sources.empty()) {
         for (size_t k = 0; k < sources.size(); ++k) {
-          const Operand source = sources[k];
-          // A register that is written once keeps its value for a result that only this block reads.
-          const bool stays =
-              flow.is_single(source) && std::ranges::all_of(flow.readers[own.to[k].reg],
-                                                            [&](Site site) { return site.block == number; });
-          if (source.is_constant() || flow.sources[source.reg].block == number || stays)
-            known[own.to[k].reg] = source;
+          if (can_follow(flow, number, own.to[k], sources[k])) known[own.to[k].reg] = sources[k];
         }
       } else if (own.operation() != "either" && std::ranges::all_of(own.from, &Operand::is_constant)) {
         const std::optional<Instruction> folds_as = folding(own);

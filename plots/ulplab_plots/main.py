@@ -68,9 +68,11 @@ def _files(records: list[Record], kind: str) -> dict[str, bytes]:
     return files | {"report.html": report_html(sections).encode()}
 
 
-def _recorded_lines(records: list[Record]) -> Iterator[str]:
-    """What the terminal shows of the intrinsics, which only a GPU can run."""
+def _intrinsic_lines(records: list[Record]) -> Iterator[str]:
+    """What the terminal shows of the intrinsics, where no GPU here ran them."""
     for record in records:
+        if not (record.recorded or record.environment.get("emulated")):
+            continue
         rows = [
             row
             for row in record.measured
@@ -90,8 +92,7 @@ def _recorded_lines(records: list[Record]) -> Iterator[str]:
 def main(words: list[str]) -> int:
     arguments = _parser().parse_args(words)
     try:
-        recorded = load(arguments.recorded, recorded=True)
-        records = load(arguments.records) + recorded
+        records = load(arguments.records) + load(arguments.recorded, recorded=True)
         if not records:
             raise BadInputError("these are all benchmarks' records, which have no errors in them")
         arguments.out.mkdir(parents=True, exist_ok=True)
@@ -107,7 +108,7 @@ def main(words: list[str]) -> int:
         )
         print(f"ulplab-plot: {printable(cause, 1000)}", file=sys.stderr)
         return 2
-    for line in dict.fromkeys(_recorded_lines(recorded)):
+    for line in dict.fromkeys(_intrinsic_lines(records)):
         print(line)
     print(f"The report, with {len(files) - 1} figures, is {printable(arguments.out / 'report.html', 1000)}")
     return 0

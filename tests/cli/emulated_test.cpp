@@ -15,8 +15,6 @@ Finished emulated(const std::string& arguments) {
   return shell("ulplab " + arguments + " --device emulate:h100");
 }
 
-}  // namespace
-
 class Emulated : public testing::Test {
  protected:
   void SetUp() override {
@@ -136,4 +134,5 @@ TEST_F(Emulated, FailsAgainstAHashThatIsWrong) {
   EXPECT_EQ(status(), 1);
 }
 
+}  // namespace
 }  // namespace ulplab::cli
