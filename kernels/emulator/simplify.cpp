@@ -150,6 +150,12 @@ bool can_follow(const Flow& flow, int block, Operand copy, Operand source) {
          std::ranges::all_of(flow.readers[copy.reg], [&](Site site) { return site.block == block; });
 }
 
+void settle_choice(Listing& listing, Instruction& own) {
+  if (own.operation() == "selp" && own.from.size() == 3 &&
+      (own.from[2].is_constant() || own.from[0] == own.from[1]))
+    own = move(listing, own.to.at(0), own.from[own.from[2].value != 0 ? 0 : 1]);
+}
+
 // Gives whether it folded anything.
 bool propagate(Listing& listing, const Folding& folding) {
   const Flow flow(listing);
@@ -161,9 +167,7 @@ bool propagate(Listing& listing, const Folding& folding) {
   for (int number = 0; Block& block : listing.blocks) {
     for (Instruction& own : block.code) {
       std::ranges::for_each(own.from, replace);
-      if (own.operation() == "selp" && own.from.size() == 3 &&
-          (own.from[2].is_constant() || own.from[0] == own.from[1]))
-        own = move(listing, own.to.at(0), own.from[own.from[2].value != 0 ? 0 : 1]);
+      settle_choice(listing, own);
       if (!own.is_pure() || !std::ranges::all_of(own.to, std::bind_front(&Flow::is_single, &flow))) continue;
       if (const std::vector<Operand> sources = is_copy(own) ? own.from : unpacked(listing, flow, number, own);
           !sources.empty()) {
