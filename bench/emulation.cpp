@@ -1,26 +1,22 @@
 // sinf and __sinf on an emulated H100, each time with nothing compiled yet.
 #include <cstdlib>
-#include <filesystem>
-
-#include <unistd.h>
 
 #include "bench/bench.hpp"
-#include "lab/failure.hpp"
+#include "lab/files.hpp"
 #include "lab/record_file.hpp"
 
 namespace ulplab::bench {
 
 Measurements emulation_on_cpu(const Settings& /*settings*/) {
-  const std::filesystem::path folder =
-      std::filesystem::temp_directory_path() / fmt::format("ulplab-bench-{}", getpid());
-  setenv("ULPLAB_CACHE", folder.c_str(), 1);
-  const std::string path = folder / "record.json";
+  Json record;  // Of the last run.
   const auto seconds = [&](std::vector<std::string> words) {
-    std::filesystem::remove_all(folder);
-    std::filesystem::create_directory(folder);
+    const Scratch cache;
+    setenv("ULPLAB_CACHE", cache.path("").c_str(), 1);
     words.insert(words.begin(), {"math", "sinf"});
-    words.insert(words.end(), {"--json", path});
-    return run_ulplab(words).seconds;
+    words.insert(words.end(), {"--json", cache.path("record")});
+    const double taken = run_ulplab(words).seconds;
+    record = read_record(cache.path("record")).record;
+    return taken;
   };
   Measurements found{{"the host's sinf, its default sample", seconds({"--device", "cpu"})},
                      {.name = "sinf and __sinf, their default sample",
@@ -29,11 +25,9 @@ Measurements emulation_on_cpu(const Settings& /*settings*/) {
                      {.name = "sinf and __sinf, all 2^32 inputs",
                       .value = seconds({"__sinf", "--device", emulated_h100, "--exhaustive"}),
                       .target = 600}};
-  const Json record = read_record(path).record;
   for (const Json& row : record["rows"])
     found.push_back(
         {fmt::format("misrounded by {}", row.value("subject", "")), row["misrounded"], "results"});
-  std::filesystem::remove_all(folder);
   return found;
 }
 

@@ -7,18 +7,19 @@
 namespace ulplab::cli {
 namespace {
 
+std::string witnesses_text(u64 count) { return count == 1 ? "1 witness" : grouped(count) + " witnesses"; }
+
 std::string verdict_text(const RecordFile& file, const Verifier& verifier) {
   constexpr size_t most = 20;
   const char* state = verifier.witnesses + verifier.reruns > 0 ? "ok" : "NOT CHECKED";
   if (!verifier.problems.empty()) state = "ALTERED";
-  std::string text = fmt::format(
-      "{}: {} ({} from {}; {} recomputed with MPFR, {} rerun)\n", file.name, state,
-      counted(file.record["rows"].size(), "row"), printable(file.record["environment"].value("device", "")),
-      verifier.witnesses == 1 ? "1 witness" : grouped(verifier.witnesses) + " witnesses",
-      counted(verifier.reruns, "row"));
+  std::string text = fmt::format("{}: {} ({} from {}; {} recomputed with MPFR, {} rerun)\n", file.name, state,
+                                 counted(file.record["rows"].size(), "row"),
+                                 printable(file.record["environment"].value("device", "")),
+                                 witnesses_text(verifier.witnesses), counted(verifier.reruns, "row"));
   if (verifier.emulated > 0)
     text += fmt::format("  the results of {} were compared with an emulated H100's\n",
-                        verifier.emulated == 1 ? "1 witness" : grouped(verifier.emulated) + " witnesses");
+                        witnesses_text(verifier.emulated));
   for (const std::string& problem :
        std::span(verifier.problems).first(std::min(most, verifier.problems.size())))
     text += fmt::format("  wrong: {}\n", problem);

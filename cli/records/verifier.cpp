@@ -22,7 +22,6 @@ std::string shown(const Json& value) { return printable(value.dump().substr(0, 8
 
 Verifier::Verifier(const RecordFile& file)
     : settings_{.seed = file.record["environment"]["seed"]},
-      on_gpu_(!file.record["environment"].value("cuda", Json()).is_null()),
       environment_(file.record["environment"]),
       options_(options_of(file.record)) {
   const Json& record = file.record;

@@ -27,7 +27,8 @@ class Verifier {
   // The user's bounds and the seed with which the row was made, in its format, on the host.
   [[nodiscard]] Settings settings_of(const Json& row) const;
 
-  [[nodiscard]] bool on_gpu() const { return on_gpu_; }  // The record was made on one.
+  // The record was made on one.
+  [[nodiscard]] bool on_gpu() const { return !environment_.value("cuda", Json()).is_null(); }
 
   // Whether the record was made on an H100 or its like, by the NVRTC that is here.
   [[nodiscard]] bool can_emulate() const;
@@ -68,7 +69,6 @@ class Verifier {
 
  private:
   Settings settings_;
-  bool on_gpu_;
   Json environment_;
   Json options_;
   read::Options reading_;

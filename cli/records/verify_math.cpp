@@ -158,7 +158,7 @@ std::optional<GpuSubject> emulable_subject(const Json& row) {
   const std::string flags = row["params"].value("flags", "");
   for (const std::string_view flag : split(flags, ' ')) {
     if (flag.empty()) continue;
-    if (!is_cuda_flag(subject.flags.emplace_back(flag))) return std::nullopt;
+    if (!is_known_cuda_flag(subject.flags.emplace_back(flag))) return std::nullopt;
   }
   return subject;
 }

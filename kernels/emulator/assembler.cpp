@@ -11,7 +11,7 @@ void keep_active(const Batch& batch, void* to, const Step::Rows& from) {
   vectorized([=, count = batch.count, active = batch.active, home = static_cast<Word*>(to),
               value = static_cast<const Word*>(from[0])] {
     for (size_t i = 0; i < count; ++i) {
-      const auto mask = static_cast<Word>(static_cast<i64>(static_cast<int>(active[i])));
+      const auto mask = as_wide_as<Word>(active[i]);
       home[i] = (value[i] & mask) | (home[i] & ~mask);
     }
   });
@@ -22,8 +22,7 @@ void take_either(u64 doubt, const Batch& batch, void* to, const Step::Rows& from
   vectorized([&] {
     Word differences = 0;
     for (size_t i = 0; i < batch.count; ++i)
-      differences |= (lane<Word>(from[0], i) ^ lane<Word>(from[1], i)) &
-                     static_cast<Word>(static_cast<i64>(static_cast<int>(batch.active[i])));
+      differences |= (lane<Word>(from[0], i) ^ lane<Word>(from[1], i)) & as_wide_as<Word>(batch.active[i]);
     if (differences != 0) (*batch.met)[doubt] = true;
   });
   std::copy_n(static_cast<const Word*>(from[batch.choices[doubt] > 0 ? 1 : 0]), batch.count,

@@ -21,6 +21,15 @@ ULPLAB_HD T lane(const void* row, size_t i) {
 
 ULPLAB_HD u32 mask_if(bool holds) { return holds ? ~0U : 0; }
 
+// A narrow mask, in a word of either width.
+template <class Word>
+ULPLAB_HD Word as_wide_as(u32 mask) {
+  return static_cast<Word>(i64{static_cast<int>(mask)});
+}
+
+// Any NaN is the GPU's own.
+ULPLAB_HD u32 word_of(float x) { return x == x ? std::bit_cast<u32>(x) : 0x7fffffff; }
+
 class Assembler {
  public:
   explicit Assembler(const Listing& listing);
@@ -99,6 +108,10 @@ bool add_movement(Assembler& to, const Instruction& instruction);
 
 // Subnormals become zeros, if the instruction says so.
 Slot flushed(Assembler& to, const Instruction& instruction, Slot value, Format format);
+
+// An f32 result is flushed if it would be subnormal with an unbounded exponent, which `large`, 2^24 times it,
+// shows.
+Slot flushed_if_tiny(Assembler& to, Slot result, Slot large);
 
 // The value as an f64, with a NaN's sign and payload.
 Slot widened(Assembler& to, Slot value, Format format);

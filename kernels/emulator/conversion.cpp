@@ -17,10 +17,8 @@ Slot narrowed(Assembler& to, const Instruction& instruction, Slot x, Format form
     };
     const Slot result = to.apply(rounded, {x}, mode.host);
     if (!instruction.has("ftz") || !from_f64) return result;
-    // It is flushed if it would be subnormal with an unbounded exponent.
     const Slot large = to.apply([](double a) { return static_cast<float>(a * 0x1p24); }, {x}, mode.host);
-    return to.apply([](u32 word, float a) { return std::abs(a) < 0x1p-102F ? word & 0x80000000 : word; },
-                    {result, large});
+    return flushed_if_tiny(to, result, large);
   }
   const auto rounded = [=, rule = Rule{mode.rounding, instruction.has("satfinite")},
                         relu = instruction.has("relu")](double a) {

@@ -9,8 +9,7 @@ namespace {
 
 constexpr u64 quiet_bit = 1ULL << 51;
 
-// Any NaN is the GPU's own.
-ULPLAB_HD u32 word_of(float x) { return x == x ? std::bit_cast<u32>(x) : 0x7fffffff; }
+using emulator::word_of;
 ULPLAB_HD double word_of(double x) { return x; }
 
 // The host's own instructions, in its rounding mode.
@@ -52,7 +51,6 @@ Slot with_nans(Assembler& to, Slot result, std::vector<Slot> operands) {
   return to.add({mend_nans, {}, std::move(operands)}, true);
 }
 
-// A result is flushed if it would be subnormal with an unbounded exponent, which 2^24 times it shows.
 Slot flushed_result(Assembler& to, std::string_view operation, std::vector<Slot> x, Slot result, int mode) {
   if (operation == "sqrt") return result;
   const auto enlarged = [&](Slot value) {
@@ -60,9 +58,7 @@ Slot flushed_result(Assembler& to, std::string_view operation, std::vector<Slot>
   };
   x[0] = enlarged(x[0]);
   if (operation != "mul" && operation != "div") x.back() = enlarged(x.back());
-  return to.apply(
-      [](u32 word, float large) { return std::abs(large) < 0x1p-102F ? word & 0x80000000 : word; },
-      {result, native<float>(to, operation, x, mode).value()});
+  return flushed_if_tiny(to, result, native<float>(to, operation, x, mode).value());
 }
 
 // In 16 bits each is a b + c. The product is exact in f64, and the sum's error decides a tie.
@@ -164,6 +160,11 @@ Slot flushed(Assembler& to, const Instruction& instruction, Slot value, Format f
   const auto sign = static_cast<u32>(format.sign_mask());
   const auto exponent = static_cast<u32>(format.max_code() + 1);
   return to.apply([=](u32 x) { return (x & exponent) == 0 ? x & sign : x; }, {value});
+}
+
+Slot flushed_if_tiny(Assembler& to, Slot result, Slot large) {
+  return to.apply([](u32 word, float a) { return std::abs(a) < 0x1p-102F ? word & 0x80000000 : word; },
+                  {result, large});
 }
 
 // The bit patterns of positive numbers ascend, and those of negative ones and of NaNs come after them.

@@ -23,8 +23,8 @@ void by_word(const Batch& batch, const void* addresses, u64 offset, const Visit&
   u64 differences = 0;
   vectorized([&] {
     for (size_t i = first; i < batch.count; ++i)
-      differences |= (lane<u64>(addresses, i) ^ lane<u64>(addresses, first)) &
-                     static_cast<u64>(i64{static_cast<int>(batch.active[i])});
+      differences |=
+          (lane<u64>(addresses, i) ^ lane<u64>(addresses, first)) & as_wide_as<u64>(batch.active[i]);
   });
   if (differences == 0) return visit(word_at(first), first, batch.count);
   for (size_t i = first; i < batch.count; ++i) {

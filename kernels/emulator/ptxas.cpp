@@ -19,9 +19,10 @@ Instruction as_folded(Instruction own) {
 // It leaves these to the GPU even if their operands are constants.
 bool is_never_folded(const Instruction& own) {
   const std::vector<Type> types = own.types();
+  if (types.empty()) return false;
   if (own.operation() == "cvt")
     return types.front().kind == 'f' && types.front().bits == 16 && types.back().kind != 'f';
-  if (types.empty() || types.back().kind != 'f' || is_folded_unit(own)) return false;
+  if (types.back().kind != 'f' || is_folded_unit(own)) return false;
   return types.back().bits == 16 || own.has("approx") || own.has("rz") || own.has("rm") || own.has("rp") ||
          is_one_of(own.operation(), "fma", "mad", "div", "sqrt", "rcp", "copysign");
 }
@@ -131,7 +132,7 @@ void follow_ptxas(Listing& listing, const std::vector<std::string>& flags) {
     const bool is_for_text =
         std::ranges::any_of(std::array{"-D", "-U", "-I", "--define-macro", "--include-path"},
                             [&](const char* start) { return flag.starts_with(start); });
-    if (!is_for_text && !math::is_cuda_flag(flag)) refuse_instruction("what ptxas does under " + flag);
+    if (!is_for_text && !math::is_known_cuda_flag(flag)) refuse_instruction("what ptxas does under " + flag);
   }
   simplify(listing, folding);
   apply_identities(listing);

@@ -36,8 +36,7 @@ void add_folded(Assembler& to, const Instruction& instruction) {
   const auto* const folded = std::ranges::find(folded_units, instruction.operation(), &Folded::name);
   if (folded == folded_units.end()) refuse_instruction(instruction.name);
   const auto rounded = [function = folded->function](float a) {
-    const auto value = static_cast<float>(function(a));
-    return is_nan(value) ? 0x7fffffff : std::bit_cast<u32>(value);
+    return word_of(static_cast<float>(function(a)));
   };
   const Slot x = flushed(to, instruction, to.read(instruction.from.at(0), 32), f32);
   to.write(instruction.to.at(0), flushed(to, instruction, to.apply(rounded, {x}), f32), instruction.type());

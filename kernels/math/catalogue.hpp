@@ -35,4 +35,7 @@ bool fuses(const std::vector<std::string>& flags);
 // Whether the option is one of CUDA's that change arithmetic.
 bool is_cuda_flag(const std::string& flag);
 
+// The same, to the letter, so that nothing else can ride on it.
+bool is_known_cuda_flag(const std::string& flag);
+
 }  // namespace ulplab::math

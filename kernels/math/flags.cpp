@@ -28,6 +28,12 @@ Effects effects_of(std::vector<std::string> flags) {
           setting("fmad", true)};
 }
 
+constexpr std::array cuda_settings{"ftz", "prec-div", "prec-sqrt", "fmad"};
+
+std::string_view undashed(std::string_view flag) {
+  return flag.substr(std::min(flag.size(), flag.find_first_not_of('-')));
+}
+
 const Function* named(const std::string& name) {
   const auto found = std::ranges::find(catalogue(), name, &Function::name);
   return found == catalogue().end() ? nullptr : &*found;
@@ -38,13 +44,17 @@ const Function* named(const std::string& name) {
 bool fuses(const std::vector<std::string>& flags) { return effects_of(flags).fuses; }
 
 bool is_cuda_flag(const std::string& flag) {
-  const std::string_view name =
-      std::string_view(flag).substr(std::min(flag.size(), flag.find_first_not_of('-')));
+  return undashed(flag).starts_with("use_fast_math") ||
+         std::ranges::any_of(cuda_settings,
+                             [&](const char* known) { return undashed(flag).starts_with(known); });
+}
+
+bool is_known_cuda_flag(const std::string& flag) {
+  const std::string_view name = undashed(flag);
   const auto is_setting = [&](const std::string& known) {
     return name == known + "=true" || name == known + "=false";
   };
-  return name == "use_fast_math" ||
-         std::ranges::any_of(std::array{"ftz", "prec-div", "prec-sqrt", "fmad"}, is_setting);
+  return name == "use_fast_math" || std::ranges::any_of(cuda_settings, is_setting);
 }
 
 Function under_flags(Function function, const std::vector<std::string>& flags) {

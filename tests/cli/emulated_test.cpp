@@ -95,6 +95,12 @@ TEST_F(Emulated, SkipsARowThatItHasNoBitsForAndSaysWhy) {
   }
 }
 
+TEST_F(Emulated, RefusesAFlagThatTheHostStillTakesForCudas) {
+  const std::string command = "math --expr 'x + 1' --samples 500 --flags=-ftz=1";
+  EXPECT_THAT(shell("ulplab " + command + " --device cpu").out, HasSubstr("is CUDA's option"));
+  EXPECT_NE(emulated(command).status, 0);
+}
+
 TEST_F(Emulated, MindsAnInstructionOnlyIfItRuns) {
   const std::string trapping = "math --expr '[&] { if (x > 9) __trap(); return x; }()' --ref x --at ";
   EXPECT_EQ(emulated(trapping + "1").status, 0);
