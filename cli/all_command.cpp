@@ -66,7 +66,9 @@ class AllCommand final : public Command {
     const OutputFile out("-", {});
     constexpr auto line = "{:<15}{:>6}{:>10}{:>10}{:>6}{:>11}{:>9}{:>9}\n";
     out.write(
-        fmt::format("ulplab all on {}\n", device.name()) + report::unused_gpu_text(device.gpu_unused) +
+        fmt::format("ulplab all on {}{}\n", device.name(),
+                    device.emulated ? " for math and ieee's checks, and on the CPU for the rest" : "") +
+        report::unused_gpu_text(device.gpu_unused) +
         fmt::format(line, "record", "pass", "no bound", "expected", "FAIL", "undecided", "skipped", "time"));
     VerdictCounts total;
     for (const Stop& stop : stops) {

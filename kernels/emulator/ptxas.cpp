@@ -139,8 +139,9 @@ void follow_ptxas(Listing& listing, const std::vector<std::string>& flags) {
   simplify(listing, folding);
   doubt_units(listing);
   if (!math::fuses(flags)) return;
-  refuse_unrolled_fusion(listing);
-  contract(listing, reached_from(listing, reads_arguments));
+  const std::vector<bool> varying = reached_from(listing, reads_arguments);
+  refuse_unrolled_fusion(listing, varying);
+  contract(listing, varying);
 }
 
 }  // namespace ulplab::emulator

@@ -17,6 +17,6 @@ bool is_loose(const Instruction& own);
 void contract(Listing& listing, const std::vector<bool>& varying);
 
 // Throws NoBits if what it fuses depends on how it unrolls a loop.
-void refuse_unrolled_fusion(const Listing& listing);
+void refuse_unrolled_fusion(const Listing& listing, const std::vector<bool>& varying);
 
 }  // namespace ulplab::emulator

@@ -1,5 +1,5 @@
-// ptxas may unroll a loop that counts, in whole or in part. A product that passes from one turn to the next
-// may then meet a sum in some turns and not in others, which is not modelled.
+// ptxas may unroll a loop that counts, in whole or in part. A product that passes from one turn to the next,
+// or past a test of the count, may then meet a sum in some turns and not in others, which is not modelled.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -15,6 +15,8 @@ struct Loop {
   int first;
   int last;
   bool may_unroll;
+
+  [[nodiscard]] bool unrolls(int block) const { return may_unroll && block >= first && block <= last; }
 };
 
 std::vector<Loop> loops_of(const Listing& listing, const Flow& flow) {
@@ -37,9 +39,9 @@ std::vector<Loop> loops_of(const Listing& listing, const Flow& flow) {
 }
 
 // The registers that one turn of such a loop writes, and the next may read before it writes them itself.
-std::set<int> carried_registers(const Listing& listing, const Flow& flow) {
+std::set<int> carried_registers(const Listing& listing, const Flow& flow, const std::vector<Loop>& loops) {
   std::set<int> carried;
-  for (const Loop& loop : loops_of(listing, flow)) {
+  for (const Loop& loop : loops) {
     // At the start of each block, the registers that the turn has surely written.
     std::map<int, std::set<int>> fresh{{loop.first, {}}};
     std::set<int> read;
@@ -65,32 +67,78 @@ std::set<int> carried_registers(const Listing& listing, const Flow& flow) {
   return carried;
 }
 
+class Unrolling {
+ public:
+  Unrolling(const Listing& listing, const std::vector<bool>& varying)
+      : listing_(&listing),
+        varying_(&varying),
+        flow_(listing),
+        loops_(loops_of(listing, flow_)),
+        carried_(carried_registers(listing, flow_, loops_)) {}
+
+  // Whether a sum reads it, by a way that unrolling may change.
+  [[nodiscard]] bool may_change(const Instruction& product, int block) const {
+    std::vector holders{product.to[0].reg};
+    bool is_summed = false;
+    bool changes = false;
+    for (size_t k = 0; k < holders.size(); ++k) {
+      changes |= carried_.contains(holders[k]);
+      for (const Site site : flow_.readers[holders[k]]) {
+        const std::vector<Instruction>& code = listing_->blocks[site.block].code;
+        if (site.index == code.size()) continue;
+        const Instruction& own = code[site.index];
+        const bool is_settled =
+            own.operation() == "selp" && is_unrolled(site.block) && !varies(own.from.at(2));
+        changes |= is_settled || passes_a_test(block, site.block);
+        is_summed |= is_one_of(own.operation(), "add", "sub") && is_loose(own);
+        if ((is_settled || is_one_of(own.operation(), "mov", "neg")) && own.to.size() == 1 &&
+            std::ranges::count(holders, own.to[0].reg) == 0)
+          holders.push_back(own.to[0].reg);
+      }
+    }
+    return is_summed && changes;
+  }
+
+ private:
+  [[nodiscard]] bool varies(Operand operand) const {
+    return !operand.is_constant() && (*varying_)[operand.reg];
+  }
+
+  [[nodiscard]] bool is_unrolled(int block) const {
+    return std::ranges::any_of(loops_, [&](const Loop& loop) { return loop.unrolls(block); });
+  }
+
+  // Whether a branch between the two blocks leaves such a loop, or depends on its count alone.
+  [[nodiscard]] bool passes_a_test(int from, int to) const {
+    for (int number = from; number < to; ++number) {
+      const Block& block = listing_->blocks[number];
+      const auto tests = [&](const Loop& loop) {
+        return loop.unrolls(from) && loop.unrolls(number) && block.taken != block.otherwise &&
+               (!varies(block.condition) || !loop.unrolls(block.taken) || !loop.unrolls(block.otherwise));
+      };
+      if (std::ranges::any_of(loops_, tests)) return true;
+    }
+    return false;
+  }
+
+  const Listing* listing_;
+  const std::vector<bool>* varying_;
+  Flow flow_;
+  std::vector<Loop> loops_;
+  std::set<int> carried_;
+};
+
 }  // namespace
 
-void refuse_unrolled_fusion(const Listing& listing) {
-  const Flow flow(listing);
-  const std::set<int> carried = carried_registers(listing, flow);
-  for (const Block& block : listing.blocks) {
-    for (const Instruction& product : block.code) {
-      if (carried.empty() || product.operation() != "mul" || !is_loose(product)) continue;
-      std::vector holders{product.to[0].reg};
-      bool is_summed = false;
-      for (size_t k = 0; k < holders.size(); ++k) {
-        for (const Site site : flow.readers[holders[k]]) {
-          const std::vector<Instruction>& code = listing.blocks[site.block].code;
-          if (site.index == code.size()) continue;
-          const Instruction& own = code[site.index];
-          is_summed |= is_one_of(own.operation(), "add", "sub") && is_loose(own);
-          if (is_one_of(own.operation(), "mov", "neg") && own.to.size() == 1 &&
-              std::ranges::count(holders, own.to[0].reg) == 0)
-            holders.push_back(own.to[0].reg);
-        }
-      }
-      if (is_summed && std::ranges::any_of(holders, [&](int reg) { return carried.contains(reg); }))
-        throw NoBits(
-            "its bits are open: ptxas may unroll a loop, and then fuse a {} that passes between its turns",
-            product.name);
+void refuse_unrolled_fusion(const Listing& listing, const std::vector<bool>& varying) {
+  const Unrolling unrolling(listing, varying);
+  for (int number = 0; const Block& block : listing.blocks) {
+    for (const Instruction& own : block.code) {
+      if (own.operation() == "mul" && is_loose(own) && unrolling.may_change(own, number))
+        throw NoBits("its bits are open: ptxas may unroll a loop, and then fuse a {} in some of its turns",
+                     own.name);
     }
+    ++number;
   }
 }
 

@@ -82,6 +82,10 @@ TEST_F(Emulated, SkipsARowThatItHasNoBitsForAndSaysWhy) {
          "outside its own variables"},
         {"--expr '[&] { float r = 1; for (int k = 0; k < 500; ++k) r *= 1 + x / 500; return r - 1; }()'",
          "may unroll a loop"},
+        {"--expr '[&] { float r = 1; for (int k = 1; k < 200; ++k) r *= 1 - x * x / (k * k); return r - 1; "
+         "}()' "
+         "--flags=--use_fast_math",
+         "may unroll a loop"},
         {"--expr 'x + 1' --flags -G", "under -G is not modelled"},
         {"--expr 'copysign(1.0, x + log(y))' --format f64 --at nan,-1", "the sign of a NaN"},
         {"--expr '[&] { float s = 1.3f; _Pragma(\"unroll 1\") for (int k = 0; k < 9; ++k) s *= 1.1f; return "
