@@ -116,6 +116,9 @@ set(embedded_headers
   lab/random.hpp lab/box.hpp lab/numeric/real.hpp lab/numeric/ball.hpp lab/numeric/two_sum.hpp
   kernels/math/scan.hpp kernels/math/screen.hpp kernels/math/screen_kernel.cuh kernels/math/subject_kernel.cuh
   lab/numeric/range.hpp lab/numeric/ball_arithmetic.hpp kernels/math/ball_functions.hpp
+  lab/numeric/usual.hpp lab/numeric/two_over_pi.hpp lab/numeric/double_double.hpp lab/numeric/fine.hpp
+  lab/numeric/fine_assessment.hpp kernels/math/lead.hpp kernels/math/fine/series.hpp kernels/math/fine/elementary.hpp
+  kernels/math/fine/special.hpp kernels/math/fine/screen.hpp
   kernels/ieee/approximations.hpp kernels/user/host_prelude.hpp)
 add_custom_command(OUTPUT embedded_headers.cpp DEPENDS ${embedded_headers} VERBATIM
   COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DHEADERS=${embedded_headers}"
@@ -125,8 +128,8 @@ target_sources(ulplab_kernels PRIVATE "${PROJECT_BINARY_DIR}/embedded_headers.cp
 # NVRTC is opened at run time, by a build without CUDA too. scripts/nvrtc puts one here.
 set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/nvrtc")
 # Otherwise a loop that compares numbers is not vectorised. Nothing reads the exception flags.
-file(GLOB emulator_sources CONFIGURE_DEPENDS kernels/emulator/*.cpp)
-set_source_files_properties(${emulator_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+file(GLOB vector_sources CONFIGURE_DEPENDS kernels/emulator/*.cpp kernels/math/host_engine.cpp kernels/math/host_screens.cpp)
+set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 if(ULPLAB_CUDA)
   # The static runtime looks for a driver when it is called, so the binaries start without one.

@@ -28,8 +28,17 @@ struct Cost {
 // Runs the `ulplab` that lies beside this program, in a new process.
 Cost run_ulplab(std::vector<std::string> arguments);
 
+// What two plain kernels make of all of sinf's inputs.
+struct BareSweep {
+  double seconds;
+  u64 misrounded;
+};
+BareSweep bare_sweep();
+
 Measurements math_on_gpu(const Settings& settings);
 Measurements math_on_cpu(const Settings& settings);
+Measurements search_on_gpu(const Settings& settings);
+Measurements ranks_on_cpu(const Settings& settings);
 Measurements emulation_on_cpu(const Settings& settings);
 Measurements expr_on_gpu(const Settings& settings);
 Measurements expr_on_cpu(const Settings& settings);

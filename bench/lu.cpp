@@ -27,6 +27,7 @@ Measurements lu_on_gpu(const Settings& settings) {
           {fmt::format("{}, factorization, {}, order 4096", strategy.name, name_of(format)),
            seconds(strategy), "s", pivots ? "cuSOLVER getrf" : "cuSOLVER getrf, unpivoted",
            seconds({.pivoting = pivots ? lu::Pivoting::partial : lu::Pivoting::none, .library = true})});
+      if (format == f64 && strategy.name == "partial") all.back().target = 1;
       if (format != f32) continue;
       if (strategy.name == "none" || strategy.name == "partial") all.back().target = 2;
       if (strategy.name == "tournament") all.back().target = 1.5;
@@ -34,7 +35,7 @@ Measurements lu_on_gpu(const Settings& settings) {
     const Stopwatch watch;
     const reference::Solution truth(system.a, system.b, 1);
     all.push_back({fmt::format("the true solution, {}, order 4096", name_of(format)), watch.seconds()});
-    if (format == f32) all.back().target = 10;
+    all.back().target = 1.5;
   }
   return all;
 }

@@ -34,6 +34,8 @@ struct Benchmark {
 
 constexpr std::array benchmarks{Benchmark{"math-gpu", "gpu", math_on_gpu},
                                 Benchmark{"math-cpu", "cpu", math_on_cpu},
+                                Benchmark{"search-gpu", "gpu", search_on_gpu},
+                                Benchmark{"ranks-cpu", "cpu", ranks_on_cpu},
                                 Benchmark{"expr-gpu", "gpu", expr_on_gpu},
                                 Benchmark{"expr-cpu", "cpu", expr_on_cpu},
                                 Benchmark{"ieee-gpu", "gpu", ieee_whole},

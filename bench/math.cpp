@@ -53,14 +53,22 @@ Measurements math_on_gpu(const Settings& settings) {
   const double all =
       run_ulplab({"math", "--all", "--format", "f32", "--arguments", "1", "--device", "gpu"}).seconds;
   std::vector<double> sweeps(7);
-  std::ranges::generate(sweeps, [&] { return math::run({.functions = {"sinf"}}, settings).rows[0].seconds; });
-  return {{.name = "sinf, all 2^32 inputs, median of 7", .value = median(sweeps), .target = 0.1},
+  Row row;
+  std::ranges::generate(sweeps,
+                        [&] { return (row = math::run({.functions = {"sinf"}}, settings).rows[0]).seconds; });
+  const BareSweep bare = bare_sweep();
+  // Binary64 may itself round a few the wrong way.
+  if (std::max(bare.misrounded, row.misrounded) - std::min(bare.misrounded, row.misrounded) > 16)
+    throw MachineError("the bare kernels count {} misrounded results, and the sweep {}", bare.misrounded,
+                       row.misrounded);
+  return {{"sinf, all 2^32 inputs, median of 7", median(sweeps), "s",
+           "two bare kernels that run it and tally it against binary64", bare.seconds, 1.15},
           {"the same sweep", median(sweeps), "s", "MPFR on all host cores, extrapolated from 1 input in 701",
            mpfr_sweep_seconds(), 1.0 / 5000},
           {.name = "ulplab math sinf __sinf from a cold start, slowest of 3",
            .value = std::ranges::max(cold),
            .target = 2},
-          {.name = "every one-argument f32 function from a cold start", .value = all, .target = 60}};
+          {.name = "every one-argument f32 function from a cold start", .value = all, .target = 7}};
 }
 
 Measurements math_on_cpu(const Settings& settings) {
@@ -68,7 +76,7 @@ Measurements math_on_cpu(const Settings& settings) {
   const double sweep = math::run({.functions = {"sinf"}, .exhaustive = true}, settings).rows[0].seconds;
   const double busy = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / sweep;
   return {{"the host's sinf, all 2^32 inputs", sweep, "s",
-           "a bare loop of sinf against sin on the same cores", bare_loop_seconds(), 1.3},
+           "a bare loop of sinf against sin on the same cores", bare_loop_seconds(), 0.6},
           {"cores busy in that sweep", busy, "cores", "threads", static_cast<double>(omp_get_max_threads())}};
 }
 

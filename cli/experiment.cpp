@@ -1,6 +1,8 @@
 #include "cli/experiment.hpp"
 
+#include "cli/mpi.hpp"
 #include "cli/output_file.hpp"
+#include "cli/placement.hpp"
 #include "cli/progress_line.hpp"
 #include "lab/failure.hpp"
 #include "report/record_text.hpp"
@@ -42,11 +44,33 @@ std::vector<Option> Experiment::options() {
 }
 
 int Experiment::execute(const std::vector<std::string>& arguments) const {
-  Settings settings = settings_;
+  const std::unique_ptr<LaunchedRanks> ranks = join_ranks(mpi_mode(), arguments);
+  if (!ranks) return run_and_report(arguments, settings_);
+  // One rank has the status. A launcher may stop them all at the first that is not 0, before that one has
+  // spoken.
+  try {
+    Settings settings = settings_;
+    settings.ranks = ranks.get();
+    const int status = run_and_report(arguments, settings);
+    ranks->exchange({});
+    return status;
+  } catch (const OtherRankFailed&) {
+    return 0;
+  } catch (const std::exception&) {
+    if (!ranks->fail()) return 0;
+    if (ranks->index() > 0)
+      fmt::print(stderr, "ulplab: rank {} of {} failed:\n", ranks->index(), ranks->count());
+    throw;
+  }
+}
+
+int Experiment::run_and_report(const std::vector<std::string>& arguments, Settings settings) const {
+  Ranks& ranks = *settings.ranks;
+  const bool reports = ranks.index() == 0;
   if (format_) settings.format = choose_from("format", *format_, accepted_formats()).format;
   if (const auto text = listing(settings.format)) {
     if (json_ || csv_) throw InputError("a listing has no record to write with --json or --csv");
-    OutputFile("-", {}).write(*text);
+    if (reports) OutputFile("-", {}).write(*text);
     return 0;
   }
 
@@ -54,18 +78,25 @@ int Experiment::execute(const std::vector<std::string>& arguments) const {
   std::optional<OutputFile> json;
   std::optional<OutputFile> csv;
   if (json_ == "-" && csv_ == "-") throw InputError("only one of --json and --csv can go to standard output");
-  if (json_) json.emplace(*json_, taken);
+  if (json_ && reports) json.emplace(*json_, taken);
   if (json_) taken.push_back(*json_);
-  if (csv_) csv.emplace(*csv_, taken);
-  settings.device =
-      select_device(host_only() && device_.value_or("auto") == "auto" ? "cpu" : device_.value_or("auto"));
+  if (csv_ && reports) csv.emplace(*csv_, taken);
+  const std::string device =
+      host_only() && device_.value_or("auto") == "auto" ? "cpu" : device_.value_or("auto");
+  if (ranks.count() > 1) {
+    place_rank(device, settings);
+  } else {
+    settings.device = select_device(device);
+  }
 
   Record record = [&] {
     const Diversion diversion;
     ProgressLine line;
-    settings.progress = std::ref(line);
+    if (reports) settings.progress = std::ref(line);
     return this->run(settings);
   }();
+  ranks.exchange({});  // Nothing is written unless every rank has come this far.
+  if (!reports) return 0;
   record.command = arguments;
   const Json document = as_json(record);
   if (json) json->write(report::json_text(document));

@@ -33,7 +33,12 @@ class Experiment : public Command {
   [[nodiscard]] virtual Record run(const Settings& settings) const = 0;
   [[nodiscard]] virtual bool shows_details() const { return false; }
 
+  // For one that ranks can share: whether they do, as --mpi says.
+  [[nodiscard]] virtual std::string mpi_mode() const { return "off"; }
+
  private:
+  [[nodiscard]] int run_and_report(const std::vector<std::string>& arguments, Settings settings) const;
+
   std::optional<std::string> device_, format_, json_, csv_;
   Settings settings_;
 };

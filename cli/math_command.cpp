@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/array_experiment.hpp"
+#include "cli/checkpoint_file.hpp"
 #include "cli/data_options.hpp"
 #include "kernels/math/host_subjects.hpp"
 #include "lab/failure.hpp"
@@ -29,6 +30,7 @@ class MathCommand final : public Experiment {
       : Experiment({"math", "Measure math functions, intrinsics and your own code against MPFR",
                     "  ulplab math sinf __sinf\n"
                     "  ulplab math __sinf --range 0:1000 --max-abs 1e-5 --details\n"
+                    "  ulplab math tanh pow --search 10\n"
                     "  ulplab math powf --at 1.5,-7\n"
                     "  ulplab math expf x/y --flags=--use_fast_math\n"
                     "  ulplab math --all --format f16 --json half.json\n"
@@ -58,6 +60,12 @@ class MathCommand final : public Experiment {
         {"--at", "X[,Y]", "Only this input", &options_.at},
         {"--samples", "N", "Try N inputs, such as 1e6 or 2^20", &options_.samples},
         {"--exhaustive", "", "Try every input, on the CPU too", &options_.exhaustive},
+        {"--search", "TIME|COUNT",
+         "After the sample, seek the worst input for so long, as in 30, 10m or 2^36", &options_.search},
+        {"--checkpoint", "FILE", "Keep the search's state there, and go on from it if it exists",
+         &checkpoint_},
+        {"--mpi", "auto|on|off", "Whether ranks of mpirun or srun share the work (auto: if it started them)",
+         &mpi_},
         {"--flags", "OPTIONS", "Compiler options for the subject, such as --use_fast_math", &words_.flags},
         {"--confirm-limit", "N", "The most open inputs that MPFR decides in a row (default 2^25)",
          &options_.confirm_limit},
@@ -82,12 +90,19 @@ class MathCommand final : public Experiment {
   }
 
   [[nodiscard]] std::vector<std::string> input_files() const override {
-    return given({options_.source, options_.library});
+    return given({options_.source, options_.library, checkpoint_});
   }
   [[nodiscard]] bool shows_details() const override { return details_; }
   [[nodiscard]] bool host_only() const override { return options_.library.has_value(); }
 
-  [[nodiscard]] Record run(const Settings& settings) const override { return math::run(parsed(), settings); }
+  [[nodiscard]] std::string mpi_mode() const override { return mpi_.value_or("auto"); }
+
+  [[nodiscard]] Record run(const Settings& settings) const override {
+    math::Options options = parsed();
+    if (checkpoint_ && !options.search) throw InputError("--checkpoint is for a --search");
+    if (checkpoint_) options.checkpoint = checkpoint_in(*checkpoint_, options, settings);
+    return math::run(options, settings);
+  }
 
  private:
   [[nodiscard]] math::Options parsed() const {
@@ -99,6 +114,7 @@ class MathCommand final : public Experiment {
 
   math::Options options_;
   MathWords words_;
+  std::optional<std::string> checkpoint_, mpi_;
   bool list_ = false;
   bool details_ = false;
   bool no_binades_ = false;

@@ -47,6 +47,7 @@ Record new_record(std::string experiment, const Settings& settings, const Json& 
                       {"seed", settings.seed},
                       {"threads", omp_get_max_threads()}}};
   if (settings.device.emulated) record.environment["emulated"] = true;
+  if (settings.ranks->count() > 1) record.environment["ranks"] = settings.ranks->count();
   if (!settings.device.gpu_unused.empty()) record.environment["gpu_unused"] = settings.device.gpu_unused;
   record.options = {{"format", settings.format ? Json(name_of(*settings.format)) : Json()},
                     {"max_ulp", figure(settings.max_ulp)},

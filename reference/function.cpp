@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "reference/claim.hpp"
 #include "reference/evaluate.hpp"
 #include "reference/special.hpp"
 #include "reference/ziv.hpp"
@@ -127,6 +128,10 @@ Interval evaluate(Call call, Rounding rounding, Precision precision) {
 Decision decide(Call call, double got, Format format, Rule rule, Depth depth) {
   return decide([&](Precision precision) { return evaluate(call, rule.rounding, precision); }, got, format,
                 rule, depth);
+}
+
+bool encloses(Fine claim, Call call, Rounding rounding) {
+  return !refutes(claim, [&](Precision precision) { return evaluate(call, rounding, precision); });
 }
 
 bool encloses(Enclosure claim, Call call, Rounding rounding) {

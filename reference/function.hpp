@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lab/numeric/enclosure.hpp"
+#include "lab/numeric/fine.hpp"
 #include "lab/numeric/real.hpp"
 #include "reference/decision.hpp"
 
@@ -17,5 +18,6 @@ Decision decide(Call call, double got, Format format, Rule rule, Depth depth);
 
 // Whether a screen's claim about the call is true.
 bool encloses(Enclosure claim, Call call, Rounding rounding);
+bool encloses(Fine claim, Call call, Rounding rounding);
 
 }  // namespace ulplab::reference

@@ -26,11 +26,13 @@ bool is_bracketed(const Json& row) {
          falls_short(row["max_abs"], row["details"]["max_abs_upper"]);
 }
 
+std::string count_text(u64 count) {
+  return count > 1U << 16 && std::has_single_bit(count) ? fmt::format("2^{}", std::countr_zero(count))
+                                                        : grouped(count);
+}
+
 std::string inputs_text(const Json& row) {
-  const u64 count = row["count"];
-  const std::string size = count > 1U << 16 && std::has_single_bit(count)
-                               ? fmt::format("2^{}", std::countr_zero(count))
-                               : grouped(count);
+  const std::string size = count_text(row["count"]);
   if (is_sample(row)) return size + " sampled";
   return row["exhaustive"] ? "all " + size : size;
 }
@@ -205,6 +207,19 @@ std::string binades_text(const Json& row) {
   return binades.empty() ? "" : table.text("  ");
 }
 
+std::string search_text(const Json& row, const Json& environment) {
+  const Json search = row["details"].value("search", Json());
+  if (search.is_null()) return "";
+  const Json& worst = search["worst"];
+  std::string text = fmt::format(
+      "  search: {:.3g} more inputs in {:.2g} s reached {} ULP, and the sample {}\n",
+      figure_value(search["inputs"]), figure_value(search["seconds"]),
+      figure_text(worst.is_null() ? Json() : worst["ulp"], 7), figure_text(search["sample_max_ulp"], 7));
+  if (row["special_mismatches"] == 0 && search["special_mismatches"] != 0)
+    text += "    it found a special mismatch; " + witness_text(search["special_mismatch"], row, environment);
+  return text;
+}
+
 std::string explanation(const Json& row, const Json& environment, bool details) {
   const Json& params = row["params"];
   std::string text =
@@ -214,6 +229,7 @@ std::string explanation(const Json& row, const Json& environment, bool details) 
   if (params.contains("ref")) text += fmt::format("  against {}\n", shortened(params["ref"], 400));
   if (!row["worst"].is_null())
     text += (row["count"] == 1 ? "  " : "  worst: ") + witness_text(row["worst"], row, environment);
+  text += search_text(row, environment);
   for (const auto& [count, example, label] :
        {std::tuple("special_mismatches", "special_mismatch", "special mismatches"),
         {"flushed", "flushed", "flushed to zero"},
@@ -277,6 +293,10 @@ std::string math_view(const Json& record, bool details) {
   std::string text = heading(record) + overview(rows, few && !by_flags, by_flags);
   if (std::ranges::any_of(rows, [](const Json& row) { return is_sample(row) && row["count"] != 0; })) {
     text += "\nThe maximum of a sample is a lower bound, and its verdict covers only the inputs tried.\n";
+    if (std::ranges::any_of(rows, [](const Json& row) { return row["details"].contains("search"); }))
+      text +=
+          "The maxima and the verdict include a search for worse inputs, and the counts and the mean do "
+          "not.\n";
   }
   text += host_note(rows);
   // Each subject's rows are together, with the one that has no more flags first.

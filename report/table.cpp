@@ -49,7 +49,9 @@ std::string heading(const Json& record) {
   if (const Json nvrtc = environment.value("nvrtc", Json()); !nvrtc.is_null() && nvrtc != environment["cuda"])
     libraries.push_back("NVRTC " + nvrtc.get<std::string>());
   if (libraries.empty()) libraries.push_back(environment.value("libm", ""));
-  return fmt::format("ulplab {} on {} ({}, MPFR {})\n{}\n", record.value("experiment", ""),
+  const u64 ranks = environment.value("ranks", 1);
+  return fmt::format("ulplab {} on {}{} ({}, MPFR {})\n{}\n", record.value("experiment", ""),
+                     ranks > 1 ? fmt::format("{} ranks, each on ", ranks) : "",
                      environment.value("device", ""), fmt::join(libraries, ", "),
                      environment.value("mpfr", ""), unused_gpu_text(environment.value("gpu_unused", "")));
 }

@@ -58,6 +58,7 @@ inline constexpr std::array on_singles{
     "fabsf(x * x) * 0.5f",
     "fabsf(-x * x) - 1",
     "fabsf(x * x) + y",
+    R"([&] { float r = x; int n = 2; asm("" : "+r"(n)); for (int k = 0; k < n; ++k) r *= y; return r - x; }())",
     "__fmul_rn(x * y, 1) - x",
     "(y * 0.25f / 7.3f) + hypotf(x, y)",
     "(x * y) + sqrtf(x)",

@@ -43,6 +43,12 @@ void check_against_own_truth(const std::string& field, const Json& witness, Form
       field + ".ulp is not its absolute error in ULP");
 }
 
+// A search's are in no count of the row.
+bool has_mismatches(const Json& row) {
+  return row["special_mismatches"] != 0 ||
+         row["details"].value("search", Json::object()).value("special_mismatches", Json(0)) != 0;
+}
+
 void check_maxima(const Json& row, Verifier& verifier) {
   const Json& worst = row["worst"];
   const double most = field_of(row, "max_ulp");
@@ -65,13 +71,14 @@ void check_maxima(const Json& row, Verifier& verifier) {
     verifier.expect(!exceeds(field_of(witness, "steps"), field_of(row, "max_steps")),
                     "max_steps is below that of " + field);
     if (witness.contains("steps") && witness["steps"].is_null())
-      verifier.expect(row["special_mismatches"] != 0, field + " is a special mismatch that is not counted");
+      verifier.expect(has_mismatches(row), field + " is a special mismatch that is not counted");
   });
   // A step is at least half of an ULP of the truth, and the rounded truth within one ULP of it.
   verifier.expect(!(field_of(row, "max_steps") > (2 * field_of(row, "max_ulp_upper")) + 2) ||
                       field_of(row, "max_ulp_upper") > 0.25 / format_of_row(row).unit_roundoff(),
                   "max_steps is more than max_ulp allows");
-  verifier.expect((field_of(row, "max_steps") > 0) == (row["misrounded"] != 0) || row["undecided"] != 0,
+  verifier.expect((field_of(row, "max_steps") > 0) == (row["misrounded"] != 0) || row["undecided"] != 0 ||
+                      (row["misrounded"] == 0 && row["details"].contains("search")),
                   "misrounded and max_steps disagree");
   for (const char* key : {"misrounded", "special_mismatches", "flushed", "wrong_zero_signs", "undecided"})
     verifier.expect(row[key] <= row["count"], fmt::format("{} is more than count", key));
@@ -84,7 +91,7 @@ void check_verdicts(const Json& row, Verifier& verifier) {
     verdict =
         std::max<size_t>(verdict, std::ranges::find(verdict_names, bound["verdict"]) - verdict_names.begin());
     const bool over = field_of(bound, "observed") > field_of(bound, "limit");
-    const bool mismatched = row["special_mismatches"] != 0 && bound["measure"] != "violations";
+    const bool mismatched = has_mismatches(row) && bound["measure"] != "violations";
     const bool excused =
         mismatched || row["wrong_zero_signs"] != 0 || row["details"].value("status", "solved") != "solved" ||
         (bound["measure"] == "lapack_ratio" && field_of(bound, "observed") == field_of(bound, "limit"));

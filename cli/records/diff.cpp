@@ -121,8 +121,13 @@ std::string_view field_name(std::string_view path) {
 // Null if nothing differs. One measure that got worse makes the row worse.
 Json compare_rows(const Json& before, const Json& after, bool varies) {
   Json measures = Json::array();
+  // Beside a row of a version that had no search, or one whose search went by the clock, the inputs are
+  // others.
+  const Json search = at_path(before, "/details/search/inputs");
+  const bool other_inputs = search != at_path(after, "/details/search/inputs");
   const auto note = [&](std::string_view field, const Json& was, const Json& is,
                         int (*change)(const Json&, const Json&)) {
+    if (other_inputs && change == figure_change) change = no_direction;
     if (was != is)
       measures.push_back(
           {{"field", field}, {"old", was}, {"new", is}, {"direction", std::clamp(change(was, is), -1, 1)}});

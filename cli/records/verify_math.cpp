@@ -51,6 +51,13 @@ void check_totals(const Json& row, const Function& function, Verifier& verifier)
     if (!regions.empty()) verifier.expect_same(key, row[key], total);
   }
   for (const Json& region : regions) check_region(row, region, verifier);
+  if (const Json search = details.value("search", Json()); !search.is_null()) {
+    const Json& worst = search.at("worst");
+    const double found = std::fmax(recorded_figure(search.at("sample_max_ulp")),
+                                   worst.is_null() ? quiet_nan() : recorded_figure(worst.at("ulp")));
+    verifier.expect(!(found > recorded_figure(row["max_ulp"])),
+                    "max_ulp is below that of the sample or the search");
+  }
   u64 binned = 0;
   for (const Json& bin : details.value("histogram", Json::array())) {
     binned += bin.at("count").get<u64>();

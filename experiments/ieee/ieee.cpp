@@ -59,7 +59,7 @@ void precompile(std::span<const Check> checks, const Device& device) {
       probes.push_back(check.probe);
     }
   }
-  if (device.gpu) math::precompile(sweeps, device.gpu->architecture);
+  if (device.gpu) math::precompile(sweeps, device.gpu->architecture).join();
   precompile(probes, device);
 }
 

@@ -42,7 +42,9 @@ Record run(CallableSubject subject, const Options& options, const Settings& sett
   const Function function = function_for(subject, read_reference(*resolved.reference).formula);
   subject.callable.arguments = arity(function.meaning);
   Json params{{"callable", subject.name}, {"ref", *resolved.reference}};
-  params.update(Plan(function, resolved, settings).params);
+  const Plan plan(function, resolved, settings);
+  params.update(plan.params);
+  subject.callable.planned = plan.search.seconds > 0 ? ~0ULL : plan.search.inputs;
 
   const Criteria criteria = criteria_of(function);
   const std::optional<Gpu>& gpu = settings.device.gpu;

@@ -64,7 +64,7 @@ std::vector<InputRange> runs_of(const Sweep& sweep, Selection tiles, const Shows
 Json ranges_of(const Sweep& sweep, Occurrences Tally::* kind) {
   Json list = Json::array();
   const auto shows = [&](const Scan& scan) { return (scan.tally.*kind).count > 0; };
-  for (const InputRange& run : input_ranges(sweep, sweep.every_tile(), shows)) {
+  for (const InputRange& run : input_ranges(sweep, sweep.counted(sweep.every_tile()), shows)) {
     const auto first = first_occurrence(sweep, run.tiles, kind);
     list.push_back({{"range", run.ends(sweep.criteria().argument)},
                     {"count", (total(sweep, run.tiles).tally.*kind).count},
@@ -112,7 +112,7 @@ std::vector<InputRange> input_ranges(const Sweep& sweep, const Selection& tiles,
 Json notable_ranges(const Sweep& sweep) {
   Json open = Json::array();
   for (const InputRange& run :
-       runs_of(sweep, sweep.every_tile(), [](const Scan& scan) { return scan.open > 0; }))
+       runs_of(sweep, sweep.counted(sweep.every_tile()), [](const Scan& scan) { return scan.open > 0; }))
     open.push_back({{"range", run.ends(sweep.criteria().argument)}, {"count", total(sweep, run.tiles).open}});
   return {{"special_mismatch", ranges_of(sweep, &Tally::special_mismatches)},
           {"flushed", ranges_of(sweep, &Tally::flushed)},

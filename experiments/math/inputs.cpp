@@ -19,6 +19,10 @@ u64 clamped(u128 count) { return static_cast<u64>(std::min<u128>(count, ~0ULL));
 // on each side, which keeps the cells to a few thousand.
 constexpr int central_exponents = 16;
 
+bool is_central(double size) {
+  return size >= power_of_two(-central_exponents) && size < power_of_two(central_exponents);
+}
+
 std::pair<int, int> band_of(Format format, int exponent) {
   const int width =
       std::abs((2 * exponent) + 1) < 2 * central_exponents ? 2 : std::max(2, format.emax() / 12);
@@ -152,6 +156,12 @@ std::vector<Box> InputSpace::specials(u64 most) const {
   return boxes;
 }
 
+std::vector<Box> InputSpace::fair_sample(u64 count, u64 key) const {
+  std::vector<Box> boxes = specials(count / 4);
+  std::ranges::copy(samples(count - boxes.size(), key), std::back_inserter(boxes));
+  return boxes;
+}
+
 std::vector<Box> InputSpace::samples(u64 count, u64 key) const {
   // One quiet NaN stands for all: C does not say what functions do with the signalling ones.
   const auto sampled = [&](Run run) {
@@ -161,8 +171,7 @@ std::vector<Box> InputSpace::samples(u64 count, u64 key) const {
                : run;
   };
   const auto weight = [&](Run run) {
-    const double size = magnitude(decode(format_, run.first));
-    const bool central = size >= power_of_two(-central_exponents) && size < power_of_two(central_exponents);
+    const bool central = is_central(magnitude(decode(format_, run.first)));
     const double share =
         static_cast<double>(run.count) / static_cast<double>(binade_of(format_, arguments_, run.first).count);
     const int outer_per_central = arguments_ == 1 ? format_.emax() / central_exponents : 1;
@@ -199,17 +208,57 @@ std::vector<Box> InputSpace::samples(u64 count, u64 key) const {
   return boxes;
 }
 
-Box InputSpace::window(Point centre, double zoom, u64 count, u64 key) const {
-  const int covered_bits = (static_cast<int>(std::bit_width(count)) - 1) / arguments_;
-  const auto around = [&](const std::vector<Run>& runs, u64 code) {
-    const Run cell = *run_holding(runs, code);
+bool InputSpace::holds(Point point) const {
+  return run_holding(x_, point.x) != nullptr && run_holding(y_, point.y) != nullptr;
+}
+
+Box InputSpace::cell_of(Point point) const { return {*run_holding(x_, point.x), *run_holding(y_, point.y)}; }
+
+Box InputSpace::window(Point centre, int x_bits, int y_bits, u64 count, u64 key) const {
+  const auto around = [&](Run cell, u64 code, int bits) {
     if (is_nan(decode(format_, code))) return Run{code, 1};
-    const int cell_bits = static_cast<int>(std::bit_width(cell.count));
-    const int bits = cell_bits - static_cast<int>(zoom * std::max(0, cell_bits - covered_bits));
-    const u64 width = std::min(cell.count, 1ULL << bits);
+    const u64 width = std::min(cell.count, 1ULL << std::min(bits, 63));
     return Run{std::clamp(code - std::min(code, width / 2), cell.first, cell.last() - width + 1), width};
   };
-  return box_over(around(x_, centre.x), around(y_, centre.y), count, key);
+  const Box cell = cell_of(centre);
+  return box_over(around(cell.x, centre.x, x_bits), around(cell.y, centre.y, y_bits), count, key);
+}
+
+// A line has the ends of every cell's side that it crosses, and more points between those of the central
+// ones.
+std::vector<std::vector<Point>> InputSpace::lines(u64 count, u64 key) const {
+  Draws draws{key};
+  std::vector<std::vector<Point>> all;
+  const auto add_lines = [&](const std::vector<Run>& runs, u64 between, const auto& point_at) {
+    u64 added = 0;
+    const size_t first = all.size();
+    all.resize(first + 2);
+    for (const Run run : runs) {
+      const double size = magnitude(decode(format_, run.first));
+      if (size == 0 || !is_finite(size)) continue;
+      std::vector<Point>& line = all[first + static_cast<size_t>((run.first & format_.sign_mask()) != 0)];
+      const u64 steps = is_central(size) ? std::min(between + 1, run.count) : 1;
+      for (u64 k = 0; k < steps; ++k) line.push_back(point_at(run.first + (k * (run.count / steps))));
+      line.push_back(point_at(run.last()));
+      added += steps + 1;
+    }
+    return added;
+  };
+  if (arguments_ == 1) {
+    add_lines(x_, count / (4 * central_exponents), [](u64 x) { return Point{x}; });
+    return all;
+  }
+  for (u64 added = 0, turn = 0; added < count; ++turn) {
+    const bool along_x = turn % 2 == 0;
+    const std::vector<Run>& across = along_x ? y_ : x_;
+    const Run cell = across[draws.below(across.size())];
+    const u64 other = cell.first + draws.below(cell.count);
+    ++added;
+    if (is_nan(decode(format_, other))) continue;
+    added += add_lines(along_x ? x_ : y_, 0,
+                       [=](u64 own) { return along_x ? Point{own, other} : Point{other, own}; });
+  }
+  return all;
 }
 
 std::vector<Tile> cut_into_tiles(std::span<const Box> boxes, u64 key) {

@@ -24,17 +24,28 @@ class InputSpace {
 
   [[nodiscard]] std::vector<Box> everything() const;
 
-  // At most `most` combinations of special values and of the ends of the range and the domains.
-  [[nodiscard]] std::vector<Box> specials(u64 most) const;
+  // Special values, for up to a quarter of it, and then samples.
+  [[nodiscard]] std::vector<Box> fair_sample(u64 count, u64 key) const;
 
   // `count` inputs: half spread over all exponents, and half over those near 0, where functions are used.
   [[nodiscard]] std::vector<Box> samples(u64 count, u64 key) const;
 
-  // At most `count` inputs around a point, in its cell. As `zoom` goes from 0 to 1 the window shrinks
-  // from the whole cell to one that `count` inputs cover.
-  [[nodiscard]] Box window(Point centre, double zoom, u64 count, u64 key) const;
+  [[nodiscard]] bool holds(Point point) const;
+
+  // Of a point that it holds. The count is not set.
+  [[nodiscard]] Box cell_of(Point point) const;
+
+  // At most `count` inputs from 2^x_bits by 2^y_bits bit patterns around such a point, as far as its cell has
+  // them.
+  [[nodiscard]] Box window(Point centre, int x_bits, int y_bits, u64 count, u64 key) const;
+
+  // About `count` finite inputs, in lines along which one argument keeps its sign and grows in size.
+  [[nodiscard]] std::vector<std::vector<Point>> lines(u64 count, u64 key) const;
 
  private:
+  // At most `most` combinations of special values and of the ends of the range and the domains.
+  [[nodiscard]] std::vector<Box> specials(u64 most) const;
+
   Format format_;
   int arguments_;
   std::vector<Run> x_;

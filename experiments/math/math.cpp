@@ -5,7 +5,8 @@
 #include "experiments/math/input_ranges.hpp"
 #include "experiments/math/plan.hpp"
 #include "experiments/math/prepare.hpp"
-#include "experiments/math/sampling.hpp"
+#include "experiments/math/search/search.hpp"
+#include "experiments/math/shared_engine.hpp"
 #include "experiments/math/summary.hpp"
 #include "experiments/math/trace.hpp"
 #include "experiments/math/verdict.hpp"
@@ -20,17 +21,20 @@ namespace {
 void check(const Options& options) {
   if (options.at && (options.range || options.samples || options.exhaustive))
     throw InputError("`at` names one input, so it cannot go with `range`, `samples` or `exhaustive`");
+  if (options.search && !parse_budget(*options.search).empty() && (options.at || options.exhaustive))
+    throw InputError("`search` follows a sample, so it cannot go with `at` or `exhaustive`");
   if (options.samples && options.exhaustive) throw InputError("give `samples` or `exhaustive`, not both");
   if (options.samples && (*options.samples == 0 || *options.samples > input_limit))
     throw InputError("`samples` must be from 1 to 2^36");
 }
 
 Row measured(Subject subject, const Prepared& prepared, const Json& params, const Options& options,
-             const Settings& settings) {
+             const Settings& settings, size_t number) {
   Function& function = subject.function;
   function.flushes |= prepared.flushes;
-  const std::unique_ptr<Engine> engine = prepared.engine(criteria_of(function));
-  Row row = row_for(*engine, function, options, settings);
+  const std::unique_ptr<Engine> engine =
+      shared_among(*settings.ranks, prepared.engine(criteria_of(function)));
+  Row row = row_for(*engine, function, options, settings, number);
   row.params = params;
   row.details["implementation"] = prepared.implementation;
   if (settings.device.emulated) row.details["calls_per_second"] = nullptr;
@@ -60,14 +64,26 @@ Criteria criteria_of(const Function& function) {
   return criteria;
 }
 
-Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings) {
+Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings,
+            size_t number) {
   const Stopwatch watch;
   const Plan plan(function, options, settings);
-  Sweep sweep(engine, {criteria_of(function), function.truth}, options.confirm_limit,
-              [&](double fraction) { settings.progress(printable(function.name.substr(0, 40)), fraction); });
+  Sweep sweep(
+      engine, {criteria_of(function), function.truth}, options.confirm_limit,
+      [&](double fraction) { settings.progress(printable(function.name.substr(0, 40)), fraction); },
+      *settings.ranks);
   if (plan.at) sweep.add(std::array{single(*plan.at)}, settings.seed);
-  if (plan.space && plan.samples) sample(sweep, *plan.space, plan.bounds, *plan.samples, settings.seed);
+  if (plan.space && plan.samples)
+    sweep.add(plan.space->fair_sample(*plan.samples, random_bits(settings.seed, 0)),
+              random_bits(settings.seed, 1));
   if (plan.space && !plan.samples) sweep.add(plan.space->everything(), settings.seed);
+  Json searched;
+  if (plan.space && !plan.search.empty()) {
+    searched =
+        search({&engine, &*plan.space, plan.bounds, plan.search, &options.checkpoint, std::to_string(number)},
+               sweep, settings);
+    summarise_search(sweep, searched);
+  }
 
   Row row{.subject = function.name,
           .format = function.format,
@@ -81,6 +97,7 @@ Row row_for(Engine& engine, const Function& function, const Options& options, co
   }
   Json ranges = options.ranges ? notable_ranges(sweep) : Json();
   summarise(sweep, regions, row);
+  if (!searched.is_null()) row.details["search"] = std::move(searched);
   if (options.ranges) row.details["ranges"] = std::move(ranges);
   if (options.binades) row.details["binades"] = std::move(binades);
   row.seconds = watch.seconds();
@@ -112,6 +129,7 @@ Record empty_record(const Options& options, const Settings& settings) {
                      {"at", or_null(options.at)},
                      {"samples", or_null(options.samples)},
                      {"exhaustive", options.exhaustive},
+                     {"search", or_null(options.search)},
                      {"confirm_limit", options.confirm_limit},
                      {"binades", options.binades}});
 }
@@ -129,7 +147,9 @@ Record run(const Options& options, const Settings& settings) {
                            .params = subjects[i].params,
                            .named = !options.all});
     try {
-      record.rows[i].params.update(Plan(function, own_options[i], settings).params);
+      const Plan plan(function, own_options[i], settings);
+      record.rows[i].params.update(plan.params);
+      subjects[i].is_searched = !plan.search.empty();
     } catch (const InputError& error) {
       if (subjects.size() == 1) throw;
       throw InputError("for {}: {}", in_quotes(function.name), error.worded());
@@ -143,7 +163,7 @@ Record run(const Options& options, const Settings& settings) {
     if (row.skipped) continue;
     try {
       row = measured(subjects[i], prepared[i], row.params, own_options[i],
-                     settings.for_part(i, subjects.size()));
+                     settings.for_part(i, subjects.size()), i);
     } catch (const emulator::NoBits& reason) {
       row.skipped = reason.what();
     }

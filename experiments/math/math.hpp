@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "experiments/math/search/state.hpp"
 #include "experiments/settings.hpp"
 #include "kernels/math/catalogue.hpp"
 #include "kernels/math/engine.hpp"
@@ -22,6 +23,7 @@ struct Options {
   std::optional<std::string> at;
   std::optional<u64> samples;
   bool exhaustive = false;
+  std::optional<std::string> search;
   std::vector<std::string> flags;
   u64 confirm_limit = 1U << 25;
   bool binades = true;
@@ -36,6 +38,7 @@ struct Options {
   std::optional<std::string> library;
   std::vector<std::string> symbols;  // Functions of the source or the library.
   bool compare_flags = false;
+  Checkpoint checkpoint;
 };
 
 Record run(const Options& options, const Settings& settings);
@@ -49,7 +52,9 @@ std::vector<Function> chosen_functions(const Options& options, std::optional<For
 // What an engine for the function must hold its outputs against.
 Criteria criteria_of(const Function& function);
 
-// The row of any engine, judged by the function's bounds unless the settings have their own.
-Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings);
+// The row of any engine, judged by the function's bounds unless the settings have their own. `number` tells
+// its search from the others of a checkpoint.
+Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings,
+            size_t number = 0);
 
 }  // namespace ulplab::math

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <queue>
 #include <tuple>
 
 #include "lab/failure.hpp"
@@ -50,10 +51,15 @@ Selection ranked(const Sweep& sweep, const Selection& tiles, Measure measure, si
     size_t tile;
   };
   std::vector<Entry> entries;
-  entries.reserve(tiles.size());
+  // Finding a peak's input takes longer than all else here, so those below the `most` highest so far are
+  // passed over.
+  std::priority_queue<double, std::vector<double>, std::greater<>> highest;
   for (const size_t tile : tiles) {
     const Peak peak = sweep.scan(tile).tally.peaks[measure];
-    if (!peak.empty()) entries.push_back({-peak.value, sweep.point(tile, peak.index), tile});
+    if (peak.empty() || (highest.size() == most && (most == 0 || peak.value < highest.top()))) continue;
+    entries.push_back({-peak.value, sweep.point(tile, peak.index), tile});
+    highest.push(peak.value);
+    if (highest.size() > most) highest.pop();
   }
   Selection order(std::min(most, entries.size()));
   std::ranges::partial_sort(entries, entries.begin() + std::ssize(order), {},

@@ -32,6 +32,13 @@ u64 default_samples(const Function& function, bool on_gpu) {
   return arity(function.meaning) == 1 || function.format.bits() == 16 ? 1ULL << 32 : 1U << 28;
 }
 
+// Binary64 has the most to gain, since a sample sees so little of it.
+Budget default_search(const Function& function, const Options& options, u64 samples, bool on_gpu) {
+  constexpr u64 least = 1 << 12;
+  if (function.format == f64 && !options.samples) return {on_gpu ? 1ULL << 27 : 1ULL << 20};
+  return {samples / 8 < least ? 0 : samples / 8};
+}
+
 }  // namespace
 
 Plan::Plan(const Function& function, const Options& options, const Settings& settings)
@@ -68,6 +75,9 @@ Plan::Plan(const Function& function, const Options& options, const Settings& set
   if (!options.exhaustive && wanted < size) {
     samples = wanted;
     params["samples"] = wanted;
+    search = options.search ? parse_budget(*options.search)
+                            : default_search(function, options, wanted, settings.device.gpu.has_value());
+    if (options.search && !search.empty()) params["search"] = search.text();
   }
 }
 

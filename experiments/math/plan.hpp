@@ -3,6 +3,7 @@
 
 #include "experiments/math/inputs.hpp"
 #include "experiments/math/math.hpp"
+#include "experiments/math/search/budget.hpp"
 
 namespace ulplab::math {
 
@@ -15,6 +16,7 @@ struct Plan {
   std::optional<Point> at;
   std::optional<InputSpace> space;
   std::optional<u64> samples;  // Nothing: all of the space.
+  Budget search;               // What follows a sample.
   Json params = Json::object();
 };
 

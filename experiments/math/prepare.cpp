@@ -16,7 +16,8 @@ namespace {
 
 GpuSubject for_cuda(const Subject& subject) {
   const Function& function = subject.function;
-  return {criteria_of(function), function.expression, subject.flags, subject.code, function.truth};
+  return {criteria_of(function), function.expression, subject.flags,      subject.code,
+          function.truth,        std::nullopt,        subject.is_searched};
 }
 
 std::string toolkit_of(const Subject& subject) {
@@ -39,6 +40,7 @@ Prepared prepare_for_emulator(const Subject& subject) {
 std::vector<Prepared> prepare_for_gpu(std::span<const Subject> subjects, const Gpu& gpu) {
   std::vector<Prepared> prepared;
   std::vector<GpuSubject> compiled;
+  const auto compiling = std::make_shared<std::jthread>();  // For as long as any engine may be made.
   for (const Subject& own : subjects) {
     if (const auto reason = lacks_architecture(gpu, own.function.min_architecture)) {
       prepared.push_back({reason});
@@ -46,11 +48,12 @@ std::vector<Prepared> prepare_for_gpu(std::span<const Subject> subjects, const G
     }
     const GpuSubject& subject = compiled.emplace_back(for_cuda(own));
     prepared.push_back({.implementation = toolkit_of(own),
-                        .engine = [=](const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
+                        .engine = [subject, gpu, compiling](
+                                      const Criteria& /*criteria*/) { return gpu_engine(subject, gpu); },
                         .trace = [=](Point point) { return gpu_trace(subject, gpu, point); }});
   }
   auto started = std::async(std::launch::async, [&] { start_gpu(gpu); });
-  precompile(compiled, gpu.architecture);
+  *compiling = precompile(compiled, gpu.architecture);
   started.get();
   return prepared;
 }

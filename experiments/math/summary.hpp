@@ -18,10 +18,13 @@ std::vector<Region> regions_of(const Sweep& sweep, const std::optional<Domain>& 
 // Fills in the measures, the counts and the details. Its maxima take in every input examined before it.
 void summarise(const Sweep& sweep, std::span<const Region> regions, Row& row);
 
+// Adds what a search found, beside what the sample had.
+void summarise_search(const Sweep& sweep, Json& search);
+
 // The worst ULP error and absolute error in each binade of x.
 Json worst_by_binade(const Sweep& sweep);
 
 // The subject's calls in a second, on finite inputs spread evenly over the tiles.
-Json throughput(Engine& engine, const Sweep& sweep, const Selection& tiles);
+Json throughput(Engine& engine, const Sweep& sweep, const Selection& region);
 
 }  // namespace ulplab::math

@@ -17,7 +17,7 @@ constexpr size_t audits_per_pass = 4096;
 template <class Body>
 void on_mpfr(size_t count, const Body& body) {
   parallel_for(count, 8, body,
-               count > 2 * audits_per_pass ? omp_get_max_threads() : std::min(omp_get_max_threads(), 8));
+               count > 2 * audits_per_pass ? omp_get_max_threads() : std::min(omp_get_max_threads(), 12));
 }
 
 }  // namespace
@@ -31,11 +31,13 @@ void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure mea
   }
 }
 
-Sweep::Sweep(Engine& engine, TrueFunction truth, u64 confirm_limit, std::function<void(double)> progress)
+Sweep::Sweep(Engine& engine, TrueFunction truth, u64 confirm_limit, std::function<void(double)> progress,
+             Ranks& ranks)
     : engine_(&engine),
       truth_(std::move(truth)),
       confirm_limit_(confirm_limit),
-      progress_(std::move(progress)) {}
+      progress_(std::move(progress)),
+      ranks_(&ranks) {}
 
 std::array<double, 2> Sweep::arguments(Point point) const {
   return {decode(criteria().argument, point.x), decode(criteria().argument, point.y)};
@@ -47,8 +49,17 @@ void Sweep::add(std::span<const Box> boxes, u64 key) {
   screen(tiles, true);
 }
 
+void Sweep::add_found(std::span<const Point> points) {
+  std::vector<Box> boxes(points.size());
+  std::ranges::transform(points, boxes.begin(), [](Point point) { return single(point); });
+  first_found_ = tiles_.size();
+  // They are few, and are decided whatever the sample has spent.
+  confirm_limit_ = std::max(confirm_limit_, spent_ + (256 * points.size()));
+  add(boxes, 0);
+}
+
 Sweep Sweep::again(std::span<const Tile> tiles) const {
-  Sweep other(*engine_, truth_, std::min<u64>(confirm_limit_, 1 << 17), [](double /*fraction*/) {});
+  Sweep other(*engine_, truth_, std::min<u64>(confirm_limit_, 1 << 17), [](double /*fraction*/) {}, *ranks_);
   other.screen(tiles, false);
   return other;
 }
@@ -73,18 +84,18 @@ void Sweep::screen(std::span<const Tile> tiles, bool audited) {
 }
 
 void Sweep::audit(size_t first_tile) {
-  if (criteria().format == f64) return;
   const size_t available = tiles_.size() - first_tile;
   const size_t count = std::min(available, audits_per_pass);
-  on_mpfr(count, [&](size_t i) {
-    const size_t tile = first_tile + (i * available / count);
+  Selection chosen(count);
+  for (size_t i = 0; i < count; ++i) chosen[i] = first_tile + (i * available / count);
+  chosen = ranks_->dealt<size_t>(chosen);
+  on_mpfr(chosen.size(), [&](size_t i) {
+    const size_t tile = chosen[i];
     const auto [x, y] = arguments(point(tile, tiles_[tile].audit));
-    const Enclosure claim = reports_[tile].audited;
-    if (truth_.refutes(claim, x, y))
+    if (truth_.refutes(reports_[tile], x, y))
       throw MachineError(
-          "the screen failed its audit, so no figure is given: at ({:a}, {:a}) MPFR's value is not within "
-          "{:a} of {:a}",
-          x, y, claim.radius, claim.mid);
+          "the screen failed its audit at ({:a}, {:a}), where MPFR contradicts it, so no figure is given", x,
+          y);
   });
   audited_ += count;
 }
@@ -115,7 +126,8 @@ void Sweep::confirm_in_groups(size_t first_tile) {
   }
 }
 
-std::vector<std::optional<Outcome>> Sweep::decide(std::span<const Case> cases) {
+std::vector<std::optional<Outcome>> Sweep::decide(std::span<const Case> all) {
+  const std::vector<Case> cases = ranks_->dealt(all);
   std::vector<std::optional<Outcome>> outcomes(cases.size());
   std::vector<u64> costs(cases.size());
   on_mpfr(cases.size(), [&](size_t i) {
@@ -124,8 +136,9 @@ std::vector<std::optional<Outcome>> Sweep::decide(std::span<const Case> cases) {
     if (const auto decision = truth_.decide(x, y, got, reference::Depth::rounding, &costs[i]))
       outcomes[i] = decision->outcome;
   });
+  costs = ranks_->collected(std::move(costs));
   spent_ += std::reduce(costs.begin(), costs.end());
-  return outcomes;
+  return ranks_->collected(std::move(outcomes));
 }
 
 // What no precision settles costs the most, and comes in long runs. So a tile with many open inputs is left
@@ -168,12 +181,20 @@ void Sweep::confirm(std::vector<Case> cases) {
 }
 
 std::optional<std::vector<Case>> Sweep::rescreen(const Selection& tiles, Focus focus) const {
-  std::vector<Tile> chosen;
-  chosen.reserve(tiles.size());
-  for (const size_t tile : tiles) chosen.push_back(tiles_[tile]);
-  auto cases = engine_->screen(chosen, focus, [](double /*fraction*/) {}).cases;
+  // A few tiles would leave most of a device idle, so they go in parts.
+  const u32 longest = tiles.size() < 256 ? 1U << 13 : case_capacity;
+  std::vector<Tile> parts;
+  std::vector<Case> starts;
+  for (const size_t tile : tiles) {
+    for (u32 offset = 0; offset < tiles_[tile].count; offset += longest) {
+      parts.push_back(tiles_[tile].part(offset, std::min(longest, tiles_[tile].count - offset)));
+      starts.push_back({static_cast<u32>(tile), offset});
+    }
+  }
+  auto cases = engine_->screen(parts, focus, [](double /*fraction*/) {}).cases;
   if (cases) {
-    for (Case& found : *cases) found.tile = tiles[found.tile];
+    for (Case& found : *cases)
+      found = {starts[found.tile].tile, starts[found.tile].offset + found.offset, found.got};
   }
   return cases;
 }
@@ -190,7 +211,9 @@ std::optional<std::vector<Tile>> Sweep::contenders(const Selection& tiles, Measu
 std::vector<Finding> Sweep::examine(std::span<const Tile> inputs) const {
   const std::vector<u64> results = engine_->evaluate(inputs);
   std::vector<Finding> findings(inputs.size());
+  const auto is_repeat = [&](size_t i) { return i > 0 && inputs[i].slot == inputs[i - 1].slot; };
   on_mpfr(inputs.size(), [&](size_t i) {
+    if (is_repeat(i)) return;
     const auto [x, y] = arguments(inputs[i].front());
     const double got = decode(criteria().format, results[i]);
     const auto decision = truth_.decide(x, y, got, reference::Depth::figures);
@@ -200,9 +223,10 @@ std::vector<Finding> Sweep::examine(std::span<const Tile> inputs) const {
     findings[i] = {inputs[i].front(), witness_of(*decision, got, {}, values),
                    figures(decision->outcome, criteria().allowance(x)), true};
   });
-  for (const Finding& finding : findings) {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (is_repeat(i)) findings[i] = findings[i - 1];
     for (const Measure measure : {Measure::ulp, Measure::absolute})
-      keep_worse(worst_examined_[measure], finding, measure, criteria());
+      keep_worse(worst_examined_[measure], findings[i], measure, criteria());
   }
   return findings;
 }
@@ -214,6 +238,10 @@ Selection Sweep::select(const std::function<bool(double, double)>& wanted) const
     if (wanted(x, y)) tiles.push_back(tile);
   }
   return tiles;
+}
+
+Selection tiles_in(const Sweep& sweep, const Domain& domain) {
+  return sweep.select([&](double x, double y) { return domain.contains(x, y); });
 }
 
 }  // namespace ulplab::math

@@ -7,6 +7,7 @@
 
 #include "experiments/math/true_function.hpp"
 #include "kernels/math/engine.hpp"
+#include "lab/ranks.hpp"
 #include "lab/record.hpp"
 
 namespace ulplab::math {
@@ -28,10 +29,20 @@ void keep_worse(std::optional<Finding>& worst, const Finding& other, Measure mea
 
 class Sweep {
  public:
-  Sweep(Engine& engine, TrueFunction truth, u64 confirm_limit, std::function<void(double)> progress);
+  Sweep(Engine& engine, TrueFunction truth, u64 confirm_limit, std::function<void(double)> progress,
+        Ranks& ranks = Ranks::alone());
 
   // Screens the boxes, audits the screen, and gives what it leaves open to MPFR while the limit lasts.
   void add(std::span<const Box> boxes, u64 key);
+
+  // The same, once and last, for what a search found. These enter the maxima and the verdicts, but no count.
+  void add_found(std::span<const Point> points);
+
+  // Without those.
+  [[nodiscard]] Selection counted(Selection tiles) const {
+    std::erase_if(tiles, [&](size_t tile) { return tile >= first_found_; });
+    return tiles;
+  }
 
   // A small sweep of the same subject, over parts of this one's tiles.
   [[nodiscard]] Sweep again(std::span<const Tile> tiles) const;
@@ -74,12 +85,14 @@ class Sweep {
   void confirm_in_groups(size_t first_tile);
   void confirm(std::vector<Case> cases);
   void drop_hopeless(std::vector<Case>& cases);
-  std::vector<std::optional<Outcome>> decide(std::span<const Case> cases);
+  std::vector<std::optional<Outcome>> decide(std::span<const Case> all);
 
   Engine* engine_;
   TrueFunction truth_;
   u64 confirm_limit_;
   std::function<void(double)> progress_;
+  Ranks* ranks_;
+  size_t first_found_ = ~size_t{0};
   std::vector<Tile> tiles_;
   std::vector<TileReport> reports_;
   u64 confirmed_ = 0;
@@ -87,5 +100,7 @@ class Sweep {
   u64 audited_ = 0;
   mutable ByMeasure<std::optional<Finding>> worst_examined_;
 };
+
+Selection tiles_in(const Sweep& sweep, const Domain& domain);
 
 }  // namespace ulplab::math

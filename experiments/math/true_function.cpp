@@ -47,9 +47,14 @@ std::optional<reference::Decision> TrueFunction::decide(double x, double y, doub
                            depth);
 }
 
-bool TrueFunction::refutes(Enclosure claim, double x, double y) const {
-  if (formula) return reference::refutes(claim, {formula.get(), formula->root, x, y});
-  return !reference::encloses(claim, {criteria.meaning, x, y}, criteria.rounding);
+bool TrueFunction::refutes(const TileReport& report, double x, double y) const {
+  const auto is_false = [&](auto claim) {
+    if (formula) return reference::refutes(claim, {formula.get(), formula->root, x, y});
+    return !reference::encloses(claim, {criteria.meaning, x, y}, criteria.rounding);
+  };
+  const Fine& claim = report.audited;
+  return criteria.format == f64 ? is_false(claim)
+                                : is_false(Enclosure{claim.part.high, claim.part.radius, claim.side});
 }
 
 }  // namespace ulplab::math

@@ -28,7 +28,8 @@ struct TrueFunction {
   [[nodiscard]] std::optional<reference::Decision> decide(double x, double y, double got,
                                                           reference::Depth depth, u64* cost = nullptr) const;
 
-  [[nodiscard]] bool refutes(Enclosure claim, double x, double y) const;
+  // Whether MPFR contradicts what the screen claimed at the tile's audit offset, which has this input.
+  [[nodiscard]] bool refutes(const TileReport& report, double x, double y) const;
 };
 
 }  // namespace ulplab::math

@@ -30,7 +30,7 @@ Json spans_of(const Domain& domain) {
 }
 
 std::optional<BoundCheck> judge(const Sweep& sweep, const Bound& bound) {
-  const Selection tiles = sweep.select([&](double x, double y) { return bound.domain.contains(x, y); });
+  const Selection tiles = tiles_in(sweep, bound.domain);
   if (tiles.empty()) return std::nullopt;
   const Maximum found = maximum_against(sweep, tiles, bound.measure, bound.limit);
   const std::optional<double> worst = found.value(bound.measure);

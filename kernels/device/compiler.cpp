@@ -100,7 +100,7 @@ std::string by_nvrtc(const Source& source) {
     if (source.origin == Origin::expression) user::refuse_code("NVRTC", log_of(program));
     if (source.origin == Origin::file)
       user::refuse_code("There is no nvcc, and NVRTC, which takes only device code,", log_of(program));
-    if (!source.flags.empty())
+    if (!source.flags.empty() && source.origin != Origin::generated)
       throw InputError("NVRTC cannot compile with these `flags`: {}", log_of(program));
     throw MachineError("NVRTC could not compile a kernel: {}", log_of(program));
   }

@@ -4,6 +4,7 @@
 #include "kernels/device/device.hpp"
 #include "lab/parallel.hpp"
 #include "lab/progress.hpp"
+#include "lab/ranks.hpp"
 
 namespace ulplab {
 
@@ -13,6 +14,7 @@ struct Context {
   int threads = 0;         // 0: OpenMP's own number.
   Progress progress = no_progress;
   Interruption interruption;
+  Ranks* ranks = &Ranks::alone();
 };
 
 // It waits for the stream. While it lives, the thread has the context's threads and interruption, and a

@@ -4,6 +4,7 @@
 
 #include "kernels/graph/evaluator.hpp"
 #include "kernels/graph/plain.hpp"
+#include "lab/numeric/double_double_functions.hpp"
 
 namespace ulplab::graph {
 

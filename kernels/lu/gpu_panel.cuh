@@ -70,8 +70,7 @@ inline constexpr u32 update_threads = 256;
 // A block keeps a tile in registers, 8 by 8 to a thread, and takes L and U through shared memory in slices,
 // of which one arrives while another is used. Each entry's FMAs come in order of k.
 template <class T>
-__global__ __launch_bounds__(update_threads, sizeof(T) == 4 ? 2 : 1) void update_trailing(Square<T> a,
-                                                                                          u32 first) {
+__device__ __forceinline__ void update_tile(Square<T> a, u32 first, u32 row, u32 column) {
   constexpr u32 pack = Pack<T>::size;
   constexpr u32 slice = 4 * pack;
   constexpr u32 side = 8;
@@ -79,8 +78,6 @@ __global__ __launch_bounds__(update_threads, sizeof(T) == 4 ? 2 : 1) void update
   __shared__ Pack<T> left[2][tile_size][slice / pack];
   __shared__ Pack<T> top[2][slice][tile_size / pack];
 
-  const u32 row = first + panel_width + (blockIdx.y * tile_size);
-  const u32 column = first + panel_width + (blockIdx.x * tile_size);
   const u32 x = threadIdx.x % lanes;
   const u32 y = threadIdx.x / lanes;
   const auto fetch = [&](u32 s) {
@@ -130,6 +127,13 @@ __global__ __launch_bounds__(update_threads, sizeof(T) == 4 ? 2 : 1) void update
   }
 #pragma unroll
   for (u32 e = 0; e < side * side / pack; ++e) entry(e % side, e / side) = tile[e % side][e / side];
+}
+
+template <class T>
+__global__ __launch_bounds__(update_threads, sizeof(T) == 4 ? 2 : 1) void update_trailing(Square<T> a,
+                                                                                          u32 first) {
+  const u32 next = first + panel_width;
+  update_tile(a, first, next + (blockIdx.y * tile_size), next + (blockIdx.x * tile_size));
 }
 
 // NOLINTEND(modernize-avoid-c-arrays)

@@ -19,6 +19,7 @@ struct Mailboxes {
   static constexpr u32 nowhere = 0xffff;
 
   volatile u64* memory;  // 2 * words for each block, all zero before the first step.
+  u32 blocks;
 
   [[nodiscard]] __device__ volatile u64* box(u32 block, u32 step) const {
     return memory + (((size_t{2} * block) + (step % 2)) * words);
@@ -30,6 +31,16 @@ struct Mailboxes {
     return letter;
   }
 
+  // The first two words by one load, since each round trip is a fifth of a step.
+  [[nodiscard]] __device__ ulonglong2 await_first(u32 block, u32 step) const {
+    ulonglong2 letters{};
+    while ((letters.x & 0xffff) != step + 1 || (letters.y & 0xffff) != step + 1)
+      asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(letters.x), "=l"(letters.y)
+                   : "l"(box(block, step)));
+    return letters;
+  }
+
   // Every thread of every block calls this with its block's best row. The best of all is left in `chosen`.
   __device__ u32 exchange(u32 step, u32 place, const PanelRow<T>& row, PanelRow<T>& chosen) const {
     const u32 t = threadIdx.x;
@@ -38,10 +49,10 @@ struct Mailboxes {
       box(blockIdx.x, step)[t] = (bits << 32) | (u64{place & nowhere} << 16) | (step + 1);
     }
     Candidate<T> best;
-    for (u32 block = t % 32; block < gridDim.x; block += 32) {
-      const u64 letter = await(block, step, 0);
+    for (u32 block = t % 32; block < blocks; block += 32) {
+      const auto [letter, second] = await_first(block, step);
       auto bits = static_cast<WordOf<T>>(letter >> 32);
-      if constexpr (parts == 2) bits |= await(block, step, 1) >> 32 << 32;
+      if constexpr (parts == 2) bits |= second >> 32 << 32;
       // The sender rides below the place, where it cannot change the order.
       const u32 from = (static_cast<u32>(letter) & (nowhere << 16)) | block;
       if (from >> 16 != nowhere) best.merge({size_bits(__builtin_bit_cast(T, bits)), from});
@@ -56,11 +67,11 @@ struct Mailboxes {
   }
 };
 
-// A thread holds one row. With `Together` the whole grid plays one match, which is partial pivoting; without,
-// each block plays its own. `entrants` lists `count` rows, or is null for all from `first` on.
+// A thread holds the row `own`, one of `count`. With `Together` the mailboxes' blocks play one match, which
+// is partial pivoting; without, each block plays its own.
 template <class T, bool Together>
-__global__ __launch_bounds__(match_rows) void play_matches(Square<T> a, u32 first, const u32* entrants,
-                                                           u32 count, u32* winners, Mailboxes<T> mailboxes) {
+__device__ __forceinline__ void play_match(PanelRow<T>& row, u32 own, u32 first, u32 count, u32* winners,
+                                           Mailboxes<T> mailboxes) {
   constexpr u32 warps = match_rows / 32;
   __shared__ PanelRow<T> offered[2][warps];
   __shared__ WordOf<T> sizes[2][warps];
@@ -69,9 +80,6 @@ __global__ __launch_bounds__(match_rows) void play_matches(Square<T> a, u32 firs
 
   const u32 index = (blockIdx.x * match_rows) + threadIdx.x;
   const u32 start = Together ? 0 : blockIdx.x * match_rows;
-  const u32 listed = smaller(index, count - 1);
-  const u32 own = entrants != nullptr ? entrants[listed] : first + listed;
-  PanelRow<T> row = row_at(a[own] + first);
   u32 place = index < count ? index - start : ~0U;
   for (u32 k = 0; k < smaller(panel_width, count - start); ++k) {
     const u32 turn = k % 2;
@@ -99,6 +107,16 @@ __global__ __launch_bounds__(match_rows) void play_matches(Square<T> a, u32 firs
     if (place == k) place = best.place;
     if (place != ~0U) row.eliminate(match_multiplier(row.at[0], pivot_row->at[0]), *pivot_row);
   }
+}
+
+// `entrants` lists `count` rows, or is null for all from `first` on.
+template <class T, bool Together>
+__global__ __launch_bounds__(match_rows) void play_matches(Square<T> a, u32 first, const u32* entrants,
+                                                           u32 count, u32* winners, Mailboxes<T> mailboxes) {
+  const u32 listed = smaller((blockIdx.x * match_rows) + threadIdx.x, count - 1);
+  const u32 own = entrants != nullptr ? entrants[listed] : first + listed;
+  PanelRow<T> row = row_at(a[own] + first);
+  play_match<T, Together>(row, own, first, count, winners, mailboxes);
 }
 
 inline constexpr u32 swapped_bytes = 64;

@@ -1,7 +1,6 @@
 #include "kernels/device/gpu_machine.cuh"
 #include "kernels/lu/gpu_library.hpp"
-#include "kernels/lu/gpu_panel.cuh"
-#include "kernels/lu/gpu_select.cuh"
+#include "kernels/lu/gpu_look_ahead.cuh"
 #include "kernels/lu/gpu_stepwise.cuh"
 #include "kernels/lu/gpu_substitute.cuh"
 
@@ -16,8 +15,9 @@ using gpu::launch;
 template <class T>
 class GpuFactorizer final : public Factorizer<T> {
  public:
-  explicit GpuFactorizer(u32 n)
-      : row_swaps_(std::span<const u32>(no_swaps(n))),
+  GpuFactorizer(u32 n, const Gpu& gpu)
+      : multiprocessors_(gpu.multiprocessors),
+        row_swaps_(std::span<const u32>(no_swaps(n))),
         column_swaps_(std::span<const u32>(no_swaps(n))),
         winners_(size_t{2} * padded(n)),
         diagonals_(size_t{padded(n)} * panel_width),
@@ -60,7 +60,7 @@ class GpuFactorizer final : public Factorizer<T> {
     const u32* entrants = nullptr;
     u32* winners = winners_.data();
     u32* spare = winners + padded(a.n);
-    Mailboxes<T> mailboxes{mail_.data()};
+    Mailboxes<T> mailboxes{mail_.data(), pieces(count, match_rows)};
     if (pivoting == Pivoting::partial && count > match_rows) {
       // The blocks wait for each other, and a cooperative launch promises that all of them run at once.
       std::array<void*, 6> arguments{
@@ -78,24 +78,44 @@ class GpuFactorizer final : public Factorizer<T> {
     }
   }
 
+  const u32* look_ahead(Square<T> a, u32 first, u32 rest) {
+    u32* winners = winners_.data();
+    Mailboxes<T> mailboxes{mail_.data(), pieces(rest, match_rows)};
+    std::array<void*, 4> arguments{&a, &first, static_cast<void*>(&winners), &mailboxes};
+    gpu::check(
+        cudaLaunchCooperativeKernel(update_and_choose<T>, multiprocessors_, update_threads, arguments.data()),
+        "launching a kernel");
+    return winners;
+  }
+
   void by_panels(Square<T> a, Pivoting pivoting) {
     mail_.clear();
     const Square<T> diagonals{diagonals_.data(), a.n, panel_width};
+    const bool pivots = pivoting != Pivoting::none;
+    const u32* winners = pivots ? choose_pivots(a, 0, pivoting) : nullptr;
     for (u32 first = 0; first < a.n; first += panel_width) {
-      if (pivoting != Pivoting::none) {
-        launch(swap_rows<T>, pieces(a.n * sizeof(T), swapped_bytes), match_rows, a, first,
-               choose_pivots(a, first, pivoting), row_swaps_.data());
-      }
+      if (pivots)
+        launch(swap_rows<T>, pieces(a.n * sizeof(T), swapped_bytes), match_rows, a, first, winners,
+               row_swaps_.data());
       const u32 rest = a.n - std::min(a.n, first + panel_width);
       // The last panel's edges lie in the padding.
       launch(factor_panel<T>, {std::max(1U, pieces(rest, panel_width)), 2}, 2 * panel_width, a, first,
              diagonals);
+      if (rest == 0) break;
+      // Beyond that, the update needs the multiprocessors that the choice would take.
+      if (pivoting == Pivoting::partial && rest > match_rows &&
+          3 * pieces(rest, match_rows) <= multiprocessors_) {
+        winners = look_ahead(a, first, rest);
+        continue;
+      }
       const u32 tiles = pieces(rest, tile_size);
-      if (rest > 0) launch(update_trailing<T>, {tiles, tiles}, update_threads, a, first);
+      launch(update_trailing<T>, {tiles, tiles}, update_threads, a, first);
+      if (pivots) winners = choose_pivots(a, first + panel_width, pivoting);
     }
     GpuMachine::each(a.n, panel_width, PlaceDiagonals<T>{diagonals, a});
   }
 
+  u32 multiprocessors_;
   gpu::Buffer<u32> row_swaps_;
   gpu::Buffer<u32> column_swaps_;
   gpu::Buffer<u32> winners_;  // Two lists: a round reads one and writes the other.
@@ -129,10 +149,10 @@ std::optional<std::string> obstacle_in(const Task& task, const Gpu& gpu) {
 }
 
 template <class T>
-Solved solve_in(const Task& task) {
+Solved solve_in(const Task& task, const Gpu& gpu) {
   const auto n = static_cast<u32>(task.b->size());
   if (task.strategy.library) return solve<GpuMachine>(task, *library_factorizer<T>(n));
-  GpuFactorizer<T> factorizer(n);
+  GpuFactorizer<T> factorizer(n, gpu);
   return solve<GpuMachine>(task, factorizer);
 }
 
@@ -145,7 +165,7 @@ std::optional<std::string> gpu_obstacle(const Task& task, const Gpu& gpu) {
 
 Solved gpu_solve(const Task& task, const Gpu& gpu) {
   start_gpu(gpu);
-  return task.a->format() == f64 ? solve_in<double>(task) : solve_in<float>(task);
+  return task.a->format() == f64 ? solve_in<double>(task, gpu) : solve_in<float>(task, gpu);
 }
 
 }  // namespace ulplab::lu

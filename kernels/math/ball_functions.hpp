@@ -152,7 +152,8 @@ ULPLAB_HD Ball at_edge(double x) {
 template <Real F>
 ULPLAB_HD Ball as_screened(Ball a) {
   if (!is_exact(a) || round_to(f32, a.head).value != a.head) return unknown();
-  const Enclosure found = screens::unary<F>(a.head);
+  screens::LastWindow window_at;
+  const Enclosure found = screens::unary<F>(a.head, window_at);
   if (is_nan(found.mid)) return exact(found.mid);
   if (!is_finite(found.mid) || !is_finite(found.radius) || found.radius == 0) return unknown();
   return {found.mid, {found.side > 0 ? 0 : -found.radius, found.side < 0 ? 0 : found.radius}};

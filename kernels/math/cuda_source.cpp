@@ -33,22 +33,68 @@ extern "C" __global__ void time_subject(const ulplab::Point* points, unsigned co
 }}
 )";
 
-constexpr auto screen_text = R"(#include "kernels/math/screen_kernel.cuh"
+constexpr auto claim_text = R"(#include "kernels/math/screen_kernel.cuh"
+#include "kernels/math/screen.hpp"
 #include "kernels/math/{header}"
 using namespace ulplab;
 using namespace ulplab::math;
-__device__ __forceinline__ Enclosure truth_at(double x, double y) {{
+using Word = {word};
+struct Claim {{
+  __device__ static constexpr Criteria criteria() {{
+    return {{{format}, Real({meaning}), Rounding({rounding}), {flushes}, {relative}, {slope:a}, {saturate}, {argument}}};
+  }}
+  __device__ __forceinline__ auto truth_at(double x, double y) {{
 {truth}
-}}
-extern "C" __global__ void __launch_bounds__(tile_threads, 2)
-screen_outputs(const Tile* tiles, TileOrder order, size_t stride, const {word}* outputs, Focus focus,
-               TileReport* reports, Case* cases, u64* case_count) {{
-  constexpr Criteria criteria{{{format}, Real({meaning}), Rounding({rounding}), {flushes}, {relative}, {slope:a},
-                              {saturate}, {argument}}};
-  const u32 t = order[blockIdx.x];
-  scan_tile<truth_at>(criteria, focus, tiles[t], t, outputs + blockIdx.x * stride, reports[t], cases, case_count);
-}}
+  }}
+  screens::LastWindow window_at;
+}};
 )";
+
+constexpr auto screen_text = R"(
+extern "C" __global__ void __launch_bounds__(tile_threads, Claim::criteria().has_usual_results() ? 4 : 2)
+screen_outputs(const Tile* tiles, TileOrder order, size_t stride, const Word* outputs, Focus focus,
+               TileReport* reports, Case* cases, u64* case_count) {
+  const u32 t = order[blockIdx.x];
+  scan_tile<Claim>(focus, tiles[t], t, outputs + blockIdx.x * stride, reports[t], cases, case_count);
+}
+)";
+
+constexpr auto search_text = R"(
+extern "C" __global__ void __launch_bounds__(tile_threads, 4)
+search_outputs(const Tile* tiles, TileOrder order, size_t stride, const Word* outputs, Measure measure, Lead* leads) {
+  const u32 t = order[blockIdx.x];
+  search_tile<Claim>(measure, tiles[t], outputs + blockIdx.x * stride, leads[t]);
+}
+)";
+
+std::string truth_statements(const GpuSubject& subject) {
+  const Criteria& criteria = subject.criteria;
+  const auto meaning = static_cast<int>(criteria.meaning);
+  if (subject.truth) return screen_statements(*subject.truth, criteria.format == f64);
+  if (criteria.format != f64)
+    return fmt::format("return screen<Real({})>(x, y, criteria().rounding, window_at);", meaning);
+  return fmt::format("using namespace fine;\nreturn under(criteria().rounding, apply<Real({})>(exact(x){}));",
+                     meaning, arity(criteria.meaning) == 2 ? ", exact(y)" : "");
+}
+
+gpu::Source with_claim(const GpuSubject& subject, int architecture, const char* kernel) {
+  using fmt::arg;
+  const Criteria& used = subject.criteria;
+  // These find the errors of their own products, which a fused sum would not have. They are also slow to
+  // compile.
+  const bool is_exacting = subject.truth || used.format == f64 || is_bessel(used.meaning);
+  const char* const header = subject.truth ? "ball_functions.hpp" : "screen.hpp";
+  return {
+      fmt::format(fmt::runtime(claim_text), arg("header", used.format == f64 ? "fine/screen.hpp" : header),
+                  arg("truth", truth_statements(subject)), arg("word", word_type(used.format)),
+                  arg("format", name_of(used.format)), arg("meaning", static_cast<int>(used.meaning)),
+                  arg("rounding", static_cast<int>(used.rounding)), arg("flushes", used.flushes),
+                  arg("relative", used.relative), arg("slope", used.slope), arg("saturate", used.saturate),
+                  arg("argument", name_of(used.argument))) +
+          kernel,
+      architecture, is_exacting ? std::vector<std::string>{"-fmad=false"} : std::vector<std::string>(),
+      is_exacting ? gpu::Origin::generated : gpu::Origin::built_in};
+}
 
 }  // namespace
 
@@ -76,31 +122,36 @@ gpu::Source subject_source(const GpuSubject& subject, int architecture) {
 }
 
 gpu::Source screen_source(const GpuSubject& subject, int architecture) {
-  using fmt::arg;
-  // f64 has no screen, so one kernel serves all its functions.
-  const bool screened = subject.criteria.format != f64;
-  const Criteria used = screened ? subject.criteria : Criteria{f64, Real::add};
-  const bool formula = screened && subject.truth;
-  const std::string truth =
-      formula ? screen_statements(*subject.truth)
-              : fmt::format("return screen<Real({})>(x, y, Rounding({}));", static_cast<int>(used.meaning),
-                            static_cast<int>(used.rounding));
-  return {fmt::format(fmt::runtime(screen_text), arg("header", formula ? "ball_functions.hpp" : "screen.hpp"),
-                      arg("truth", truth), arg("word", word_type(used.format)),
-                      arg("format", name_of(used.format)), arg("meaning", static_cast<int>(used.meaning)),
-                      arg("rounding", static_cast<int>(used.rounding)), arg("flushes", used.flushes),
-                      arg("relative", used.relative), arg("slope", used.slope),
-                      arg("saturate", used.saturate), arg("argument", name_of(used.argument))),
-          architecture,
-          {},
-          formula ? gpu::Origin::generated : gpu::Origin::built_in};
+  return with_claim(subject, architecture, screen_text);
 }
 
-void precompile(std::span<const GpuSubject> subjects, int architecture) {
-  parallel_for(2 * subjects.size(), 1, [&](size_t i) {
-    const GpuSubject& subject = subjects[i / 2];
-    gpu::compiled(i % 2 == 0 ? subject_source(subject, architecture) : screen_source(subject, architecture));
+gpu::Source search_source(const GpuSubject& subject, int architecture) {
+  return with_claim(subject, architecture, search_text);
+}
+
+std::jthread precompile(std::span<const GpuSubject> subjects, int architecture) {
+  std::vector<gpu::Source> urgent;
+  std::vector<gpu::Source> later;
+  for (const GpuSubject& subject : subjects) {
+    // What the user wrote may be refused, which should not wait for the rows before it.
+    if (!subject.callable)
+      (subject.code || !subject.flags.empty() ? urgent : later)
+          .push_back(subject_source(subject, architecture));
+    later.push_back(screen_source(subject, architecture));
+    if (subject.is_searched) later.push_back(search_source(subject, architecture));
+  }
+  // One core is left for the rows. A failure here recurs when its kernel is needed, and is reported then.
+  std::jthread worker([later, threads = std::max(1, omp_get_max_threads() - 1)](const std::stop_token& stop) {
+    const auto compile = [&](size_t i) {
+      try {
+        if (!stop.stop_requested()) gpu::compiled(later[i]);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      }
+    };
+    parallel_for(later.size(), 1, compile, std::min<int>(threads, static_cast<int>(later.size())));
   });
+  parallel_for(urgent.size(), 1, [&](size_t i) { gpu::compiled(urgent[i]); });
+  return worker;
 }
 
 }  // namespace ulplab::math

@@ -11,5 +11,6 @@ gpu::Source subject_source(const GpuSubject& subject, int architecture);
 
 // Defines screen_outputs.
 gpu::Source screen_source(const GpuSubject& subject, int architecture);
+gpu::Source search_source(const GpuSubject& subject, int architecture);
 
 }  // namespace ulplab::math

@@ -6,11 +6,12 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "kernels/device/device.hpp"
+#include "kernels/math/lead.hpp"
 #include "kernels/math/outputs.hpp"
-#include "kernels/math/scan.hpp"
 #include "kernels/user/code.hpp"
 #include "lab/formula/formula.hpp"
 
@@ -34,6 +35,13 @@ class Engine {
   // The bit patterns of the subject's results, at tiles of one input each.
   virtual std::vector<u64> evaluate(std::span<const Tile> inputs) = 0;
 
+  // For a search, whose tiles are no part of the sweep: a lead for each, and the results at single inputs.
+  virtual std::vector<Lead> search(std::span<const Tile> tiles, Measure measure) = 0;
+  virtual std::vector<u64> probe(std::span<const Tile> inputs) = 0;
+
+  // The most inputs that one of those tiles may have.
+  [[nodiscard]] virtual u64 longest_tile() const = 0;
+
   // Calls in a second, on the whole GPU or on one core. A callable is not timed.
   virtual double throughput(std::span<const Point> points) = 0;
 };
@@ -51,9 +59,9 @@ struct HostCode {
 
 // A formula, if there is one, is the truth in place of the criteria's meaning.
 std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject,
-                                    std::shared_ptr<const Formula> truth = {});
+                                    const std::shared_ptr<const Formula>& truth = {});
 std::unique_ptr<Engine> host_engine(const Criteria& criteria, const Callable& subject,
-                                    std::shared_ptr<const Formula> truth);
+                                    const std::shared_ptr<const Formula>& truth);
 
 struct GpuSubject {
   Criteria criteria;
@@ -62,10 +70,12 @@ struct GpuSubject {
   std::optional<user::Code> code;  // In place of the expression.
   std::shared_ptr<const Formula> truth;
   std::optional<Callable> callable;  // In place of any text.
+  bool is_searched = false;
 };
 
-// Compiles subjects and screens on all cores, so that gpu_engine finds them ready.
-void precompile(std::span<const GpuSubject> subjects, int architecture);
+// Compiles subjects and screens in order, on all cores, so that gpu_engine finds them ready. The user's own
+// code is done when it returns, and the thread goes on with the rest.
+[[nodiscard]] std::jthread precompile(std::span<const GpuSubject> subjects, int architecture);
 
 std::unique_ptr<Engine> gpu_engine(const GpuSubject& subject, const Gpu& gpu);
 
@@ -76,9 +86,5 @@ std::vector<user::Part> gpu_trace(const GpuSubject& subject, const Gpu& gpu, Poi
 // emulator::NoBits.
 HostSubject emulated_subject(const GpuSubject& subject);
 std::vector<user::Part> emulated_trace(const GpuSubject& subject, Point point);
-
-// The host's screen of a function.
-using HostScreen = Enclosure (*)(double x, double y, Rounding rounding);
-HostScreen host_screen(Real function);
 
 }  // namespace ulplab::math

@@ -1,35 +1,27 @@
 #include "kernels/math/formula_screen.hpp"
 
-#include <utility>
-
 #include <fmt/format.h>
 
 #include "kernels/math/ball_functions.hpp"
+#include "kernels/math/formula_walk.hpp"
 
 namespace ulplab::math {
 namespace {
 
-template <Real F>
-Ball ball_call(Ball a, [[maybe_unused]] Ball b) {
-  if constexpr (arity(F) == 1) {
-    return balls::apply<F>(a);
-  } else {
-    return balls::apply<F>(a, b);
-  }
-}
+struct Balls {
+  using Number = Ball;
 
-Ball ball_of(const Node& node, Ball a, Ball b, Ball c) {
-  switch (node.op) {
-    case Op::call: return host_ball(node.function, a, b);
-    case Op::negate: return balls::negate(a);
-    case Op::abs: return balls::absolute(a);
-    case Op::is_nan: return balls::test_nan(a);
-    case Op::minimum:
-    case Op::maximum: return balls::extreme(a, b, node.op == Op::maximum ? 1 : -1);
-    case Op::select: return balls::select(a, b, c);
-    default: return balls::compare(a, b, node.op != Op::equal, node.op != Op::less);
+  template <Real F>
+  static Ball call(Ball a, [[maybe_unused]] Ball b) {
+    if constexpr (arity(F) == 1) {
+      return balls::apply<F>(a);
+    } else {
+      return balls::apply<F>(a, b);
+    }
   }
-}
+  static Ball exact(double value) { return balls::exact(value); }
+  static Ball constant(Ball value) { return value; }
+};
 
 std::string statement_of(const Node& node) {
   const auto [a, b, c] = node.operands;
@@ -51,43 +43,22 @@ std::string statement_of(const Node& node) {
 
 }  // namespace
 
-Ball host_ball(Real function, Ball a, Ball b) {
-  static constexpr auto calls = []<size_t... I>(std::index_sequence<I...>) {
-    return std::array{ball_call<static_cast<Real>(I)>...};
-  }(std::make_index_sequence<real_count>());
-  return calls[static_cast<size_t>(function)](a, b);
-}
+Ball host_ball(Real function, Ball a, Ball b) { return call_of<Balls>(function)(a, b); }
 
-std::function<Ball(double, double)> host_balls(const Formula& formula) {
-  return [&formula, order = formula.needed()](double x, double y) {
-    thread_local std::vector<Ball> values;
-    values.resize(formula.nodes().size());
-    for (const int index : order) {
-      const Node& node = formula.nodes()[index];
-      const auto operand = [&](size_t k) { return values[std::max(node.operands[k], 0)]; };
-      if (const auto& constant = formula.constants[index]) {
-        values[index] = *constant;
-      } else if (node.op == Op::x || node.op == Op::y) {
-        values[index] = balls::exact(node.op == Op::x ? x : y);
-      } else {
-        values[index] = ball_of(node, operand(0), operand(1), operand(2));
-      }
-    }
-    return values[formula.root];
-  };
-}
+std::function<Ball(double, double)> host_balls(const Formula& formula) { return FormulaWalk<Balls>(formula); }
 
-std::string screen_statements(const Formula& formula) {
-  std::string text = "using namespace balls;\n";
+std::string screen_statements(const Formula& formula, bool is_fine) {
+  std::string text = is_fine ? "using namespace fine;\n" : "using namespace balls;\n";
   for (const int index : formula.needed()) {
     const auto& constant = formula.constants[index];
-    text += fmt::format("const Ball v{} = {};\n", index,
-                        constant ? fmt::format("{{double_of({}ULL), {{double_of({}ULL), double_of({}ULL)}}}}",
-                                               bits_of(constant->head), bits_of(constant->tail.low),
-                                               bits_of(constant->tail.high))
-                                 : statement_of(formula.nodes()[index]));
+    text +=
+        fmt::format("const auto v{} = {};\n", index,
+                    constant ? fmt::format("{}({{double_of({}ULL), {{double_of({}ULL), double_of({}ULL)}}}})",
+                                           is_fine ? "from_ball" : "Ball", bits_of(constant->head),
+                                           bits_of(constant->tail.low), bits_of(constant->tail.high))
+                             : statement_of(formula.nodes()[index]));
   }
-  return text + fmt::format("return enclosure_of(v{});", formula.root);
+  return text + fmt::format("return {}(v{});", is_fine ? "" : "enclosure_of", formula.root);
 }
 
 }  // namespace ulplab::math

@@ -15,7 +15,7 @@ Ball host_ball(Real function, Ball a, Ball b);
 // The formula must outlive it. Any thread may call it.
 std::function<Ball(double x, double y)> host_balls(const Formula& formula);
 
-// Statements that return the Enclosure at the doubles x and y.
-std::string screen_statements(const Formula& formula);
+// Statements that return the Enclosure, or the Fine number, at the doubles x and y.
+std::string screen_statements(const Formula& formula, bool is_fine);
 
 }  // namespace ulplab::math

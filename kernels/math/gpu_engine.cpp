@@ -8,15 +8,20 @@
 namespace ulplab::math {
 namespace {
 
-constexpr size_t batch_bytes = size_t{1} << 30;
+// Eight of the largest tiles of f32 for each of an H100's multiprocessors.
+constexpr size_t batch_bytes = size_t{8} * 132 << 20;
+
+// No screen of the catalogue takes as long over these as a launch may last.
+constexpr size_t brief_inputs = size_t{1} << 23;
 
 // Outputs are stored one to a Word.
 template <class Word>
 class GpuEngine final : public Engine {
  public:
   GpuEngine(const GpuSubject& subject, const Gpu& gpu)
-      : screen_(screen_source(subject, gpu.architecture), "screen_outputs"),
-        wave_(2 * static_cast<size_t>(gpu.multiprocessors)) {
+      : search_source_(search_source(subject, gpu.architecture)),
+        screen_(screen_source(subject, gpu.architecture), "screen_outputs"),
+        multiprocessors_(gpu.multiprocessors) {
     if (subject.callable) {
       kept_ = gpu_outputs<Word>(*subject.callable, gpu);
     } else {
@@ -29,32 +34,17 @@ class GpuEngine final : public Engine {
                   const std::function<void(double)>& progress) override {
     const double calling = kept_ ? 0.25 : 0;  // Its part of the progress.
     if (kept_) kept_->produce(tiles, [&](double fraction) { progress(calling * fraction); });
-    const size_t count = tiles.size();
-    const size_t stride = std::ranges::max(tiles, {}, &Tile::count).count;
-    const size_t most = std::min(count, batch_bytes / sizeof(Word) / stride);
-    tiles_.upload(tiles);
-    outputs_.reserve(most * stride);
-    reports_.reserve(count);
+    reports_.reserve(tiles.size());
     reports_.clear();  // The kernel leaves their padding unwritten.
-    case_count_.clear();
-    const auto launch = [&](TileOrder order, size_t blocks) {
-      run(tiles, order, blocks, stride);
+    const auto scan = [&](TileOrder order, size_t blocks, size_t stride) {
+      if (order.first == 0) case_count_.clear();
       screen_.launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data(), focus,
                      reports_.data(), cases_.data(), case_count_.data());
+      progress(calling +
+               ((1 - calling) * static_cast<double>(order.first) / static_cast<double>(tiles.size())));
     };
-    // A tile's cost depends on its inputs. A trial wave, spread over all the tiles, lasts as long as its
-    // dearest; among its own kind that one may take twice as long, since two blocks share a multiprocessor.
-    size_t batch = std::min(wave_, most);
-    if (count > batch) {
-      const double seconds = 2 * gpu::device_seconds([&] { launch({.step = count / batch}, batch); });
-      batch = std::min(most, batch * gpu::paced(1, seconds, 1, most));
-      case_count_.clear();
-    }
-    gpu::in_slices(count, batch, [&](size_t first, size_t blocks) {
-      launch({.first = first}, blocks);
-      progress(calling + ((1 - calling) * static_cast<double>(first) / static_cast<double>(count)));
-    });
-    Screened screened{reports_.first(count), std::nullopt};
+    run_in_batches(tiles, scan);
+    Screened screened{reports_.first(tiles.size()), std::nullopt};
     if (const u64 found = case_count_.first(1)[0]; found <= case_capacity)
       screened.cases = cases_.first(found);
     return screened;
@@ -68,6 +58,22 @@ class GpuEngine final : public Engine {
     const std::vector<Word> words = outputs_.first(inputs.size());
     return {words.begin(), words.end()};
   }
+
+  std::vector<Lead> search(std::span<const Tile> tiles, Measure measure) override {
+    if (!search_) search_.emplace(search_source_, "search_outputs");
+    leads_.reserve(tiles.size());
+    run_in_batches(Trial(kept_.get(), tiles).tiles(), [&](TileOrder order, size_t blocks, size_t stride) {
+      search_->launch(blocks, tile_threads, tiles_.data(), order, stride, outputs_.data(), measure,
+                      leads_.data());
+    });
+    return leads_.first(tiles.size());
+  }
+
+  std::vector<u64> probe(std::span<const Tile> inputs) override {
+    return evaluate(Trial(kept_.get(), inputs).tiles());
+  }
+
+  [[nodiscard]] u64 longest_tile() const override { return kept_ ? kept_->call_length() : case_capacity; }
 
   double throughput(std::span<const Point> points) override {
     constexpr unsigned blocks = 4096;
@@ -87,6 +93,32 @@ class GpuEngine final : public Engine {
   }
 
  private:
+  // Runs the subject, and then use(order, blocks, stride) on its outputs. The first batch may be given twice.
+  template <class Use>
+  void run_in_batches(std::span<const Tile> tiles, const Use& use) {
+    const size_t count = tiles.size();
+    const size_t stride = std::ranges::max(tiles, {}, &Tile::count).count;
+    const auto launch = [&](TileOrder order, size_t blocks) {
+      outputs_.reserve(blocks * stride);
+      run(tiles, order, blocks, stride);
+      use(order, blocks, stride);
+    };
+    tiles_.upload(tiles);
+    const size_t most = std::min(count, batch_bytes / sizeof(Word) / stride);
+    size_t batch = std::min(most, std::max(multiprocessors_, brief_inputs / stride));
+    if (count > batch) {
+      // A tile's cost depends on its inputs, so the trial is spread over all the tiles.
+      outputs_.reserve(most * stride);
+      const double seconds = gpu::device_seconds([&] { launch({.step = count / batch}, batch); });
+      // A block that has a multiprocessor to itself leaves it idle for over half of the time.
+      batch = gpu::paced(batch, batch == multiprocessors_ ? seconds / 2 : seconds, batch, most);
+      // Whole waves.
+      if (batch > multiprocessors_)
+        batch -= batch % (batch >= 4 * multiprocessors_ ? 4 * multiprocessors_ : multiprocessors_);
+    }
+    gpu::in_slices(count, batch, [&](size_t first, size_t blocks) { launch({.first = first}, blocks); });
+  }
+
   // The tiles are on the GPU too.
   void run(std::span<const Tile> tiles, TileOrder order, size_t count, size_t stride) {
     if (!run_) return kept_->read(tiles, order, count, stride, outputs_.data());
@@ -97,8 +129,11 @@ class GpuEngine final : public Engine {
   std::unique_ptr<Outputs<Word>> kept_;  // In place of the next two.
   std::optional<gpu::Kernel> run_;
   std::optional<gpu::Kernel> time_;
+  gpu::Source search_source_;
+  std::optional<gpu::Kernel> search_;  // Loaded when it is needed.
   gpu::Kernel screen_;
-  size_t wave_;  // The blocks of the screen that run at once.
+  size_t multiprocessors_;
+  gpu::Buffer<Lead> leads_;
   gpu::Buffer<Tile> tiles_;
   gpu::Buffer<Word> outputs_;
   gpu::Buffer<TileReport> reports_;

@@ -1,69 +1,62 @@
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <mutex>
-#include <utility>
+#include <numeric>
 
 #include <omp.h>
 
 #include "kernels/math/engine.hpp"
-#include "kernels/math/formula_screen.hpp"
-#include "kernels/math/screen.hpp"
-#include "lab/numeric/ball_arithmetic.hpp"
+#include "kernels/math/host_scan.hpp"
 #include "lab/parallel.hpp"
 #include "lab/stopwatch.hpp"
+#include "lab/vectors.hpp"
 
 namespace ulplab::math {
 namespace {
 
-template <Real F>
-Enclosure outlined_screen(double x, double y, Rounding rounding) {
-  return screen<F>(x, y, rounding);
-}
-
+template <const Format& F>
 class HostEngine final : public Engine {
  public:
   HostEngine(const Criteria& criteria, HostSubject subject, std::unique_ptr<Outputs<u64>> kept,
-             std::shared_ptr<const Formula> truth)
-      : criteria_(criteria),
-        subject_(std::move(subject)),
-        kept_(std::move(kept)),
-        screen_(host_screen(criteria.meaning)),
-        truth_(std::move(truth)) {
-    if (truth_) balls_ = host_balls(*truth_);
+             const std::shared_ptr<const Formula>& truth)
+      : criteria_(criteria), subject_(std::move(subject)), kept_(std::move(kept)) {
+    if constexpr (is_fine) {
+      screen_ = fine_host_screen(criteria, truth);
+    } else {
+      screen_ = host_screen(criteria, truth);
+    }
   }
 
   Screened screen(std::span<const Tile> tiles, Focus focus,
                   const std::function<void(double)>& progress) override {
     Screened screened{std::vector<TileReport>(tiles.size()), std::vector<Case>()};
     std::mutex guard;
-    std::atomic<size_t> done = 0;
-    const double calling = kept_ ? 0.25 : 0;  // Its part of the progress.
-    const auto scan = [&](size_t t, const u64* outputs) {
+    for_each_tile(tiles, progress, [&](size_t t, const u64* outputs) {
       std::vector<Case> cases;
-      screened.reports[t] = (this->*scanner())(tiles[t], t, outputs, focus, cases);
-      ++done;
-      if (omp_get_thread_num() == 0)
-        progress(calling + ((1 - calling) * static_cast<double>(done) / static_cast<double>(tiles.size())));
+      screened.reports[t] = scan_tile(tiles[t], t, outputs, focus, cases);
       const std::scoped_lock lock(guard);
       if (screened.cases && screened.cases->size() + cases.size() > case_capacity) screened.cases.reset();
       if (screened.cases) screened.cases->insert(screened.cases->end(), cases.begin(), cases.end());
-    };
-    if (!kept_) {
-      parallel_for(tiles.size(), 1, [&](size_t t) { scan(t, nullptr); });
-      return screened;
-    }
-    // Only this thread may call the subject, so a group's outputs are fetched before the threads share it.
-    kept_->produce(tiles, [&](double fraction) { progress(calling * fraction); });
-    const size_t stride = std::ranges::max(tiles, {}, &Tile::count).count;
-    const size_t group = std::min(tiles.size(), std::max<size_t>((1 << 20) / stride, omp_get_max_threads()));
-    std::vector<u64> outputs(group * stride);
-    for (size_t first = 0; first < tiles.size(); first += group) {
-      const size_t count = std::min(group, tiles.size() - first);
-      kept_->read(tiles, {.first = first}, count, stride, outputs.data());
-      parallel_for(count, 1, [&](size_t i) { scan(first + i, &outputs[i * stride]); });
-    }
+    });
     return screened;
+  }
+
+  std::vector<Lead> search(std::span<const Tile> tiles, Measure measure) override {
+    const Trial<u64> trial(kept_.get(), tiles);
+    std::vector<Lead> leads(tiles.size());
+    for_each_tile(
+        trial.tiles(), [](double /*fraction*/) {},
+        [&](size_t t, const u64* outputs) {
+          Lead lead;
+          for_each_chunk(tiles[t], outputs, [&](const Batch& batch) {
+            vectorized([&, own = criteria()] {
+              for (u32 i = 0; i < batch.count; ++i)
+                pursue(own, measure, batch.x[i], decode(F, batch.codes[i]), batch.truths[i], batch.begin + i,
+                       lead);
+            });
+          });
+          leads[t] = lead;
+        });
+    return leads;
   }
 
   std::vector<u64> evaluate(std::span<const Tile> inputs) override {
@@ -78,6 +71,12 @@ class HostEngine final : public Engine {
     return results;
   }
 
+  std::vector<u64> probe(std::span<const Tile> inputs) override {
+    return evaluate(Trial<u64>(kept_.get(), inputs).tiles());
+  }
+
+  [[nodiscard]] u64 longest_tile() const override { return kept_ ? kept_->call_length() : case_capacity; }
+
   double throughput(std::span<const Point> points) override {
     std::vector<u64> results(points.size());
     std::vector<double> times;
@@ -90,81 +89,129 @@ class HostEngine final : public Engine {
   }
 
  private:
-  using Scanner = TileReport (HostEngine::*)(const Tile&, u32, const u64*, Focus, std::vector<Case>&) const;
+  static constexpr bool is_fine = F == f64;
+  using Truths = std::conditional_t<is_fine, Chunk<Fine>, Enclosures>;
 
-  [[nodiscard]] Scanner scanner() const {
-    if (criteria_.format == f64) return &HostEngine::scan_tile<f64>;
-    if (criteria_.format == f32) return &HostEngine::scan_tile<f32>;
-    return criteria_.format == f16 ? &HostEngine::scan_tile<f16> : &HostEngine::scan_tile<bf16>;
+  // A chunk of a tile, from the offset `begin`.
+  struct Batch {
+    u32 begin = 0;
+    u32 count = 0;
+    Chunk<double> x{};
+    Chunk<double> y{};
+    Chunk<u64> codes{};
+    Truths truths{};
+  };
+
+  // The compiler then knows the format.
+  [[nodiscard]] Criteria criteria() const {
+    Criteria known = criteria_;
+    known.format = F;
+    return known;
   }
 
-  // The three steps take turns over a chunk that stays in the cache. The last calls no function, so its
-  // statistics stay in registers. Without `outputs`, the subject is called.
-  template <const Format& F>
+  // Calls visit(index, outputs) from all threads. Without `outputs`, the subject has yet to be called.
+  template <class Visit>
+  void for_each_tile(std::span<const Tile> tiles, const std::function<void(double)>& progress,
+                     const Visit& visit) {
+    std::atomic<size_t> done = 0;
+    const double calling = kept_ ? 0.25 : 0;  // Its part of the progress.
+    const auto step = [&](size_t t, const u64* outputs) {
+      visit(t, outputs);
+      ++done;
+      if (omp_get_thread_num() == 0)
+        progress(calling + ((1 - calling) * static_cast<double>(done) / static_cast<double>(tiles.size())));
+    };
+    if (!kept_) return parallel_for(tiles.size(), 1, [&](size_t t) { step(t, nullptr); });
+    // Only this thread may call the subject, so a group's outputs are fetched before the threads share it.
+    kept_->produce(tiles, [&](double fraction) { progress(calling * fraction); });
+    const size_t stride = std::ranges::max(tiles, {}, &Tile::count).count;
+    const size_t group = std::min(tiles.size(), std::max<size_t>((1 << 20) / stride, omp_get_max_threads()));
+    std::vector<u64> outputs(group * stride);
+    for (size_t first = 0; first < tiles.size(); first += group) {
+      const size_t count = std::min(group, tiles.size() - first);
+      kept_->read(tiles, {.first = first}, count, stride, outputs.data());
+      parallel_for(count, 1, [&](size_t i) { step(first + i, &outputs[i * stride]); });
+    }
+  }
+
+  static void fill(Batch& batch, const Walk walk, Chunk<Point>& points) {
+    const u32 begin = batch.begin;
+    const u32 count = batch.count;
+    const Point first = walk[begin];
+    for (u32 i = 0; i < count && walk.is_run(); ++i) points[i] = {first.x + i, first.y};
+    for (u32 i = 0; i < count && !walk.is_run(); ++i) points[i] = walk[begin + i];
+    for (u32 i = 0; i < count; ++i) {
+      batch.x[i] = decode(F, points[i].x);
+      batch.y[i] = decode(F, points[i].y);
+    }
+  }
+
+  // The subject, the screen and the visitor take turns over a chunk.
+  template <class Visit>
+  void for_each_chunk(const Tile& tile, const u64* outputs, const Visit& visit) const {
+    const Walk walk(tile);
+    Chunk<Point> points;
+    for (Batch batch; batch.begin < tile.count; batch.begin += host_chunk) {
+      batch.count = std::min(host_chunk, tile.count - batch.begin);
+      vectorized([&] { fill(batch, walk, points); });
+      if (outputs != nullptr) {
+        std::copy_n(outputs + batch.begin, batch.count, batch.codes.begin());
+      } else {
+        subject_(std::span(points).first(batch.count), batch.codes);
+      }
+      screen_(batch.x, batch.y, batch.count, batch.truths);
+      visit(batch);
+    }
+  }
+
   TileReport scan_tile(const Tile& tile, u32 index, const u64* outputs, Focus focus,
                        std::vector<Case>& cases) const {
-    constexpr u32 chunk = 256;
-    std::array<Point, chunk> points;
-    std::array<u64, chunk> results{};
-    std::array<Enclosure, chunk> truths;
-    std::array<u32, chunk> picked{};
-    truths.fill(screens::unknown());
-    Criteria criteria = criteria_;
-    criteria.format = F;
+    const Criteria own = criteria();
     TileReport report;
-    Scan scan;
-    for (u32 begin = 0; begin < tile.count; begin += chunk) {
-      const u32 count = std::min(chunk, tile.count - begin);
-      for (u32 i = 0; i < count; ++i) points[i] = tile.box[tile.begin + begin + i];
-      if (outputs != nullptr) {
-        std::copy_n(outputs + begin, count, results.begin());
-      } else {
-        subject_(std::span(points).first(count), results);
+    Chunk<u32> others;
+    std::iota(others.begin(), others.end(), 0);
+    for_each_chunk(tile, outputs, [&](const Batch& batch) {
+      if (tile.audit - batch.begin < batch.count) report.keep(batch.truths[tile.audit - batch.begin]);
+      u32 count = batch.count;
+      if constexpr (!is_fine) {
+        if (own.has_usual_results() && !focus.contenders)
+          vectorized([&] { count = tally_usuals<F>(batch.codes, batch.truths, count, report, others); });
       }
-      for (u32 i = 0; i < count && F != f64; ++i) {
-        const double x = decode(F, points[i].x);
-        const double y = decode(F, points[i].y);
-        truths[i] = truth_ ? balls::enclosure_of(balls_(x, y)) : screen_(x, y, criteria.rounding);
+      for (const u32 i : std::span(others).first(count)) {
+        if (examine(own, focus, batch.x[i], decode(F, batch.codes[i]), batch.truths[i], batch.begin + i,
+                    report.scan, [&](int bin) { ++report.histogram[bin]; }))
+          cases.push_back({index, batch.begin + i, batch.codes[i]});
       }
-      if (tile.audit - begin < count) report.audited = truths[tile.audit - begin];
-      u32 found = 0;
-      for (u32 i = 0; i < count; ++i) {
-        if (examine(criteria, focus, decode(F, points[i].x), decode(F, results[i]), truths[i], begin + i,
-                    scan, [&](int bin) { ++report.histogram[bin]; })) {
-          picked[found++] = i;
-        }
-      }
-      for (const u32 i : std::span(picked).first(found)) cases.push_back({index, begin + i, results[i]});
-    }
-    report.scan = scan;
+    });
     return report;
   }
 
   Criteria criteria_;
   HostSubject subject_;
   std::unique_ptr<Outputs<u64>> kept_;  // In its place.
-  HostScreen screen_;
-  std::shared_ptr<const Formula> truth_;
-  std::function<Ball(double, double)> balls_;
+  HostScreen<Truths> screen_;
 };
+
+template <class... Arguments>
+std::unique_ptr<Engine> engine_for(const Criteria& criteria, Arguments&&... arguments) {
+  const auto make = [&]<const Format & F>() -> std::unique_ptr<Engine> {
+    return std::make_unique<HostEngine<F>>(criteria, std::forward<Arguments>(arguments)...);
+  };
+  if (criteria.format == f64) return make.template operator()<f64>();
+  if (criteria.format == f32) return make.template operator()<f32>();
+  return criteria.format == f16 ? make.template operator()<f16>() : make.template operator()<bf16>();
+}
 
 }  // namespace
 
-HostScreen host_screen(Real function) {
-  static constexpr auto table = []<size_t... I>(std::index_sequence<I...>) {
-    return std::array{outlined_screen<static_cast<Real>(I)>...};
-  }(std::make_index_sequence<real_count>());
-  return table.at(static_cast<size_t>(function));
-}
-
 std::unique_ptr<Engine> host_engine(const Criteria& criteria, HostSubject subject,
-                                    std::shared_ptr<const Formula> truth) {
-  return std::make_unique<HostEngine>(criteria, std::move(subject), nullptr, std::move(truth));
+                                    const std::shared_ptr<const Formula>& truth) {
+  return engine_for(criteria, std::move(subject), nullptr, truth);
 }
 
 std::unique_ptr<Engine> host_engine(const Criteria& criteria, const Callable& subject,
-                                    std::shared_ptr<const Formula> truth) {
-  return std::make_unique<HostEngine>(criteria, nullptr, host_outputs(subject), std::move(truth));
+                                    const std::shared_ptr<const Formula>& truth) {
+  return engine_for(criteria, nullptr, host_outputs(subject), truth);
 }
 
 }  // namespace ulplab::math

@@ -95,7 +95,9 @@ class KeptOutputs final : public Outputs<Word> {
     const u64 first = produced_;
     const u64 total = end_of(tiles.back()) - first;
     // A whole number of vectors and of blocks, so that no input meets the code for a tail.
-    if (length_ == 0) length_ = std::clamp<u64>(std::bit_ceil(total), 1024, venue_.longest_call);
+    if (length_ == 0)
+      length_ =
+          std::clamp<u64>(std::bit_ceil(std::max(total, callable_.planned / 256)), 1024, venue_.longest_call);
     while (!tiles.empty()) {
       const auto stop = std::ranges::upper_bound(tiles, produced_ + length_, {}, end_of);
       Batch batch{{tiles.begin(), stop}};
@@ -122,6 +124,16 @@ class KeptOutputs final : public Outputs<Word> {
       by_batch[start].push_back({tile.slot - start, i * stride, tile.count});
     }
     for (const auto& [start, pieces] : by_batch) copy(pieces, codes_of(batches_.at(start)), 1, to);
+  }
+
+  [[nodiscard]] u64 call_length() const override { return length_; }
+  [[nodiscard]] u64 produced() const override { return produced_; }
+
+  void forget(u64 slot) override {
+    for (auto batch = batches_.lower_bound(slot); batch != batches_.end(); batch = batches_.erase(batch))
+      callable_.room = callable_.room.value_or(0) + (batch->second.codes.size() * sizeof(Code));
+    produced_ = slot;
+    remade_for_ = nullptr;
   }
 
  private:

@@ -9,6 +9,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "kernels/device/device.hpp"
 #include "lab/box.hpp"
@@ -21,6 +23,7 @@ struct Callable {
   std::function<Tensor(std::span<const Tensor> arguments)> call;
   Format format = f32;
   int arguments = 1;
+  u64 planned = 0;          // The inputs that a search will add, by which the calls' length is chosen.
   std::optional<u64> room;  // The most bytes of outputs to keep. Nothing: what the device can spare.
 
   // It refuses a result that is not like the arguments.
@@ -43,6 +46,41 @@ class Outputs {
 
   // Those of tiles[order[i]] go to `to + i * stride`, in the device's memory, for each i below `count`.
   virtual void read(std::span<const Tile> tiles, TileOrder order, size_t count, size_t stride, Word* to) = 0;
+
+  // No tile may be longer. The first tiles that are produced fix it.
+  [[nodiscard]] virtual u64 call_length() const = 0;
+
+  // The slot after the last that was produced.
+  [[nodiscard]] virtual u64 produced() const = 0;
+
+  // Drops the outputs from this slot on, which was once that.
+  virtual void forget(u64 slot) = 0;
+};
+
+// Tiles whose outputs are needed only while it lives. Without `outputs` it does nothing.
+template <class Word>
+class Trial {
+ public:
+  Trial(Outputs<Word>* outputs, std::span<const Tile> tiles) : outputs_(outputs), tiles_(tiles) {
+    if (outputs == nullptr || tiles.empty()) return;
+    placed_.assign(tiles.begin(), tiles.end());
+    for (u64 slot = outputs->produced(); Tile& tile : placed_)
+      tile.slot = std::exchange(slot, slot + tile.count);
+    tiles_ = placed_;
+    outputs->produce(tiles_, [](double /*fraction*/) {});
+  }
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() {
+    if (!placed_.empty()) outputs_->forget(placed_[0].slot);
+  }
+
+  [[nodiscard]] std::span<const Tile> tiles() const { return tiles_; }
+
+ private:
+  Outputs<Word>* outputs_;
+  std::vector<Tile> placed_;
+  std::span<const Tile> tiles_;
 };
 
 std::unique_ptr<Outputs<u64>> host_outputs(const Callable& callable);

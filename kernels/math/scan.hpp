@@ -2,9 +2,10 @@
 #pragma once
 
 #include "lab/box.hpp"
-#include "lab/numeric/enclosure.hpp"
+#include "lab/numeric/fine_assessment.hpp"
 #include "lab/numeric/real.hpp"
 #include "lab/numeric/tally.hpp"
+#include "lab/numeric/usual.hpp"
 
 namespace ulplab::math {
 
@@ -20,6 +21,10 @@ struct Criteria {
   Format argument = format;  // It differs for a conversion, which only a GPU sweeps.
 
   [[nodiscard]] ULPLAB_HD Rule rule() const { return {rounding, saturate}; }
+  [[nodiscard]] ULPLAB_HD constexpr bool has_usual_results() const {
+    return format.bits() <= 32 && format.has_infinity() && rounding == Rounding::nearest_even && !saturate &&
+           !relative && slope == 0;
+  }
   [[nodiscard]] ULPLAB_HD double allowance(double x) const {
     if (slope == 0 || is_nan(x)) return 0;
     return static_cast<double>(static_cast<i64>(smaller(slope * magnitude(x), 0x1p62)));
@@ -54,10 +59,60 @@ struct Scan {
   }
 };
 
+// The same of usual results alone, in few registers.
+class UsualScan {
+ public:
+  ULPLAB_HD void add(const Usual& usual, u32 offset) {
+    ++measured_;
+    misrounded_ += static_cast<u32>(usual.steps > 0);
+    signed_ulp_ += usual.signed_ulp;
+    raise(usual, offset);
+  }
+
+  // A result that is rightly special enters the maxima, with no error, and nothing else.
+  ULPLAB_HD void raise(const Usual& usual, u32 offset) {
+    ulp_.raise(usual.ulp, offset);
+    absolute_.raise(usual.absolute, offset);
+    steps_.raise(usual.steps + 1, offset);
+  }
+
+  [[nodiscard]] ULPLAB_HD Scan as_scan() const {
+    if (steps_.value == 0) return Scan();
+    const Peak steps{static_cast<double>(steps_.value - 1), steps_.offset};
+    return {
+        .tally =
+            {.measured = measured_,
+             .misrounded = misrounded_,
+             .peaks = {{{ulp_.value, ulp_.offset}, {absolute_.value, absolute_.offset}, {}, steps, steps}}},
+        .signed_ulp = signed_ulp_};
+  }
+
+ private:
+  template <class T>
+  struct Most {
+    T value;
+    u32 offset = 0;
+
+    ULPLAB_HD void raise(T other, u32 at) {
+      if (other > value) *this = {other, at};
+    }
+  };
+
+  u32 measured_ = 0;
+  u32 misrounded_ = 0;
+  double signed_ulp_ = 0;
+  Most<double> ulp_{-1};
+  Most<double> absolute_{-1};
+  Most<u32> steps_{0};  // One more than they are.
+};
+
 struct TileReport {
   Scan scan;
-  Enclosure audited;                // The screen's claim at the tile's audit offset.
+  Fine audited;  // The screen's claim at the tile's audit offset. An Enclosure has no low part and no scale.
   u32 histogram[histogram_bins]{};  // NOLINT(modernize-avoid-c-arrays): NVRTC has no std::array.
+
+  ULPLAB_HD void keep(Enclosure claim) { audited = {{claim.mid, 0, claim.radius}, 0, claim.side}; }
+  ULPLAB_HD void keep(Fine claim) { audited = claim; }
 };
 
 // An output that is handed to MPFR.
@@ -86,9 +141,8 @@ struct Focus {
 };
 
 // Adds one output to a scan, calls count(bin) for the histogram, and returns whether it is a case.
-// Binary64 cannot screen binary64, so there every output is open.
-template <class Count>
-ULPLAB_HD bool examine(const Criteria& criteria, const Focus& focus, double x, double got, Enclosure truth,
+template <class Truth, class Count>
+ULPLAB_HD bool examine(const Criteria& criteria, const Focus& focus, double x, double got, Truth truth,
                        u32 offset, Scan& scan, Count count) {
   const auto use = [&](const Assessment& found) __attribute__((always_inline)) {
     if (found.settled) {
@@ -100,7 +154,6 @@ ULPLAB_HD bool examine(const Criteria& criteria, const Focus& focus, double x, d
     return focus.contenders ? focus.exceeded_by(figures(found.outcome, criteria.allowance(x)))
                             : !found.settled;
   };
-  if (criteria.format.bits() == 64) return use(detail::nothing_known());
   return assess(criteria.format, criteria.rule(), got, truth, criteria.relative, use);
 }
 

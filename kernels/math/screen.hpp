@@ -8,8 +8,10 @@
 #include <cmath>
 #endif
 
+#include "kernels/math/fine/special.hpp"
 #include "lab/numeric/enclosure.hpp"
 #include "lab/numeric/real.hpp"
+#include "lab/numeric/two_over_pi.hpp"
 #include "lab/numeric/two_sum.hpp"
 
 namespace ulplab::math {
@@ -73,37 +75,65 @@ ULPLAB_HD double series(double s) {
   }
 }
 
-// The libraries reduce a huge argument slowly, because it may have 53 bits. Here x = m 2^s with m < 2^24,
-// so x 2/pi modulo 4 is m times a 128-bit window of 2/pi (Payne and Hanek), to within 2^-93. No binary32
+// The bits of 2/pi that matter in one binade, in pieces of 29 and so of exact products with a binary32 value.
+struct Window {
+  double high;
+  double middle;
+  double low;
+};
+
+// The libraries reduce a huge argument slowly, because it may have 53 bits. Here x = m 2^s with m < 2^24, so
+// x 2/pi modulo 4 is x times a window of 111 bits of 2/pi (Payne and Hanek), to within 2^-84. No binary32
 // value gives less than 2^-30 from a whole number.
-ULPLAB_HD Phase phase(double x) {
-  Phase at{};
-  const int skipped = exponent_field(x) - 25;  // Leading bits of 2/pi that add multiples of 4.
-  if (skipped < 1) {
-    sincos(x, &at.sine, &at.cosine);
-    return at;
+ULPLAB_HD Window window_for(double x) {
+  const int skipped = larger(exponent_field(x) - 25, 0);  // Leading bits of 2/pi that add multiples of 4.
+  const u64 first = bits_of_two_over_pi(skipped);
+  const double unit = double_of(static_cast<u64>(1023 - 29 - skipped) << 52);
+  return {static_cast<u32>(first >> 35) * unit,
+          (static_cast<u32>(first >> 6) & ((1U << 29) - 1)) * (unit * 0x1p-29),
+          static_cast<double>(static_cast<i64>(bits_of_two_over_pi(skipped + 58) >> 11)) * (unit * 0x1p-82)};
+}
+
+// The window of the last binade that was asked for, which is nearly always the next one's.
+class LastWindow {
+ public:
+  ULPLAB_HD Window operator()(double x) {
+    if (exponent_field(x) != exponent_) [[unlikely]] {
+      exponent_ = exponent_field(x);
+      window_ = window_for(x);
+    }
+    return window_;
   }
-  const bool early = skipped < 64;
-  const u64 a = early ? 0xa2f9836e4e441529 : 0xfc2757d1f534ddc0;
-  const u64 b = early ? 0xfc2757d1f534ddc0 : 0xdb6295993c439041;
-  const u64 c = early ? 0xdb6295993c439041 : 0xfe5163abdebbc561;
-  const int shift = skipped % 64;
-  const u64 high = (a << shift) | (b >> 1 >> (63 - shift));
-  const u64 low = (b << shift) | (c >> 1 >> (63 - shift));
-  const u64 m = (static_cast<u32>(bits_of(x) >> 29) & 0x7fffff) | 0x800000;
-  const u64 middle = (m * (low >> 32)) + ((m * static_cast<u32>(low)) >> 32);
-  const u64 top = (m * high) + (middle >> 32);  // 2 whole bits and 62 of the fraction.
-  const double rest = static_cast<double>(static_cast<i64>(top << 2)) + (static_cast<u32>(middle) * 0x1p-30);
+
+ private:
+  int exponent_ = far_exponent;
+  Window window_{};
+};
+
+// It has no branch, so that the host can run it in vectors.
+ULPLAB_HD Phase phase(double x, Window window) {
+  constexpr double shift = 0x1.8p52;  // Adding it rounds to a whole number, which is then in the last bits.
+  const double quarters = (x * window.high) + (x * window.middle) + shift;
+  // The first difference is exact, and so is the next sum wherever it cancels.
+  const double rest = (((x * window.high) - (quarters - shift)) + (x * window.middle)) + (x * window.low);
   // Within pi/4 of zero, Taylor's series to the 16th power is off by less than 2^-53.
-  const double r = rest * (pi * 0x1p-65);
+  const double r = rest * (pi / 2);
   const double square = r * r;
   const double sine = r * series<15, 1>(square);
   const double cosine = series<16, 0>(square);
   // Chosen by masks, because the quadrant of a huge argument is as good as random.
-  const u64 quadrant = top + (1ULL << 61);  // In the top two bits.
-  const u64 swap = (bits_of(sine) ^ bits_of(cosine)) & (0 - ((quadrant >> 62) & 1));
-  return {double_of(bits_of(sine) ^ swap ^ ((quadrant ^ bits_of(x)) & sign_bit)),
+  const u64 quadrant = bits_of(quarters) << 62;
+  const u64 swap = (bits_of(sine) ^ bits_of(cosine)) & (0 - (bits_of(quarters) & 1));
+  return {double_of(bits_of(sine) ^ swap ^ (quadrant & sign_bit)),
           double_of(bits_of(cosine) ^ swap ^ ((quadrant + (1ULL << 62)) & sign_bit))};
+}
+
+// The sine, the cosine or the tangent. None is ever as small as underflow_radius.
+template <Real F>
+ULPLAB_HD Enclosure wave(double x, Window window) {
+  const auto [sine, cosine] = phase(x, window);
+  if constexpr (F == Real::cos) return approaching(cosine, 1, -1);
+  return around(F == Real::sin ? sine : sine / cosine);
 }
 
 ULPLAB_HD Enclosure cos_pi(double x) {
@@ -127,9 +157,9 @@ ULPLAB_HD Enclosure gamma(double x) {
   return nonzero(x < -64 ? with_sign(sin_pi(x) < 0, 0) : tgamma(x));
 }
 
-// Hankel's expansion (DLMF 10.17.3-4) for x >= 32, where its terms fall below 2^-56. The remainders of
+// Hankel's expansion (DLMF 10.17.3-4) for x >= 24, where its terms fall below 2^-56. The remainders of
 // P and Q are less than their first terms left out (DLMF 10.17(iii)).
-ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x) {
+ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x, Window window) {
   const double step = 1 / (8 * x);
   double p = 0;
   double q = 0;
@@ -140,7 +170,7 @@ ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x) {
     q += term;
     term *= ((((2 * k) + 1) * ((2 * k) + 1)) - (4 * order)) * step / (k + 1);
   }
-  const auto [s, c] = phase(x);
+  const auto [s, c] = phase(x, window);
   const double cosine = order == 0 ? s + c : s - c;  // Of x - order pi/2 - pi/4, times sqrt 2.
   const double sine = order == 0 ? s - c : -(s + c);
   const double amplitude = 1 / sqrt(pi * x);
@@ -148,15 +178,23 @@ ULPLAB_HD Enclosure hankel(bool second_kind, int order, double x) {
   return {amplitude * wave, amplitude * relative_radius};
 }
 
-// Among the zeros the libraries' errors are absolute: CUDA documents 5e-12 from 8 up.
+// Among the zeros the libraries' errors are absolute, and from 8 up CUDA documents only 5e-12, which would
+// leave 10^5 inputs to MPFR. So there the fine series serves, until Hankel's does.
 template <Real F>
-ULPLAB_HD Enclosure bessel(double x) {
-  constexpr double absolute_radius = 6e-12;
+ULPLAB_HD Enclosure bessel(double x, LastWindow& window_at) {
   constexpr bool second_kind = F == Real::y0 || F == Real::y1;
   if (second_kind && x < 0) return exact(quiet_nan());
   const double size = magnitude(x);
-  if (size >= 32) {
-    const Enclosure far = hankel(second_kind, F == Real::j1 || F == Real::y1, size);
+  constexpr int order = F == Real::j1 || F == Real::y1;
+  if (size >= 8) {
+    Enclosure far;
+    if (size >= 24) {
+      far = hankel(second_kind, order, size, window_at(x));
+    } else {
+      const DoubleDouble sum = fine::unscaled(fine::near_bessel(
+          second_kind ? fine::BesselKind::second : fine::BesselKind::first, order, fine::exact(size)));
+      far = {sum.high, (magnitude(sum.high) * relative_radius) + sum.radius};
+    }
     return {F == Real::j1 && x < 0 ? -far.mid : far.mid, far.radius};
   }
   double value = 0;
@@ -164,7 +202,7 @@ ULPLAB_HD Enclosure bessel(double x) {
   if constexpr (F == Real::j1) value = j1(x);
   if constexpr (F == Real::y0) value = y0(x);
   if constexpr (F == Real::y1) value = y1(x);
-  if (size >= 0.5) return {value, size < 8 ? 2 * relative_radius : absolute_radius};
+  if (size >= 0.5) return {value, 2 * relative_radius};
   if constexpr (F == Real::j0) return approaching(value, 1, -1);
   if constexpr (F == Real::j1) return approaching(value, x / 2, -sign_of(x));
   return around(value);
@@ -187,10 +225,9 @@ ULPLAB_HD Enclosure cuda_only([[maybe_unused]] double x) {
 
 // For a finite x other than zero.
 template <Real F>  // NOLINTNEXTLINE(readability-function-cognitive-complexity): a table, not logic.
-ULPLAB_HD Enclosure unary(double x) {
+ULPLAB_HD Enclosure unary(double x, [[maybe_unused]] LastWindow& window_at) {
   const int sign = sign_of(x);
   const bool tiny = exponent_field(x) < -25;  // x^2 < 2^-50.
-  [[maybe_unused]] const bool huge = exponent_field(x) > 25;
   if constexpr (F == Real::identity) return exact(x);
   if constexpr (F == Real::reciprocal) return quotient(1, x);
   if constexpr (F == Real::sqrt) return with_residual(sqrt(x), fma(sqrt(x), sqrt(x), -x));
@@ -201,9 +238,8 @@ ULPLAB_HD Enclosure unary(double x) {
   if constexpr (F == Real::exp10) return approaching(exp10(x), 1, sign);
   if constexpr (F == Real::expm1) return approaching(expm1(x), -1, 1);
   if (tiny && (F == Real::sin || F == Real::tan)) return around(x);
-  if constexpr (F == Real::sin) return around(huge ? phase(x).sine : sin(x));
-  if constexpr (F == Real::cos) return approaching(huge ? phase(x).cosine : cos(x), 1, -1);
-  if constexpr (F == Real::tan) return around(huge ? phase(x).sine / phase(x).cosine : tan(x));
+  if (tiny && F == Real::cos) return approaching(1, 1, -1);
+  if constexpr (is_one_of(F, Real::sin, Real::cos, Real::tan)) return wave<F>(x, window_at(x));
   if constexpr (F == Real::cospi) return cos_pi(x);
   if constexpr (F == Real::cosh) return approaching(cosh(x), 1, 1);
   if constexpr (F == Real::tanh) return approaching(tanh(x), sign, -sign);
@@ -211,7 +247,7 @@ ULPLAB_HD Enclosure unary(double x) {
   if constexpr (F == Real::erfc) return approaching(erfc(x), x < -1 ? 2 : 1, x < -1 ? -1 : -sign);
   if constexpr (F == Real::tgamma) return gamma(x);
   if constexpr (F == Real::lgamma) return log_abs_gamma(x);
-  if constexpr (is_bessel(F)) return bessel<F>(x);
+  if constexpr (is_bessel(F)) return bessel<F>(x, window_at);
   if constexpr (F == Real::fraction) return exact(with_sign(x < 0, magnitude(x - trunc(x))));
   if constexpr (F == Real::logb) return exact(exponent_field(x));
   if constexpr (F == Real::significand) return exact(x * power_of_two(-1 - exponent_field(x)));
@@ -240,9 +276,9 @@ ULPLAB_HD Enclosure binary(double x, double y, [[maybe_unused]] Rounding roundin
 
 // A function of one argument leaves its zeros and infinities to MPFR.
 template <Real F>
-ULPLAB_HD Enclosure screen(double x, double y, Rounding rounding) {
+ULPLAB_HD Enclosure screen(double x, double y, Rounding rounding, screens::LastWindow& window_at) {
   if constexpr (arity(F) == 2) return screens::binary<F>(x, y, rounding);
-  if (x != 0 && is_finite(x)) return screens::unary<F>(x);
+  if (x != 0 && is_finite(x)) return screens::unary<F>(x, window_at);
   return is_nan(x) ? screens::exact(x) : screens::unknown();
 }
 

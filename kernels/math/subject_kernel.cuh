@@ -8,8 +8,9 @@ namespace ulplab::math {
 
 template <auto Subject, class Word>
 __device__ __forceinline__ void run_tile(const Tile tile, Word* outputs) {
+  const Walk walk(tile);
   for (u32 offset = threadIdx.x; offset < tile.count; offset += blockDim.x) {
-    const Point point = tile.box[tile.begin + offset];
+    const Point point = walk[offset];
     outputs[offset] = Subject(static_cast<Word>(point.x), static_cast<Word>(point.y));
   }
 }

@@ -247,6 +247,7 @@ math::Options sweep_options(Keywords& keywords) {
   keywords.take("at", options.at);
   keywords.take("samples", options.samples);
   keywords.take("exhaustive", options.exhaustive);
+  keywords.take("search", options.search);
   keywords.take("confirm_limit", options.confirm_limit);
   keywords.value<bool>("details");  // It is the Report's.
   return options;

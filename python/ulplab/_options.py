@@ -122,6 +122,7 @@ class InputOptions(Options, total=False):
     at: Number | Sequence[Number] | None
     samples: Count | None
     exhaustive: bool | None
+    search: float | str | None
     confirm_limit: Count | None
     details: bool | None
     no_binades: bool | None

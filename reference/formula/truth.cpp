@@ -1,5 +1,6 @@
 #include "reference/formula/truth.hpp"
 
+#include "reference/claim.hpp"
 #include "reference/formula/operations.hpp"
 #include "reference/formula/rational.hpp"
 #include "reference/ziv.hpp"
@@ -120,6 +121,10 @@ bool refutes(Enclosure claim, const FormulaCall& call) {
   const double sign = sign_of(claim.mid);
   return outside(call, claim.mid, 0, 0) &&
          outside(call, sign * 0x1p200, std::min(0.0, claim.mid), std::max(0.0, claim.mid));
+}
+
+bool refutes(Fine claim, const FormulaCall& call) {
+  return refutes(claim, [&](Precision precision) { return Known(Evaluation(call, precision)[call.node]); });
 }
 
 void find_constants(Formula& formula) {

@@ -5,6 +5,7 @@
 
 #include "lab/formula/formula.hpp"
 #include "lab/numeric/enclosure.hpp"
+#include "lab/numeric/fine.hpp"
 #include "reference/decision.hpp"
 
 namespace ulplab::reference {
@@ -24,6 +25,7 @@ std::optional<Decision> decide(const FormulaCall& call, double got, Format forma
 // Whether MPFR proves the claim false.
 bool refutes(Ball claim, const FormulaCall& call);
 bool refutes(Enclosure claim, const FormulaCall& call);
+bool refutes(Fine claim, const FormulaCall& call);
 
 // Sets the formula's constants.
 void find_constants(Formula& formula);

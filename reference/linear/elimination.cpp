@@ -10,6 +10,7 @@
 #include "lab/memory.hpp"
 #include "lab/parallel.hpp"
 #include "lab/vectors.hpp"
+#include "reference/linear/packed_rows.hpp"
 
 namespace ulplab::reference {
 namespace {
@@ -55,15 +56,20 @@ class Elimination final : public Inverse {
     require_memory(n * n * sizeof(Number), "the reference's elimination");
     std::iota(row_order_.begin(), row_order_.end(), 0);
     std::iota(column_order_.begin(), column_order_.end(), 0);
-    for (size_t i = 0; i < n; ++i) {
+    parallel_for(n, 64, [&](size_t i) {
       double peak = 0;
       for (size_t j = 0; j < n; ++j) peak = std::max(peak, magnitude(a[(i * n) + j]));
       row_scales_[i] = -exponent_field(peak);
-      for (size_t j = 0; j < n; ++j) {
-        if (const double entry = a[(i * n) + j]; entry != 0)
-          column_scales_[j] = std::min(column_scales_[j], -exponent_field(entry) - row_scales_[i]);
+    });
+    const auto scale_columns = [&](size_t begin, size_t end) {
+      for (size_t i = 0; i < n; ++i) {
+        for (size_t j = begin; j < end; ++j) {
+          if (const double entry = a[(i * n) + j]; entry != 0)
+            column_scales_[j] = std::min(column_scales_[j], -exponent_field(entry) - row_scales_[i]);
+        }
       }
-    }
+    };
+    parallel_chunks(n, scale_columns, strip);
     parallel_for(n, 64, [&](size_t i) {
       rows_[i].resize(n);
       for (size_t j = 0; j < n; ++j)
@@ -84,11 +90,7 @@ class Elimination final : public Inverse {
           eliminate(i, k, k + 1, next);
         }
       }
-      const auto update = [&](size_t i) {
-        for (size_t k = first; k < std::min(i, next); ++k) eliminate(i, k, next, n_);
-      };
-      for (size_t i = first; i < next; ++i) update(i);
-      parallel_for(n_ - next, 16, [&](size_t i) { update(next + i); });
+      update_beside(first, next);
     }
     return true;
   }
@@ -122,8 +124,34 @@ class Elimination final : public Inverse {
   [[nodiscard]] int bits() const override { return std::numeric_limits<Number>::digits; }
 
  private:
+  // So many rows or columns are worth a thread's while.
+  static constexpr size_t strip = 256;
+
+  // Everything to the right of a panel. Each entry has its updates in the order of their steps.
+  void update_beside(size_t first, size_t next) {
+    const auto update = [&](size_t i, size_t begin, size_t end) {
+      for (size_t k = first; k < std::min(i, next); ++k) eliminate(i, k, begin, end);
+    };
+    const auto update_top = [&](size_t begin, size_t end) {
+      for (size_t i = first + 1; i < next; ++i) update(i, next + begin, next + end);
+    };
+    if (next - first > 1) parallel_chunks(n_ - next, update_top, strip);
+    if constexpr (!Boosted<Number>) {
+      if (next - first == PackedRows::depth) {
+        const PackedRows top({&rows_[first], PackedRows::depth}, next);
+        const auto update_rows = [&](size_t begin, size_t end) {
+          const auto rows = std::span(rows_).subspan(next + begin, end - begin);
+          const size_t done = top.subtract_from(rows, first);
+          for (size_t i = next + begin; i < next + end; ++i) update(i, done, n_);
+        };
+        return parallel_chunks(n_ - next, update_rows, PackedRows::height);
+      }
+    }
+    parallel_for(n_ - next, 16, [&](size_t i) { update(next + i, next, n_); });
+  }
+
   void eliminate(size_t i, size_t k, size_t begin, size_t end) {
-    if (is_zero(rows_[i][k])) return;
+    if (begin == end || is_zero(rows_[i][k])) return;
     const Number multiplier = rows_[i][k];
     Number* const row = rows_[i].data();
     const Number* const pivot_row = rows_[k].data();
@@ -156,10 +184,15 @@ class Elimination final : public Inverse {
   }
 
   void substitute(std::vector<Number>& y) const {
-    for (size_t i = 0; i < n_; ++i) {
+    const auto advance = [&](size_t i, size_t begin, size_t end) {
       Number rest = y[i];
-      for (size_t k = 0; k < i; ++k) subtract_product(rest, rows_[i][k], y[k]);
+      for (size_t k = begin; k < end; ++k) subtract_product(rest, rows_[i][k], y[k]);
       y[i] = rest;
+    };
+    for (size_t first = 0; first < n_; first += strip) {
+      const size_t count = std::min(strip, n_ - first);
+      if (first > 0) parallel_for(count, 16, [&](size_t i) { advance(first + i, 0, first); });
+      for (size_t i = first; i < first + count; ++i) advance(i, first, i);
     }
     for (size_t i = n_; i-- > 0;) {
       Number rest = y[i];
@@ -197,9 +230,9 @@ std::unique_ptr<Inverse> eliminated(const Array& a, size_t n, const Progress& pr
 }  // namespace
 
 std::unique_ptr<Inverse> approximate_inverse(const Array& a, size_t n, int grade, const Progress& progress) {
-  constexpr std::array grades{eliminated<double, 32>,      eliminated<double, 1>,
-                              eliminated<Precise<37>, 1>,  eliminated<Precise<150>, 1>,
-                              eliminated<Precise<700>, 1>, eliminated<Precise<3000>, 1>};
+  constexpr std::array grades{
+      eliminated<double, PackedRows::depth>, eliminated<double, 1>,       eliminated<Precise<37>, 1>,
+      eliminated<Precise<150>, 1>,           eliminated<Precise<700>, 1>, eliminated<Precise<3000>, 1>};
   static_assert(grades.size() == inverse_grades);
   return grades.at(grade)(a, n, progress);
 }

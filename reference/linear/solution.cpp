@@ -19,6 +19,13 @@ struct Component {
   bool open = false;  // It differs from `value`, by less than 2^-1300, to an unknown side.
 };
 
+// The exact elimination costs several times all the rest, so it is made only when it is asked for.
+using Modular = std::function<const ModularSolution&()>;
+
+// Up to this order it takes little time, and proves the rank. Above, a ceiling on the inverse shows the rank
+// to be full, with the chance of error that the solution has anyway.
+constexpr size_t proven_order = 1024;
+
 // Whether the radius is at most 2^-bits of |x|.
 bool is_small(const Float& radius, const Float& x, long bits) {
   Float scaled = radius;
@@ -28,7 +35,7 @@ bool is_small(const Float& radius, const Float& x, long bits) {
 
 // No radius parts a component from a zero, a value or a tie that it equals. Those are numbers of 54 bits, and
 // equality with the nearest is tested modulo the prime.
-std::optional<Component> settle(const Float& x, const Float& radius, const Field& field, u64 residue,
+std::optional<Component> settle(const Float& x, const Float& radius, const Modular& modular, size_t index,
                                 bool last) {
   const bool near_zero = !is_small(radius, x, 160);
   Float critical(54);
@@ -40,7 +47,9 @@ std::optional<Component> settle(const Float& x, const Float& radius, const Field
   const long scale = mpfr_zero_p(critical) != 0 ? 0 : mpfr_get_exp(critical) - 54;
   Float whole(54);
   mpfr_mul_2si(whole, critical, -scale, MPFR_RNDN);
-  if (mpfr_cmpabs(distance, radius) <= 0 && field.residue(mpfr_get_sj(whole, MPFR_RNDN), scale) == residue)
+  if (mpfr_cmpabs(distance, radius) <= 0 &&
+      (mpfr_zero_p(radius) != 0 ||
+       modular().field.residue(mpfr_get_sj(whole, MPFR_RNDN), scale) == modular().x.at(index)))
     return Component{critical};
   return last ? std::optional(Component{critical, true}) : std::nullopt;
 }
@@ -52,8 +61,7 @@ Vector exact_copy(const Array& values) {
 }
 
 // Empty if refinement stalls. The error is A^-1 r, so no component's exceeds the ceiling times |r|.
-std::vector<Component> converge(Refinement& refinement, const Float& ceiling,
-                                const ModularSolution& modular) {
+std::vector<Component> converge(Refinement& refinement, const Float& ceiling, const Modular& modular) {
   // In a banded system a component can be 1 + 2^-100000, and its side of 1 is not worth the time.
   constexpr size_t steps_for_sides = 200;
   const Vector& x = refinement.x();
@@ -64,7 +72,7 @@ std::vector<Component> converge(Refinement& refinement, const Float& ceiling,
     const bool last = refinement.steps() >= steps_for_sides && mpfr_cmp_si_2exp(radius, 1, -1300 - 160) < 0;
     std::vector<Component> components;
     for (size_t i = 0; i < x.size(); ++i) {
-      auto component = settle(x[i], radius, modular.field, modular.x[i], last);
+      auto component = settle(x[i], radius, modular, i, last);
       if (!component) break;
       components.push_back(std::move(*component));
     }
@@ -88,17 +96,22 @@ Solution::Solution(const Array& a, const Array& b, u64 key, const Progress& prog
   const size_t n = b.size();
   // The draws depend on the matrix, so that none can be built against a known prime.
   key = random_bits(key, a.hash() + random_bits(b.hash(), 0));
-  const ModularSolution modular = solve_modulo_primes(a, b, key, progress);
-  facts_ = {.rank = modular.rank, .primes = modular.primes, .doubt = modular.doubt};
-  if (modular.rank < n) return;
-
+  std::optional<ModularSolution> exact;
+  const Modular modular = [&]() -> const ModularSolution& {
+    return exact ? *exact : exact.emplace(solve_modulo_primes(a, b, key, progress));
+  };
   for (int grade = 0; grade < inverse_grades; ++grade) {
+    if ((grade > 0 || n <= proven_order) && modular().rank < n) {
+      facts_ = {.rank = modular().rank, .primes = modular().primes, .doubt = modular().doubt};
+      return;
+    }
     const std::unique_ptr<Inverse> inverse = approximate_inverse(a, n, grade, progress);
     const auto ceiling = inverse ? inverse_ceiling(a, n, *inverse, ~key) : std::nullopt;
     if (!ceiling) continue;
     Refinement refinement(a, *inverse, exact_copy(b));
     x_->all = converge(refinement, *ceiling, modular);
     if (x_->all.empty()) continue;
+    facts_.rank = n;
     facts_.inverse_norm = mpfr_get_ld(inverse_estimate(a, n, *inverse, *ceiling), MPFR_RNDN);
     facts_.bits = inverse->bits();
     facts_.steps = refinement.steps();

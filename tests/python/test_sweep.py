@@ -104,6 +104,24 @@ def test_a_function_may_work_in_place_reuse_its_output_or_return_a_view():
         assert ulplab.sweep(function, "sqrt", np.float32, max_ulp=0.5)
 
 
+def test_a_search_serves_a_callable_with_calls_of_one_length():
+    lengths = set()
+
+    def early_overflow(x):
+        lengths.add(len(x))
+        with np.errstate(all="ignore"):
+            y = np.exp(x)
+            return np.where((y > 1.79769e308) & np.isfinite(y), y * (1 - 2.0**-40), y)
+
+    (row,) = ulplab.sweep(
+        early_overflow, "exp", np.float64, samples=2**14, search=2**20, no_binades=True
+    ).rows
+    assert row["details"]["search"]["sample_max_ulp"] < 4
+    assert row["max_ulp"] > 8000
+    assert row["count"] == 2**14
+    assert len(lengths) == 1
+
+
 def test_two_arguments_keep_their_order():
     assert ulplab.sweep(np.divide, "x/y", np.float32, max_ulp=0.5, samples=1e5)
     assert not ulplab.sweep(np.divide, "y/x", np.float32, max_ulp=0.5, samples=1e5)

@@ -81,10 +81,10 @@ TEST(Reference, UlpIsThatOfTheTruthAndNotOfTheResult) {
 
 TEST(Reference, TheAuditRejectsAFalseEnclosure) {
   const Call call{Real::exp, 1};
-  EXPECT_TRUE(encloses({std::numbers::e, 1e-15}, call, Rounding::nearest_even));
-  EXPECT_FALSE(encloses({std::numbers::e, 1e-17}, call, Rounding::nearest_even));
-  EXPECT_FALSE(encloses({std::numbers::e, 1e-15, -1}, call, Rounding::nearest_even));
-  EXPECT_FALSE(encloses({infinity()}, call, Rounding::nearest_even));
+  EXPECT_TRUE(encloses(Enclosure{std::numbers::e, 1e-15}, call, Rounding::nearest_even));
+  EXPECT_FALSE(encloses(Enclosure{std::numbers::e, 1e-17}, call, Rounding::nearest_even));
+  EXPECT_FALSE(encloses(Enclosure{std::numbers::e, 1e-15, -1}, call, Rounding::nearest_even));
+  EXPECT_FALSE(encloses(Enclosure{infinity()}, call, Rounding::nearest_even));
 }
 
 }  // namespace ulplab::reference

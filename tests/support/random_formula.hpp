@@ -67,4 +67,16 @@ inline RandomFormula random_formula(u64 key, int depth) {
           }};
 }
 
+// Those that the plain evaluation lacks, in place of some that it has.
+inline std::string with_rare_functions(std::string text, u64 key) {
+  const std::array rare{"lgamma", "erfcx", "normcdf", "erfinv",        "erfcinv",       "normcdfinv", "j0",
+                        "j1",     "y0",    "y1",      "cyl_bessel_i0", "cyl_bessel_i1", "rsqrt",      "rcbrt",
+                        "rint",   "round", "trunc",   "ceil",          "logb"};
+  for (const std::string name : {"tgamma", "floor", "acosh"}) {
+    if (const size_t at = text.find(name); at != std::string::npos && key % 2 == 0)
+      text.replace(at, name.size(), rare[random_bits(key, at) % rare.size()]);
+  }
+  return text;
+}
+
 }  // namespace ulplab

@@ -2,6 +2,7 @@
 #include "experiments/math/subjects.hpp"
 #include "kernels/math/cuda_source.hpp"
 #include "kernels/matmul/gpu_packed.hpp"
+#include "lab/parallel.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::math {
@@ -13,10 +14,12 @@ TEST_P(Nvrtc, CompilesEverySubjectAndScreenOfTheCatalogue) {
   std::vector<GpuSubject> subjects;
   for (const Function& function : chosen_functions({}, GetParam()))
     subjects.push_back({criteria_of(function), function.expression});
-  precompile(subjects, 90);
-  for (const GpuSubject& subject : subjects) {
-    EXPECT_EQ(std::string_view(gpu::compiled(subject_source(subject, 90)).data() + 1, 3), "ELF");
-  }
+  // A search's kernel has the screen's truth, so one in eight will do.
+  parallel_for(subjects.size(), 1, [&](size_t k) {
+    EXPECT_EQ(gpu::compiled(subject_source(subjects[k], 90)).substr(1, 3), "ELF");
+    EXPECT_EQ(gpu::compiled((k % 8 == 0 ? search_source : screen_source)(subjects[k], 90)).substr(1, 3),
+              "ELF");
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, Nvrtc, testing::Values(f64, f32, f16, bf16));
@@ -25,9 +28,9 @@ TEST_P(Nvrtc, CompilesAUsersCodeItsStepsAndItsScreen) {
   const Options options{.at = "1",
                         .expressions = {"x<0?__expf(x)-1:std::pow(x,M_PI)/erfcxf(x)+fmax(j0f(x),0)*sqrt(2)"}};
   const Subject subject = chosen_subjects(options, {.format = GetParam()})[0];
-  const std::array built{
-      GpuSubject{criteria_of(subject.function), "", {}, subject.code, subject.function.truth}};
-  EXPECT_NO_THROW(precompile(built, 90));
+  const GpuSubject built{criteria_of(subject.function), "", {}, subject.code, subject.function.truth};
+  for (const auto source : {subject_source, screen_source, search_source})
+    EXPECT_EQ(gpu::compiled(source(built, 90)).substr(1, 3), "ELF");
 }
 
 TEST(Nvcc, CompilesAFileThatHasHostCode) {

@@ -1,6 +1,5 @@
-#include "kernels/math/engine.hpp"
-#include "lab/random.hpp"
 #include "reference/function.hpp"
+#include "tests/support/screened.hpp"
 #include "tests/support/support.hpp"
 
 namespace ulplab::math {
@@ -18,7 +17,8 @@ TEST(Screen, EveryHostScreenEnclosesMpfrsValue) {
     for (u64 i = 0; i < 500; ++i) {
       const reference::Call call{static_cast<Real>(f), argument(11, i), argument(12, i)};
       const Rounding rounding = i % 2 == 0 ? Rounding::nearest_even : Rounding::down;
-      ASSERT_TRUE(reference::encloses(host_screen(call.function)(call.x, call.y, rounding), call, rounding))
+      ASSERT_TRUE(reference::encloses(
+          screened_at(host_screen({f32, call.function, rounding}), call.x, call.y), call, rounding))
           << "function " << f << " at " << call.x << ", " << call.y;
     }
   }

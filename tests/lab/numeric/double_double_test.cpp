@@ -3,6 +3,7 @@
 #include <mpfr.h>
 
 #include "lab/numeric/dot2.hpp"
+#include "lab/numeric/double_double_functions.hpp"
 #include "lab/random.hpp"
 #include "tests/support/support.hpp"
 
