@@ -9,6 +9,7 @@
 
 #include "bench/bench.hpp"
 #include "lab/failure.hpp"
+#include "lab/files.hpp"
 #include "lab/stopwatch.hpp"
 
 namespace ulplab::bench {
@@ -47,6 +48,8 @@ double bare_loop_seconds() {
 }  // namespace
 
 Measurements math_on_gpu(const Settings& settings) {
+  const Scratch empty_cache;
+  setenv("ULPLAB_CACHE", empty_cache.path("").c_str(), 1);
   std::vector<double> cold(3);
   std::ranges::generate(cold,
                         [] { return run_ulplab({"math", "sinf", "__sinf", "--device", "gpu"}).seconds; });

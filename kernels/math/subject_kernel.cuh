@@ -11,7 +11,9 @@ __device__ __forceinline__ void run_tile(const Tile tile, Word* outputs) {
   const Walk walk(tile);
   for (u32 offset = threadIdx.x; offset < tile.count; offset += blockDim.x) {
     const Point point = walk[offset];
-    outputs[offset] = Subject(static_cast<Word>(point.x), static_cast<Word>(point.y));
+    // The shift gives 0. If a compiler saw that a tile has one y, it would take y * y out of the loop and no
+    // longer fuse it, and a witness would have other bits than the sweep had.
+    outputs[offset] = Subject(static_cast<Word>(point.x), static_cast<Word>(point.y + (offset >> 31)));
   }
 }
 

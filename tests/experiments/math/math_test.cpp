@@ -113,7 +113,12 @@ TEST(Math, ErrorsBelowTheScreensRadiusAreStillFoundAndJudged) {
 }
 
 TEST(Math, OpenInputsAreUndecidedAndNeverPass) {
-  const Record record = run({.functions = {"exp"}, .samples = 1000, .confirm_limit = 300}, {.max_ulp = 1});
+  // This near its zero, the screen's radius is millions of ULP.
+  const Record record = run({.functions = {"lgamma"},
+                             .range = "1.0000000000001:1.000000000001",
+                             .samples = 1000,
+                             .confirm_limit = 300},
+                            {.max_ulp = 4});
   EXPECT_EQ(record.rows[0].undecided, 700);
   EXPECT_EQ(record.rows[0].verdict(), Verdict::undecided);
   EXPECT_EQ(record.exit_status(), 4);

@@ -14,10 +14,10 @@ TEST_P(Nvrtc, CompilesEverySubjectAndScreenOfTheCatalogue) {
   std::vector<GpuSubject> subjects;
   for (const Function& function : chosen_functions({}, GetParam()))
     subjects.push_back({criteria_of(function), function.expression});
-  // A search's kernel has the screen's truth, so one in eight will do.
+  // A search's kernel has the same truth as the screen's, and takes two thirds of the time.
   parallel_for(subjects.size(), 1, [&](size_t k) {
     EXPECT_EQ(gpu::compiled(subject_source(subjects[k], 90)).substr(1, 3), "ELF");
-    EXPECT_EQ(gpu::compiled((k % 8 == 0 ? search_source : screen_source)(subjects[k], 90)).substr(1, 3),
+    EXPECT_EQ(gpu::compiled((k % 4 == 0 ? screen_source : search_source)(subjects[k], 90)).substr(1, 3),
               "ELF");
   });
 }
