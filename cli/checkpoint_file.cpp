@@ -53,7 +53,8 @@ math::Checkpoint checkpoint_in(const std::string& path, const math::Options& opt
             (*kept)["searches"][name] = as_json(state);
             file->write(kept->dump());
             since = Stopwatch();
-          }};
+          },
+          true};
 }
 
 }  // namespace ulplab::cli

@@ -28,7 +28,10 @@ void check_against_own_truth(const std::string& field, const Json& witness, Form
   const Outcome outcome =
       reference::decide_text(witness["exact"].get<std::string>(), got, format, {}).outcome;
   const double absolute = field_of(witness, "abs");
-  if (!outcome.measured || !is_finite(absolute)) return;
+  // 40 digits may carry the largest distance over the edge.
+  if (!outcome.measured || !is_finite(absolute) ||
+      (absolute == f64.max_finite() && !is_finite(outcome.absolute)))
+    return;
   verifier.expect(
       magnitude(absolute - outcome.absolute) <= (1e-12 * absolute) + (1e-39 * size) + f64.min_subnormal(),
       field + ".abs is not the distance from its result to its exact value");

@@ -28,13 +28,23 @@ void check(const Options& options) {
     throw InputError("`samples` must be from 1 to 2^36");
 }
 
+// A checkpoint's search of other code is no search of this, and ranks with other code have no one row.
+std::string agreed_fingerprint(const Prepared& prepared, const Options& options, Ranks& ranks) {
+  if (ranks.count() == 1 && !options.checkpoint.is_kept) return "";
+  const std::string own = ":" + prepared.fingerprint();
+  if (ranks.exchange(own)[0] != own)
+    throw MachineError("its code, or its compiler, is not that of the first rank");
+  return own;
+}
+
 Row measured(Subject subject, const Prepared& prepared, const Json& params, const Options& options,
              const Settings& settings, size_t number) {
   Function& function = subject.function;
   function.flushes |= prepared.flushes;
   const std::unique_ptr<Engine> engine =
       shared_among(*settings.ranks, prepared.engine(criteria_of(function)));
-  Row row = row_for(*engine, function, options, settings, number);
+  Row row = row_for(*engine, function, options, settings,
+                    fmt::format("{}{}", number, agreed_fingerprint(prepared, options, *settings.ranks)));
   row.params = params;
   row.details["implementation"] = prepared.implementation;
   if (settings.device.emulated) row.details["calls_per_second"] = nullptr;
@@ -65,7 +75,7 @@ Criteria criteria_of(const Function& function) {
 }
 
 Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings,
-            size_t number) {
+            const std::string& name) {
   const Stopwatch watch;
   const Plan plan(function, options, settings);
   Sweep sweep(
@@ -80,8 +90,7 @@ Row row_for(Engine& engine, const Function& function, const Options& options, co
   Json searched;
   if (plan.space && !plan.search.empty()) {
     searched =
-        search({&engine, &*plan.space, plan.bounds, plan.search, &options.checkpoint, std::to_string(number)},
-               sweep, settings);
+        search({&engine, &*plan.space, plan.bounds, plan.search, &options.checkpoint, name}, sweep, settings);
     summarise_search(sweep, searched);
   }
 

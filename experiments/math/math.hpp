@@ -52,9 +52,9 @@ std::vector<Function> chosen_functions(const Options& options, std::optional<For
 // What an engine for the function must hold its outputs against.
 Criteria criteria_of(const Function& function);
 
-// The row of any engine, judged by the function's bounds unless the settings have their own. `number` tells
+// The row of any engine, judged by the function's bounds unless the settings have their own. `name` tells
 // its search from the others of a checkpoint.
 Row row_for(Engine& engine, const Function& function, const Options& options, const Settings& settings,
-            size_t number = 0);
+            const std::string& name = "");
 
 }  // namespace ulplab::math

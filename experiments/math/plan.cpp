@@ -35,7 +35,7 @@ u64 default_samples(const Function& function, bool on_gpu) {
 // Binary64 has the most to gain, since a sample sees so little of it.
 Budget default_search(const Function& function, const Options& options, u64 samples, bool on_gpu) {
   constexpr u64 least = 1 << 12;
-  if (function.format == f64 && !options.samples) return {on_gpu ? 1ULL << 27 : 1ULL << 20};
+  if (function.format == f64 && !options.samples) return {on_gpu ? 1ULL << 27 : 1ULL << 19};
   return {samples / 8 < least ? 0 : samples / 8};
 }
 

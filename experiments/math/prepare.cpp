@@ -4,10 +4,13 @@
 #include <future>
 
 #include "kernels/device/compiler.hpp"
-#include "kernels/emulator/listing.hpp"
+#include "kernels/emulator/kernel.hpp"
+#include "kernels/math/cuda_source.hpp"
 #include "kernels/math/host_subjects.hpp"
+#include "kernels/user/cache.hpp"
 #include "kernels/user/host_code.hpp"
 #include "lab/failure.hpp"
+#include "lab/files.hpp"
 #include "lab/parallel.hpp"
 #include "lab/text.hpp"
 
@@ -104,18 +107,33 @@ std::vector<Prepared> prepare_library(std::span<const Subject> subjects, const s
   return prepared;
 }
 
+std::string fingerprint_of(const Subject& subject, const std::optional<std::string>& library,
+                           const Device& device) {
+  if (library) return user::digest(file_bytes(*library));
+  if (!subject.code) return "";
+  if (!device.runs_cuda()) return user::host_fingerprint(*subject.code, subject.flags);
+  return gpu::fingerprint(
+      subject_source(for_cuda(subject), device.gpu ? device.gpu->architecture : emulator::architecture));
+}
+
 }  // namespace
 
 std::vector<Prepared> prepare(std::span<const Subject> subjects, const std::optional<std::string>& library,
                               const Device& device) {
   if (library && device.runs_cuda())
     throw InputError("`library` is the host's code, so it cannot run on a GPU");
-  if (library) return prepare_library(subjects, *library);
-  if (device.gpu) return prepare_for_gpu(subjects, *device.gpu);
   std::vector<Prepared> prepared(subjects.size());
-  parallel_for(subjects.size(), 1, [&](size_t i) {
-    prepared[i] = (device.emulated ? prepare_for_emulator : prepare_for_host)(subjects[i]);
-  });
+  if (library || device.gpu) {
+    prepared = library ? prepare_library(subjects, *library) : prepare_for_gpu(subjects, *device.gpu);
+  } else {
+    parallel_for(subjects.size(), 1, [&](size_t i) {
+      prepared[i] = (device.emulated ? prepare_for_emulator : prepare_for_host)(subjects[i]);
+    });
+  }
+  for (size_t i = 0; i < subjects.size(); ++i)
+    prepared[i].fingerprint = [subject = subjects[i], library, device] {
+      return fingerprint_of(subject, library, device);
+    };
   return prepared;
 }
 

@@ -11,6 +11,8 @@ struct Prepared {
   bool flushes = false;  // Its code turned on flush-to-zero.
   std::function<std::unique_ptr<Engine>(const Criteria&)> engine;
   Tracer trace;
+  // Of the user's files, which the options only name.
+  std::function<std::string()> fingerprint = [] { return std::string(); };
 };
 
 // One for each subject. All are compiled before any is run, so a mistake in the last is refused at once.

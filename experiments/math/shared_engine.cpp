@@ -31,9 +31,15 @@ class SharedEngine final : public Engine {
     return ranks_->collected(std::move(leads));
   }
 
-  // These are few, so each rank runs them all.
-  std::vector<u64> evaluate(std::span<const Tile> inputs) override { return own_->evaluate(inputs); }
-  std::vector<u64> probe(std::span<const Tile> inputs) override { return own_->probe(inputs); }
+  // These are few, but a subject that is not repeatable must not lead the ranks apart.
+  std::vector<u64> evaluate(std::span<const Tile> inputs) override {
+    std::vector<u64> results;
+    on_own_part(inputs, [&](std::span<const Tile> own) { results = own_->evaluate(own); });
+    return ranks_->collected(std::move(results));
+  }
+
+  // It differs only for a callable, which ranks do not share.
+  std::vector<u64> probe(std::span<const Tile> inputs) override { return evaluate(inputs); }
 
   [[nodiscard]] u64 longest_tile() const override { return own_->longest_tile(); }
 

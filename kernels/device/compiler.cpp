@@ -113,18 +113,21 @@ std::string by_nvrtc(const Source& source) {
   return code;
 }
 
+std::optional<user::Job> nvcc_job(const Source& source) {
+  const std::optional<std::string> compiler = source.origin == Origin::file ? nvcc() : std::nullopt;
+  if (!compiler) return std::nullopt;
+  user::Job job{{*compiler},
+                {"-std=c++20", "-arch=" + target_of(source), "--expt-relaxed-constexpr", "-w"},
+                source.product == Product::ptx ? "-ptx" : "-cubin",
+                "ulplab.cu",
+                source.text};
+  job.options.insert(job.options.end(), source.flags.begin(), source.flags.end());
+  return job;
+}
+
 std::string compile(const Source& source) {
-  if (source.origin == Origin::file) {
-    const std::optional<std::string> compiler = nvcc();
-    if (!compiler) return by_nvrtc(source);
-    user::Job job{{*compiler},
-                  {"-std=c++20", "-arch=" + target_of(source), "--expt-relaxed-constexpr", "-w"},
-                  source.product == Product::ptx ? "-ptx" : "-cubin",
-                  "ulplab.cu",
-                  source.text};
-    job.options.insert(job.options.end(), source.flags.begin(), source.flags.end());
-    return user::compile(job);
-  }
+  if (const std::optional<user::Job> job = nvcc_job(source)) return user::compile(*job);
+  if (source.origin == Origin::file) return by_nvrtc(source);
   // NVRTC cannot say which files it read, so text that may read the user's is not kept.
   const std::string flags = fmt::format("{}", fmt::join(source.flags, "\n"));
   const bool reads_files = flags.find("-I") != std::string::npos ||
@@ -152,6 +155,11 @@ bool compiles_for(int architecture) {
   std::vector<int> known(count);
   call("nvrtcGetSupportedArchs", known.data());
   return std::ranges::count(known, architecture) > 0;
+}
+
+std::string fingerprint(const Source& source) {
+  const std::optional<user::Job> job = nvcc_job(source);
+  return job ? user::fingerprint(*job) : user::digest(compiled(source));
 }
 
 const std::string& compiled(const Source& source) {

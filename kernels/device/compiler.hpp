@@ -44,4 +44,7 @@ bool compiles_for(int architecture);
 // Each source is compiled once in a process; any thread may ask.
 const std::string& compiled(const Source& source);
 
+// It changes with the code, and with any file that it includes.
+std::string fingerprint(const Source& source);
+
 }  // namespace ulplab::gpu

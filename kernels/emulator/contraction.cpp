@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 
+#include "kernels/emulator/known_ranges.hpp"
 #include "kernels/emulator/ptxas.hpp"
 #include "kernels/emulator/simplify.hpp"
 
@@ -75,23 +76,10 @@ class Contraction {
     return straight;
   }
 
-  // Whether ptxas may know that the value is not negative. It then drops an abs.
-  [[nodiscard]] bool may_be_known_positive(Operand value, Format format, int depth = 6) const {
-    if (value.is_constant()) return (value.value & format.sign_mask()) == 0;
-    if (!flow_.is_single(value) || depth == 0) return false;
-    const Instruction& own = code_[place_of(flow_.sources[value.reg])];
-    const auto is_positive = [&](Operand operand) {
-      return may_be_known_positive(operand, format, depth - 1);
-    };
-    if (own.has("sat") || is_one_of(own.operation(), "abs", "ex2", "sqrt", "rsqrt") ||
-        (own.operation() == "cvt" && own.type().kind == 'u'))
-      return true;
-    if (own.operation() == "max") return std::ranges::any_of(own.from, is_positive);
-    if (is_one_of(own.operation(), "mul", "fma") && own.from[0] == own.from[1])
-      return is_positive(own.from.back()) || own.from.size() == 2;
-    const size_t count = own.operation() == "selp" ? 2 : own.from.size();
-    return is_one_of(own.operation(), "mul", "add", "fma", "min", "selp", "rcp", "cvt", "mov") &&
-           std::ranges::all_of(std::span(own.from).first(count), is_positive);
+  [[nodiscard]] bool may_be_positive(Operand value) const {
+    return may_be_known_positive(value, f32, [&](Operand own) {
+      return flow_.is_single(own) ? &code_[place_of(flow_.sources[own.reg])] : nullptr;
+    });
   }
 
   // Gives whether every reader is a sum that could take it.
@@ -108,8 +96,7 @@ class Contraction {
         continue;
       }
       const Instruction& own = code_[place];
-      const bool takes_size =
-          is_one_of(own.name, "abs.f32", "abs.ftz.f32") && may_be_known_positive(value, f32);
+      const bool takes_size = is_one_of(own.name, "abs.f32", "abs.ftz.f32") && may_be_positive(value);
       const bool passes_on =
           takes_size || (own.operation() == "neg" && own.type().kind == 'f') || own.name == "cvt.ftz.f32.f32";
       if (passes_on && (mul.has("ftz") || !own.has("ftz"))) {

@@ -140,7 +140,7 @@ void follow_ptxas(Listing& listing, const std::vector<std::string>& flags) {
   doubt_units(listing);
   if (!math::fuses(flags)) return;
   const std::vector<bool> varying = reached_from(listing, reads_arguments);
-  refuse_unrolled_fusion(listing, varying);
+  refuse_doubtful_fusion(listing, varying);
   contract(listing, varying);
 }
 

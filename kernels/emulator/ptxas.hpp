@@ -16,7 +16,7 @@ bool is_loose(const Instruction& own);
 // says of each register whether it may depend on the kernel's arguments.
 void contract(Listing& listing, const std::vector<bool>& varying);
 
-// Throws NoBits if what it fuses depends on how it unrolls a loop.
-void refuse_unrolled_fusion(const Listing& listing, const std::vector<bool>& varying);
+// Throws NoBits if what it fuses depends on a loop that it may unroll, or a test that it may settle.
+void refuse_doubtful_fusion(const Listing& listing, const std::vector<bool>& varying);
 
 }  // namespace ulplab::emulator

@@ -21,13 +21,13 @@ std::filesystem::path cache_folder() {
   return {};
 }
 
+}  // namespace
+
 // Two unrelated hashes and the length.
 std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}{:08x}{:08x}", std::hash<std::string_view>()(bytes),
                      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()), bytes.size());
 }
-
-}  // namespace
 
 std::string cached(std::string_view key, const std::function<std::string()>& build) {
   const std::filesystem::path folder = cache_folder();

@@ -11,4 +11,7 @@ namespace ulplab::user {
 // the time to build again.
 std::string cached(std::string_view key, const std::function<std::string()>& build);
 
+// What the cache knows bytes by.
+std::string digest(std::string_view bytes);
+
 }  // namespace ulplab::user

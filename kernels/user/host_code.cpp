@@ -98,6 +98,10 @@ std::string gpu_function_in(std::string_view message) {
 
 std::string host_compiler() { return compiler_version(compiler_words()); }
 
+std::string host_fingerprint(const Code& code, const std::vector<std::string>& flags) {
+  return fingerprint(job_of(code, flags));
+}
+
 HostBuild build_on_host(const Code& code, const std::vector<std::string>& flags) {
   if (const auto cudas = std::ranges::find_if(flags, math::is_cuda_flag); cudas != flags.end())
     return fmt::format("{} is CUDA's option, which applies only on a GPU", *cudas);

@@ -16,4 +16,6 @@ using HostBuild = std::variant<math::HostCode, std::string>;
 // Any thread may call it.
 HostBuild build_on_host(const Code& code, const std::vector<std::string>& flags);
 
+std::string host_fingerprint(const Code& code, const std::vector<std::string>& flags);
+
 }  // namespace ulplab::user

@@ -32,6 +32,24 @@ std::string invoke(std::vector<std::string> words, const std::vector<std::string
   return scratch.read("log");
 }
 
+// `what` is the option that says what to make.
+std::string made(const Job& job, const std::string& what, const Scratch& scratch) {
+  for (const Header& header : embedded_headers()) scratch.write(header.name, header.text);
+  std::string whole = job.text;
+  const auto line_of = [](const std::string& file) { return fmt::format("#line 1 \"{}\"", file); };
+  for (const auto& [name, text] : job.headers)
+    whole = replaced(whole, line_of(name), line_of(scratch.write(name, text)));
+  std::vector<std::string> words{what, "-I" + scratch.path(""), scratch.write(job.file_name, whole), "-o",
+                                 scratch.path("output")};
+  words.insert(words.end(), job.options.begin(), job.options.end());
+  invoke(job.compiler, words, scratch);
+  return scratch.read("output");
+}
+
+std::string expanded(const Job& job, const Scratch& scratch) {
+  return replaced(made(job, "-E", scratch), scratch.path(""));
+}
+
 }  // namespace
 
 void refuse_code(std::string_view compiler, std::string_view log) {
@@ -53,26 +71,23 @@ std::string compiler_version(const std::vector<std::string>& compiler) {
 
 std::string compile(const Job& job) {
   const Scratch scratch;
-  for (const Header& header : embedded_headers()) scratch.write(header.name, header.text);
-  std::string whole = job.text;
-  const auto line_of = [](const std::string& file) { return fmt::format("#line 1 \"{}\"", file); };
-  for (const auto& [name, text] : job.headers)
-    whole = replaced(whole, line_of(name), line_of(scratch.write(name, text)));
-  const auto make = [&](const std::string& what, const std::string& output) {
-    std::vector<std::string> words{what, "-I" + scratch.path(""), scratch.write(job.file_name, whole), "-o",
-                                   scratch.path(output)};
-    words.insert(words.end(), job.options.begin(), job.options.end());
-    invoke(job.compiler, words, scratch);
-    return scratch.read(output);
-  };
   // -march=native depends on the processor.
   std::string key = fmt::format("{}\n{}\n{}\n{}\n", invoke(job.compiler, {"--version"}, scratch),
                                 fmt::join(job.compiler, "\n"), fmt::join(job.options, "\n"), Device().name());
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "LIBRARY_PATH"}) {
     if (const char* value = std::getenv(name)) key += fmt::format("{}={}\n", name, value);
   }
-  return cached(key + replaced(make("-E", "expanded"), scratch.path("")),
-                [&] { return make(job.output_option, "output"); });
+  return cached(key + expanded(job, scratch), [&] { return made(job, job.output_option, scratch); });
+}
+
+std::string fingerprint(const Job& job) {
+  std::string code = compiler_version(job.compiler);
+  const std::string text = expanded(job, Scratch());
+  // The other lines only say where the files are.
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.starts_with("# ")) code += line;
+  }
+  return digest(code);
 }
 
 }  // namespace ulplab::user

@@ -25,6 +25,9 @@ std::string compiler_version(const std::vector<std::string>& compiler);
 // preprocessing, which has every included file in it. A failure is an InputError with the compiler's words.
 std::string compile(const Job& job);
 
+// It changes with the compiler, the text and any file that it includes, wherever those are.
+std::string fingerprint(const Job& job);
+
 // For a compiler's messages about the user's code.
 [[noreturn]] void refuse_code(std::string_view compiler, std::string_view log);
 

@@ -86,6 +86,10 @@ TEST_F(Emulated, SkipsARowThatItHasNoBitsForAndSaysWhy) {
          "}()' "
          "--flags=--use_fast_math",
          "may unroll a loop"},
+        {"--expr '[&] { float s = x; for (float t = 0; t < 200; ++t) s = fabsf(s - y * y); return s; }()'",
+         "may unroll a loop"},
+        {"--expr '(x * x >= 0 ? x * x : expm1f(x * x)) - y'", "may know how a comparison comes out"},
+        {"--expr '(__saturatef(x) > 2 ? x : x * y) - 1'", "may know how a comparison comes out"},
         {"--expr 'x + 1' --flags -G", "under -G is not modelled"},
         {"--expr 'copysign(1.0, x + log(y))' --format f64 --at nan,-1", "the sign of a NaN"},
         {"--expr '[&] { float s = 1.3f; _Pragma(\"unroll 1\") for (int k = 0; k < 9; ++k) s *= 1.1f; return "

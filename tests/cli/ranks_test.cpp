@@ -68,6 +68,20 @@ float f(float x) {
   EXPECT_FALSE(std::filesystem::exists(scratch.path("record.json")));
 }
 
+TEST_F(Mpi, RanksWithOtherCodeAreRefused) {
+  const Scratch scratch;
+  const auto run_with = [&](const char* second) {
+    scratch.write("a/f.cu", "float f(float x) { return x; }");
+    scratch.write("b/f.cu", second);
+    const std::string command = " ulplab math --source f.cu --function f --ref x --samples 999 --device cpu";
+    return launched(fmt::format("-n 1 --wdir {0}{2} : -n 1 --wdir {1}{2}", scratch.path("a"),
+                                scratch.path("b"), command));
+  };
+  EXPECT_EQ(run_with("float f(float x) { return x; }").status, 0);
+  EXPECT_THAT(run_with("float f(float x) { return x * 1.001f; }").err,
+              HasSubstr("is not that of the first rank"));
+}
+
 TEST_F(Mpi, RanksWithWorkOfTheirOwnKeepToThemselves) {
   const Finished different =
       launched("-n 1 ulplab math expf --at 1 --device cpu : -n 1 ulplab math logf --at 2 --device cpu");
@@ -99,6 +113,28 @@ TEST(Checkpoint, IsTakenUpOnlyByItsOwnRun) {
   scratch.write("notes", "mine");
   EXPECT_THAT(search("--search 2^16", "notes").err, HasSubstr("is not a checkpoint"));
   EXPECT_EQ(scratch.read("notes"), "mine");
+}
+
+TEST(Checkpoint, OfCodeThatHasChangedIsNoPass) {
+  const Scratch scratch;
+  const std::string command = fmt::format(
+      "ulplab math --source {} --function f --ref 'exp(x)' --format f64 --range 0:10 --samples 999 "
+      "--search 2^18 --max-ulp 1 --device cpu --checkpoint {}",
+      scratch.write("f.cu", "#include \"f.h\""), scratch.path("state"));
+  scratch.write("f.h", "double f(double x) { return exp(x); }");
+  EXPECT_EQ(shell(command).status, 0);
+  scratch.write(
+      "f.h", "double f(double x) { double d = (x - 3.3) * 3e5; return exp(x) * (1 + 1e-12 / (1 + d * d)); }");
+  EXPECT_EQ(shell(command).status, 1);
+}
+
+TEST(SearchRecord, VerifiesWithTheLargestAbsoluteError) {
+  const Scratch scratch;
+  shell(
+      "ulplab math --expr 'isinf(x*x) ? 1.0 : x' --format f64 --device cpu --at 0x1.fffffffffffffp+1023 "
+      "--json " +
+      scratch.path("r.json"));
+  EXPECT_EQ(shell("ulplab verify " + scratch.path("r.json")).status, 0);
 }
 
 TEST(SearchRecord, VerifiesAndIsNoRegressionFromOneWithoutASearch) {

@@ -31,7 +31,7 @@ Budget parse_budget(std::string_view text) {
   const std::optional<ParsedNumber> number =
       parse_number(is_bare ? text : text.substr(0, text.size() - 1), f64);
   if (text.starts_with("2^") || (is_bare && number && number->value >= least_bare_count)) {
-    const u64 inputs = parse_count("`search`", text);
+    const u64 inputs = parse_count("a search", text);
     if (inputs < least_count || inputs > most_count)
       throw InputError("a count for `search` must be from 2^12 to 2^56");
     return {inputs};

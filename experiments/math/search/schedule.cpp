@@ -11,6 +11,7 @@ constexpr double longest_round = 5;
 
 constexpr double first_timed_round = 1 << 14;
 constexpr double timed_growth = 8;
+constexpr u64 most_growing_rounds = 7;  // They reach the largest.
 constexpr double least_round = 64;
 constexpr u64 closing_rounds = 4;
 
@@ -37,7 +38,7 @@ Round next_round(Budget budget, const SearchState& state, int arguments) {
         state.rounds == 0 ? infinity() : std::min(size, longest_round) * last / state.last_seconds;
     const double most = std::max(first_timed_round, timed_growth * last);
     size = std::clamp(fitting, least_round, most);
-    counts = fitting <= most || most >= largest_round || state.turn % beam_rounds > 0;
+    counts = state.rounds >= most_growing_rounds || fitting <= most || state.turn % beam_rounds > 0;
   }
   if (size < least_round) return {};
   return {.inputs = static_cast<u64>(std::min(size, largest_round)),

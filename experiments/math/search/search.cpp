@@ -49,8 +49,9 @@ class Hunt {
     for (Round round = next_round(budget, state_, arguments); round.inputs > 0;) {
       const Stopwatch watch;
       settings.progress("searching", round.progress);
+      const u64 before = state_.inputs;
       play(round);
-      state_.last_inputs = round.inputs;
+      state_.last_inputs = state_.inputs - before;
       state_.last_seconds = settings.ranks->agreed(watch.seconds());
       state_.seconds += state_.last_seconds;
       state_.turn += static_cast<u64>(round.counts);

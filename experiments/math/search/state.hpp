@@ -31,6 +31,7 @@ struct Checkpoint {
   std::function<Json(const std::string& name)> load = [](const std::string& /*name*/) { return Json(); };
   std::function<void(const std::string& name, const SearchState& state, bool is_last)> save =
       [](const std::string& /*name*/, const SearchState& /*state*/, bool /*is_last*/) {};
+  bool is_kept = false;
 };
 
 }  // namespace ulplab::math

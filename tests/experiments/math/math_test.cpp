@@ -127,6 +127,8 @@ TEST(Math, OpenInputsAreUndecidedAndNeverPass) {
 TEST(Math, AScreenOutsideItsRadiusFailsTheRun) {
   const auto screens_cosine = host_engine({f32, Real::cos}, host_subject("sinf", f32, 1).value_or(nullptr));
   EXPECT_THROW(row_for(*screens_cosine, entry("sinf"), {.range = "1:1.001"}, {}), MachineError);
+  const auto in_f64 = host_engine({f64, Real::cos}, host_subject("sin", f64, 1).value_or(nullptr));
+  EXPECT_THROW(row_for(*in_f64, entry("sin"), {.samples = 1000}, {}), MachineError);
 }
 
 TEST(Math, FiguresDependOnTheSeedAndNotOnTheThreads) {

@@ -1,7 +1,7 @@
 #include <omp.h>
 
 #include "experiments/math/math.hpp"
-#include "experiments/math/search/budget.hpp"
+#include "experiments/math/search/schedule.hpp"
 #include "experiments/math/true_function.hpp"
 #include "tests/support/support.hpp"
 
@@ -110,6 +110,25 @@ TEST(Search, GoesOnFromAnyRoundToTheSameEnd) {
   }
   options.range = "2:3";
   EXPECT_THAT(refusal([&] { searched("expm1(x)", seamed_expm1, options); }), HasSubstr("damaged"));
+}
+
+TEST(Search, ARoundAgainstAClockIsSizedByTheInputsThatWereTried) {
+  const Budget second{.seconds = 1};
+  EXPECT_FALSE(next_round(second, {}, 1).counts);
+  // A range of 8,000 inputs was tried whole, in next to no time.
+  EXPECT_EQ(
+      next_round(second, {.rounds = 9, .turn = 1, .seconds = 0.01, .last_inputs = 8000, .last_seconds = 1e-6},
+                 1)
+          .inputs,
+      64000);
+  EXPECT_EQ(next_round(second,
+                       {.rounds = 9, .turn = 22, .seconds = 0.5, .last_inputs = 8000, .last_seconds = 0.5}, 1)
+                .inputs,
+            4000);
+  EXPECT_EQ(
+      next_round(second, {.rounds = 9, .turn = 3, .seconds = 1, .last_inputs = 8000, .last_seconds = 0.5}, 1)
+          .inputs,
+      0);
 }
 
 TEST(Search, ABudgetIsATimeOrACountAndNeverAGuess) {
