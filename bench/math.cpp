@@ -33,6 +33,14 @@ double mpfr_sweep_seconds() {
   return watch.seconds() * stride;
 }
 
+double cold_seconds(const std::vector<std::string>& arguments) {
+  const Scratch empty_cache;
+  setenv("ULPLAB_CACHE", empty_cache.path("").c_str(), 1);
+  const double seconds = run_ulplab(arguments).seconds;
+  unsetenv("ULPLAB_CACHE");
+  return seconds;
+}
+
 double bare_loop_seconds() {
   double worst = 0;
   const Stopwatch watch;
@@ -48,13 +56,10 @@ double bare_loop_seconds() {
 }  // namespace
 
 Measurements math_on_gpu(const Settings& settings) {
-  const Scratch empty_cache;
-  setenv("ULPLAB_CACHE", empty_cache.path("").c_str(), 1);
   std::vector<double> cold(3);
-  std::ranges::generate(cold,
-                        [] { return run_ulplab({"math", "sinf", "__sinf", "--device", "gpu"}).seconds; });
+  std::ranges::generate(cold, [] { return cold_seconds({"math", "sinf", "__sinf", "--device", "gpu"}); });
   const double all =
-      run_ulplab({"math", "--all", "--format", "f32", "--arguments", "1", "--device", "gpu"}).seconds;
+      cold_seconds({"math", "--all", "--format", "f32", "--arguments", "1", "--device", "gpu"});
   std::vector<double> sweeps(7);
   Row row;
   std::ranges::generate(sweeps,

@@ -172,6 +172,8 @@ std::vector<Trial> expression_trials(u64 seed, size_t count) {
            [format, key = draws.key](size_t /*only*/) { return expression_inputs(format, key); }});
     }
   }
+  // Only those with the same flags can be compiled together.
+  std::ranges::stable_sort(trials, {}, &Trial::group);
   return trials;
 }
 

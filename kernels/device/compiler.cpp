@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "kernels/device/dynamic_library.hpp"
+#include "kernels/device/room.hpp"
 #include "kernels/embedded.hpp"
 #include "kernels/user/cache.hpp"
 #include "kernels/user/toolchain.hpp"
@@ -77,6 +78,9 @@ std::string target_of(const Source& source) {
 }
 
 std::string by_nvrtc(const Source& source) {
+  // NVRTC 13.0 lets -prec-div pass between compilations that overlap, so only those with the same flags may.
+  static Room room;
+  const Room::Visit visit(room, fmt::to_string(fmt::join(source.flags, "\n")));
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const Header& header : embedded_headers()) {

@@ -80,8 +80,7 @@ std::string truth_statements(const GpuSubject& subject) {
 gpu::Source with_claim(const GpuSubject& subject, int architecture, const char* kernel) {
   using fmt::arg;
   const Criteria& used = subject.criteria;
-  // These find the errors of their own products, which a fused sum would not have. They are also slow to
-  // compile.
+  // These find the errors of their own products, which a fused sum would not have.
   const bool is_exacting = subject.truth || used.format == f64 || is_bessel(used.meaning);
   const char* const header = subject.truth ? "ball_functions.hpp" : "screen.hpp";
   return {
@@ -93,7 +92,7 @@ gpu::Source with_claim(const GpuSubject& subject, int architecture, const char* 
                   arg("argument", name_of(used.argument))) +
           kernel,
       architecture, is_exacting ? std::vector<std::string>{"-fmad=false"} : std::vector<std::string>(),
-      is_exacting ? gpu::Origin::generated : gpu::Origin::built_in};
+      gpu::Origin::generated};
 }
 
 }  // namespace
@@ -140,6 +139,8 @@ std::jthread precompile(std::span<const GpuSubject> subjects, int architecture) 
     later.push_back(screen_source(subject, architecture));
     if (subject.is_searched) later.push_back(search_source(subject, architecture));
   }
+  // Only those with the same flags can be compiled together.
+  for (auto* sources : {&urgent, &later}) std::ranges::stable_sort(*sources, {}, &gpu::Source::flags);
   // One core is left for the rows. A failure here recurs when its kernel is needed, and is reported then.
   std::jthread worker([later, threads = std::max(1, omp_get_max_threads() - 1)](const std::stop_token& stop) {
     const auto compile = [&](size_t i) {

@@ -89,8 +89,6 @@ __device__ __forceinline__ void search_tile(Measure measure, const Tile& tile, c
 struct ScanSink {
   Focus focus;
   u32 tile;
-  u32 audit;
-  TileReport* report;
   u32* histogram;
   Case* cases;
   u64* case_count;
@@ -100,11 +98,15 @@ template <class Claim, class Truth>
 __device__ __forceinline__ void scan_one(const ScanSink& sink, u32 offset, double x, u64 code, Truth truth,
                                          Scan& scan) {
   constexpr Criteria criteria = Claim::criteria();
-  if (offset == sink.audit) sink.report->keep(truth);
   const auto count = [&](int bin) { atomicAdd(&sink.histogram[bin], 1U); };
   if (!examine(criteria, sink.focus, x, decode(criteria.format, code), truth, offset, scan, count)) return;
   const u64 slot = atomicAdd(sink.case_count, 1ULL);
   if (slot < case_capacity) sink.cases[slot] = {sink.tile, offset, code};
+}
+
+template <class Truth>
+__device__ __noinline__ void keep_claim(TileReport& report, Truth truth) {
+  report.keep(truth);
 }
 
 // The truth of a result that is not usual, and so is hardly ever ordinary either.
@@ -131,18 +133,19 @@ __device__ __forceinline__ void scan_tile(Focus focus, const Tile& tile, u32 til
   if (threadIdx.x < histogram_bins) histogram[threadIdx.x] = 0;
   __syncthreads();
 
-  const ScanSink sink{focus, tile_index, tile.audit, &report, histogram, cases, case_count};
+  const ScanSink sink{focus, tile_index, histogram, cases, case_count};
   const u32 audit = tile.audit;
   Scan scan;
   UsualScan usuals;
   const auto visit = [&](u32 offset, double x, Word code, TruthOf<Claim> truth) {
+    if (offset == audit) keep_claim(report, truth);
     if constexpr (Claim::criteria().has_usual_results()) {
       const double got = decode(criteria.format, code);
       if (const Usual usual = usual_result(criteria.format, code, got, truth);
-          usual.holds && !focus.contenders && offset != audit) {
+          usual.holds && !focus.contenders) {
         usuals.add(usual, offset);
         atomicAdd(&histogram[histogram_bin(magnitude(usual.signed_ulp))], 1U);
-      } else if (is_rightly_special(criteria.format, got, truth) && offset != audit) {
+      } else if (is_rightly_special(criteria.format, got, truth)) {
         usuals.raise({}, offset);
       } else {
         scan_unusual<Claim>(sink, offset, x, code, truth, scan);

@@ -80,6 +80,20 @@ TEST(NvrtcFlags, ReachTheSubjectAndNotTheScreen) {
   EXPECT_TRUE(screen_source(fast, 90).flags.empty());
 }
 
+// NVRTC makes this division one of floats, unless it has -prec-div=false.
+TEST(NvrtcFlags, StayApartWhenThreadsCompileAtOnce) {
+  const auto divides_doubles = [](size_t k) {
+    const std::string text =
+        fmt::format("__global__ void k{}(float* p) {{ p[0] = 0.25 * 0.1f / (6 * p[1]); }}", k);
+    // With a folder of headers it is not kept.
+    gpu::Source source{text, 90, {"-I.", k % 2 == 0 ? "-prec-div=true" : "-prec-div=false"}};
+    source.product = gpu::Product::ptx;
+    return gpu::compiled(source).find("div.rn.f64") != std::string::npos;
+  };
+  const std::array alone{divides_doubles(0), divides_doubles(1)};
+  parallel_for(120, 1, [&](size_t k) { EXPECT_EQ(divides_doubles(k + 2), alone.at(k % 2)); }, 12);
+}
+
 TEST(NvrtcFlags, AnUnknownOneIsBadInput) {
   EXPECT_THAT(
       refusal([] { gpu::compiled(subject_source({{f32, Real::sin}, "sinf(x)", {"--fastmath"}}, 90)); }),
