@@ -37,7 +37,7 @@ BareSweep bare_sweep();
 
 Measurements math_on_gpu(const Settings& settings);
 Measurements math_on_cpu(const Settings& settings);
-Measurements search_on_gpu(const Settings& settings);
+Measurements search_on_gpu(const Settings& given);
 Measurements ranks_on_cpu(const Settings& settings);
 Measurements emulation_on_cpu(const Settings& settings);
 Measurements expr_on_gpu(const Settings& settings);

@@ -112,8 +112,8 @@ class Mpi final : public LaunchedRanks {
 };
 
 std::unique_ptr<LaunchedRanks> start_mpi(void* library) {
-  if (void* const world = dlsym(library, "ompi_mpi_comm_world"))
-    return std::make_unique<Mpi<void*>>(library, world, dlsym(library, "ompi_mpi_byte"));
+  if (const void* const world = dlsym(library, "ompi_mpi_comm_world"))
+    return std::make_unique<Mpi<const void*>>(library, world, dlsym(library, "ompi_mpi_byte"));
   // MPI_COMM_WORLD and MPI_BYTE, as the MPICH ABI fixes them.
   return std::make_unique<Mpi<int>>(library, 0x44000000, 0x4c00010d);
 }

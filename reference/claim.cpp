@@ -6,7 +6,7 @@ namespace ulplab::reference {
 namespace {
 
 // For a claim that is not special. Its parts lie within 2^2100 of each other, so their sums are exact.
-Interval interval_of(Fine claim) {
+Interval claimed_interval(Fine claim) {
   const auto [high, low, radius] = claim.part;
   Interval all(2200, fine::is_huge(claim) ? sign_of(high) : high);
   if (fine::is_huge(claim)) {
@@ -33,7 +33,7 @@ bool refutes(Fine claim, const PartialEncloser& truth) {
     if (is_nan(high) || is_nan_point(*value)) return is_nan(high) != is_nan_point(*value);
     if (fine::is_zero(claim) && is_zero_point(*value))
       return (mpfr_signbit(value->low) != 0) != is_negative(high);
-    const Interval claimed = fine::is_special(claim) ? Interval(53, high) : interval_of(claim);
+    const Interval claimed = fine::is_special(claim) ? Interval(53, high) : claimed_interval(claim);
     if (order(*value, claimed).value_or(0) != 0) return true;
     if (mpfr_lessequal_p(claimed.low, value->low) != 0 && mpfr_lessequal_p(value->high, claimed.high) != 0)
       break;

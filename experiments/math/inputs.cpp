@@ -245,7 +245,7 @@ std::vector<std::vector<Point>> InputSpace::lines(u64 count, u64 key) const {
     return added;
   };
   if (arguments_ == 1) {
-    add_lines(x_, count / (4 * central_exponents), [](u64 x) { return Point{x}; });
+    add_lines(x_, count / (u64{4} * central_exponents), [](u64 x) { return Point{x}; });
     return all;
   }
   for (u64 added = 0, turn = 0; added < count; ++turn) {

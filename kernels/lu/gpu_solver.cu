@@ -79,7 +79,7 @@ class GpuFactorizer final : public Factorizer<T> {
   }
 
   const u32* look_ahead(Square<T> a, u32 first, u32 rest) {
-    u32* winners = winners_.data();
+    const u32* winners = winners_.data();
     Mailboxes<T> mailboxes{mail_.data(), pieces(rest, match_rows)};
     std::array<void*, 4> arguments{&a, &first, static_cast<void*>(&winners), &mailboxes};
     gpu::check(

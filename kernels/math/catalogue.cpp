@@ -40,6 +40,7 @@ Bound growing(double limit, double slope) { return {Measure::excess, limit, {}, 
 constexpr auto from_exact =
     "absolute error is taken from the exact value, not from the correctly rounded one";
 constexpr auto by_later_guide = "the successor guide's bound applies, and not that of CUDA 13.0's";
+constexpr auto infinity_is_far = "infinity is not counted as one step past the largest finite value";
 
 // A finding: the largest error that an H100 shows under CUDA 13.0, which is beyond the bound.
 Bound broken(Bound bound, double observed, const char* reading = nullptr) {
@@ -221,6 +222,24 @@ void add_half_precision(std::vector<Function>& all, Format format) {
   all.push_back(call("htanh_approx", format, tanh, {steps(1, {}, later_guide)}));
 }
 
+// What a search has found on an H100, under CUDA 13.0. No more than a lower bound is known of these errors.
+void mark_findings(std::vector<Function>& all) {
+  const auto bound_of = [&](std::string_view name) -> Bound& {
+    return std::ranges::find(all, name, &Function::name)->bounds.at(0);
+  };
+  for (const auto& [name, observed] : {std::pair("erfcinv", 8.0),
+                                       {"normcdfinv", 9.0},
+                                       {"cyl_bessel_i0", 7.0},
+                                       {"cyl_bessel_i1", 7.0},
+                                       {"lgamma", 5.0}})
+    bound_of(name).known = {.observed = observed};
+  // Within their error of the threshold of overflow, these can land on its wrong side.
+  for (const char* name :
+       {"pow", "rhypot", "hypotf", "rhypotf", "powf", "__fdividef", "div.approx.f32", "div.full.f32"})
+    bound_of(name).known = {
+        .observed = bound_of(name).limit, .special_mismatches = true, .reading = infinity_is_far};
+}
+
 }  // namespace
 
 const std::vector<Function>& catalogue() {
@@ -234,6 +253,7 @@ const std::vector<Function>& catalogue() {
     add_half_precision(all, bf16);
     add_library(all, f64);
     add_directed_arithmetic(all, f64);
+    mark_findings(all);
     return all;
   }();
   return functions;

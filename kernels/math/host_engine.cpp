@@ -172,7 +172,7 @@ class HostEngine final : public Engine {
     std::iota(others.begin(), others.end(), 0);
     for_each_chunk(tile, outputs, [&](const Batch& batch) {
       if (tile.audit - batch.begin < batch.count) report.keep(batch.truths[tile.audit - batch.begin]);
-      u32 count = batch.count;
+      u32 count = batch.count;  // NOLINT(misc-const-correctness): it is constant in f64 alone.
       if constexpr (!is_fine) {
         if (own.has_usual_results() && !focus.contenders)
           vectorized([&] { count = tally_usuals<F>(batch.codes, batch.truths, count, report, others); });

@@ -199,7 +199,8 @@ ULPLAB_HD Fine extreme(Fine a, Fine b, int direction) {
   const double sign = order(a, b);
   if (is_nan(sign)) return is_nan(a.part.high) ? b : a;
   if (sign == infinity()) return unknown();
-  return (sign == 0 ? is_negative(a.part.high) == (direction < 0) : sign == direction) ? a : b;
+  const bool first = sign == 0 ? is_negative(a.part.high) == (direction < 0) : sign == direction;
+  return first ? a : b;
 }
 
 ULPLAB_HD Fine test_nan(Fine a) { return is_unknown(a) ? a : exact(is_nan(a.part.high) ? 1 : 0); }

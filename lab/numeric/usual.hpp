@@ -19,7 +19,8 @@ struct Usual {
 
 // For rounding to nearest, in a format of up to 32 bits that has infinities. `code` is the result's bit
 // pattern. The enclosure must lie in one binade, on one side of zero, and clear of the midpoints.
-// NOLINTBEGIN(readability-implicit-bool-conversion): & and | keep it free of branches.
+// Bitwise & and | keep it free of branches.
+// NOLINTBEGIN(readability-implicit-bool-conversion, clang-diagnostic-bitwise-instead-of-logical)
 ULPLAB_HD Usual usual_result(Format format, u32 code, double got, Enclosure truth) {
   constexpr double slack = 1 + 0x1p-51;  // Covers the roundings of the line that it is in.
   const int negative =
@@ -57,6 +58,6 @@ ULPLAB_HD bool is_rightly_special(Format format, double got, Enclosure truth) {
   return (is_nan(got) & is_nan(truth.mid)) | ((size > 4 * format.max_finite()) & !(2 * truth.radius > size) &
                                               (got == with_sign(is_negative(truth.mid), infinity())));
 }
-// NOLINTEND(readability-implicit-bool-conversion)
+// NOLINTEND(readability-implicit-bool-conversion, clang-diagnostic-bitwise-instead-of-logical)
 
 }  // namespace ulplab

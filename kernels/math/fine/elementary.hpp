@@ -144,7 +144,7 @@ ULPLAB_FINE Fine arctangent(Fine y, Fine x) {
   const Fine ratio = has_one_part(x) && x.part.high == 1 && x.scale == 0 ? y : divide(y, x);
   if (is_nan(x.part.high) || is_nan(y.part.high)) return ratio;
   if (is_nan(ratio.part.high) || is_unknown(ratio)) return unknown();
-  const int up = is_special(y) ? (is_negative(y.part.high) ? -1 : 1) : side_of(y);
+  const int up = is_zero(y) ? sign_of(with_sign(is_negative(y.part.high), 1)) : side_of(y);
   const bool left = is_special(x) ? is_negative(x.part.high) : side_of(x) < 0;
   if (is_below(ratio, 1) && magnitude(unscaled(ratio).high) <= 1) {
     if (!left) return small_arctangent(ratio);

@@ -26,7 +26,7 @@ struct FineNumbers {
 
 HostScreen<Chunk<Fine>> fine_host_screen(const Criteria& criteria,
                                          const std::shared_ptr<const Formula>& formula) {
-  const auto each = [](auto truth_at) {
+  const auto each = [](const auto& truth_at) {
     return [truth_at](const Chunk<double>& x, const Chunk<double>& y, u32 count, Chunk<Fine>& truths) {
       for (u32 i = 0; i < count; ++i) truths[i] = truth_at(x[i], y[i]);
     };

@@ -1,6 +1,4 @@
-#include <omp.h>
-
-#include "experiments/math/math.hpp"
+#include "experiments/math/callable.hpp"
 #include "experiments/math/search/schedule.hpp"
 #include "experiments/math/true_function.hpp"
 #include "tests/support/support.hpp"
@@ -158,6 +156,16 @@ TEST_F(GpuSearch, GivesTheCpusFiguresForCorrectlyRoundedOperations) {
   for (const char* path : {"/0/worst", "/1/worst", "/0/details/histogram", "/1/details/histogram",
                            "/0/details/search/inputs", "/1/details/search/worst"})
     EXPECT_EQ(here[Json::json_pointer(path)], there[Json::json_pointer(path)]) << path;
+}
+
+TEST_F(GpuSearch, ServesACallable) {
+  // sqrt(x) is x itself only at 0 and 1, and is furthest from it, in ULP, at the end of the range.
+  const Callable identity{.call = [](std::span<const Tensor> given) { return given[0]; }, .format = f64};
+  const Row row = run({.name = "identity", .callable = identity},
+                      {.range = "1:1.5", .samples = 4096, .search = "2^24", .reference = "sqrt(x)"}, on_gpu)
+                      .rows[0];
+  EXPECT_NEAR(worst_input(row).at(0), 1.5, 1e-12);
+  EXPECT_GT(row.details["search"]["inputs"], 1 << 23);
 }
 
 }  // namespace ulplab::math
