@@ -30,7 +30,7 @@ class MathCommand final : public Experiment {
       : Experiment({"math", "Measure math functions, intrinsics and your own code against MPFR",
                     "  ulplab math sinf __sinf\n"
                     "  ulplab math __sinf --range 0:1000 --max-abs 1e-5 --details\n"
-                    "  ulplab math tanh pow --search 10\n"
+                    "  ulplab math tanh pow --search 1\n"
                     "  ulplab math powf --at 1.5,-7\n"
                     "  ulplab math expf x/y --flags=--use_fast_math\n"
                     "  ulplab math --all --format f16 --json half.json\n"

@@ -97,22 +97,72 @@ def reading_of(bound: Row) -> str:
     return "under every reading" if bound["reading"] is None else f"only if {bound['reading']}"
 
 
+def finding_rows() -> list[Row]:
+    """The catalogue's rows. One whose bound a longer search broke has the input at which it did."""
+    pinned = {row["subject"]: row for own in load([RESULTS / "search/findings"]) for row in own.rows}
+    return [pinned.get(row["subject"], row) for row in record("math-catalogue").rows]
+
+
+def searched_rows() -> dict[str, Row]:
+    """The longest search of each function that has a published error."""
+    rows = [row for own in load(sorted(RESULTS.glob("search/published*.json"))) for row in own.rows]
+    return {row["subject"]: row for row in sorted(rows, key=lambda row: row["details"]["search"]["seconds"])}
+
+
+def published_errors() -> dict[str, float]:
+    pairs = re.findall(r'\{"(\w+)", ([^}]+)\}', (ROOT / "bench/known_errors.hpp").read_text())
+    return {name: float(error) for name, error in pairs}
+
+
+def reached() -> str:
+    rows, known = searched_rows(), published_errors()
+    count = sum(float(f"{number(rows[name]['max_ulp']):.7g}") >= error for name, error in known.items())
+    return f"{count} of {len(known)}"
+
+
+def search() -> str:
+    rows = searched_rows()
+    lines = (
+        [
+            f"`{name}`",
+            f"{error:.7g}",
+            f"{number(rows[name]['max_ulp']):.7g}",
+            f"{number(rows[name]['max_ulp']) / error:.4f}",
+            f"`{','.join(rows[name]['worst']['input'])}`",
+            amount(rows[name]["details"]["search"]["seconds"]),
+        ]
+        for name, error in published_errors().items()
+    )
+    text = table(["function", "published", "found", "ratio", "at", "in"], lines, record("search/published"))
+    return f"{text} It equals or passes {reached()}."
+
+
+def search_catalogue() -> str:
+    rows = [row for name in ("f64", "f32") for row in record(f"search/{name}").rows]
+    lines = (
+        [
+            f"`{row['subject']}`",
+            row["format"],
+            f"{number(row['max_ulp']):.5g}",
+            f"`{','.join(row['worst']['input'])}`",
+        ]
+        for row in rows
+        if row["subject"] not in published_errors() and all(bound["limit"] > 0 for bound in row["bounds"])
+    )
+    return table(["function", "format", "found", "at"], lines, record("search/f64"))
+
+
 def headlines() -> str:
     def row(name: str, start: str) -> Any:
         return next(row for row in benchmark(name)["rows"] if row["name"].startswith(start))
 
-    def certain(name: str) -> list[Row]:
+    def certain(rows: list[Row]) -> list[Row]:
         """The rows that break a documented claim however it is read."""
-        return [
-            row
-            for row in record(name).rows
-            if any(bound.get("reading", "") is None for bound in row["bounds"])
-        ]
+        return [row for row in rows if any(bound.get("reading", "") is None for bound in row["bounds"])]
 
-    broken = [
-        f"`{row['subject']}`" + " in f64" * (row["format"] == "f64") for row in certain("math-catalogue")
-    ]
-    lossy = [rna_name(row) for row in certain("ieee")]
+    broken = certain(finding_rows())
+    doubles = sum(row["format"] == "f64" for row in broken)
+    lossy = [rna_name(row) for row in certain(record("ieee").rows)]
     one, every = (amount(row("math-gpu", start)["value"]) for start in ("sinf", "every"))
     gelu = amount(row("expr-gpu", "GELU without")["value"])
     sweep = row("python-gpu", "torch.sin")
@@ -124,13 +174,14 @@ def headlines() -> str:
 
 - All 2^32 inputs of `sinf` take {one}, and those of every one-argument f32 function {every}.
 - Your own GELU, compiled and judged at all 2^32 inputs with none undecided, takes {gelu}.
+- A [search](docs/search.md) of up to 30 s equals or passes {reached()} published worst cases of f64.
 - From Python, all those of `torch.sin` take {swept}. An unproven check against its f64 version takes {plain}.
 - The exact sum of 2^28 values takes {single:.2f} times as long as CUB's inexact one in f32, and
   {double:.2f} times in f64.
 - Partial pivoting at order 4,096 in f32 takes {own}, with the textbook loop's bits. cuSOLVER takes {peer}.
 - Judging a softmax of 10^7 elements takes {amount(row("judge-gpu", "softmax")["value"])}.
 - A CPU model gives the tensor cores' bits in all of {cases:,} edge cases, in each of five formats.
-- However NVIDIA's documents are read, {len(broken)} functions ({" and ".join(broken)})
+- However NVIDIA's documents are read, {len(broken)} functions, {doubles} of them in f64,
   [exceed their documented error](docs/math.md#findings), and
   {" and ".join(lossy)} [loses NaNs](docs/ieee.md#findings).
   NVIDIA calls its error tables "not guaranteed"."""
@@ -240,7 +291,7 @@ def findings() -> str:
             if "special_mismatch" in bound
             else f"{bound['observed']:.6g}"
         )
-        documented = f"{bound['measure']} {bound['limit']:.6g} on {bound['domain']}"
+        documented = f"{bound['measure']} {bound['limit']:.6g} on {bound['domain']}".replace("|", "\\|")
         return [
             f"`{row['subject']}` in {row['format']}",
             documented,
@@ -252,7 +303,7 @@ def findings() -> str:
     source = record("math-catalogue")
     # __sincosf's cosine is __cosf: functions with one witness and one error are one finding.
     names: dict[tuple[str, ...], list[str]] = {}
-    for row in source.rows:
+    for row in finding_rows():
         for name, *rest in (cells(row, bound) for bound in row["bounds"] if bound["verdict"] == "fail"):
             names.setdefault(tuple(rest), []).append(name)
     lines = sorted(
@@ -479,6 +530,7 @@ BLOCKS: dict[str, Callable[[], str]] = {
 }
 BLOCKS |= {"diagnosis": diagnosis, "study": study, "libraries": libraries, "op-db": op_db}
 BLOCKS |= {"bits": bits, "quantize-weights": quantized_weights, "blame-planted": blame_planted}
+BLOCKS |= {"search": search, "search-catalogue": search_catalogue}
 BLOCKS["blame-distilgpt2"] = partial(blame_text, "distilgpt2", slice(None))
 BLOCKS["blame-positions"] = partial(blame_text, "positions", slice(1, 2))
 BLOCKS |= {f"matmul-{name}": partial(products, name) for name in ("cost", "weights")}
@@ -486,6 +538,8 @@ BLOCKS |= {
     f"bench-{name}": partial(benchmark_table, name)
     for name in (
         "math",
+        "search",
+        "ranks",
         "expr",
         "sum",
         "lu",

@@ -186,7 +186,9 @@ def state(record, readings):
 
 
 def test_only_a_break_under_every_reading_is_a_finding(kept):
-    text = state(kept("math-catalogue"), [["a < b"], ["c"], [...], [...], [...], [None]])
+    record = kept("math-catalogue")
+    record.rows[:] = [row for row in record.rows if row["exhaustive"] or row["subject"] == "hypot"]
+    text = state(record, [["a < b"], ["c"], [...], [...], [...], [None]])
     assert "Of 6 known breaks of a bound, 1 is a finding" in text
     assert "2 are breaks only on a certain reading and 3 are not counted as findings" in text
     assert re.findall(r"Finding: (\S+)", text) == ["hypot"]
