@@ -11,7 +11,7 @@ namespace ulplab::emulator {
 using SourceOf = std::function<const Instruction*(Operand)>;
 
 // That it is not negative. It then drops an abs.
-bool may_be_known_positive(Operand value, Format format, const SourceOf& source_of, int depth = 6);
+bool may_be_known_positive(Operand value, Format format, const SourceOf& source_of);
 
 // Which way a predicate goes, as x * x < 0 does.
 bool may_be_known_test(Operand predicate, const SourceOf& source_of);

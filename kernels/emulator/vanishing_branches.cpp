@@ -26,6 +26,11 @@ bool varies(Operand operand, const std::vector<bool>& varying) {
   return !operand.is_constant() && varying[operand.reg];
 }
 
+bool is_known_test(const Listing& listing, const Flow& flow, Operand predicate) {
+  return may_be_known_test(
+      predicate, [&](Operand own) { return flow.is_single(own) ? &flow.source_of(listing, own) : nullptr; });
+}
+
 std::vector<Loop> loops_of(const Listing& listing, const Flow& flow, const std::vector<bool>& varying) {
   std::vector<Loop> loops;
   for (int last = 0; last < std::ssize(listing.blocks); ++last) {
@@ -36,7 +41,7 @@ std::vector<Loop> loops_of(const Listing& listing, const Flow& flow, const std::
       for (const Block& block : std::span(listing.blocks).subspan(first, last - first + 1)) {
         const auto leaves = [&](int next) { return next == Block::end || next > last; };
         if (!leaves(block.taken) && !leaves(block.otherwise)) continue;
-        loop.may_vanish |= !varies(block.condition, varying);
+        loop.may_vanish |= !varies(block.condition, varying) || is_known_test(listing, flow, block.condition);
         loop.may_unroll |= loop.may_vanish || !flow.is_single(block.condition) ||
                            flow.source_of(listing, block.condition).type().kind != 'f';
       }
@@ -100,7 +105,7 @@ class Obstacles {
         const bool is_choice = own.operation() == "selp";
         const bool is_counted =
             is_choice && unrolled_around(site.block) != nullptr && !varies(own.from.at(2), *varying_);
-        const bool is_known = is_choice && is_known_test(own.from.at(2));
+        const bool is_known = is_choice && is_known_test(*listing_, flow_, own.from.at(2));
         by_unrolling |= is_counted || passes_a_count(block, site.block) ||
                         (is_held_back && passes_a_loop(block, site.block));
         by_knowing |= is_known || passes_a_known_test(block, site.block);
@@ -124,16 +129,11 @@ class Obstacles {
     return inner != nullptr && inner->may_unroll ? inner : nullptr;
   }
 
-  [[nodiscard]] bool is_known_test(Operand predicate) const {
-    return may_be_known_test(predicate, [&](Operand own) {
-      return flow_.is_single(own) ? &flow_.source_of(*listing_, own) : nullptr;
-    });
-  }
-
   // Each of these is about the way from one block to a later one.
   [[nodiscard]] bool passes_a_known_test(int from, int to) const {
-    return to > from && std::any_of(&listing_->blocks[from], &listing_->blocks[to],
-                                    [&](const Block& block) { return is_known_test(block.condition); });
+    return to > from && std::any_of(&listing_->blocks[from], &listing_->blocks[to], [&](const Block& block) {
+             return is_known_test(*listing_, flow_, block.condition);
+           });
   }
 
   // A branch that leaves such a loop, or that depends on its count alone.

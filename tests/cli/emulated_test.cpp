@@ -90,6 +90,10 @@ TEST_F(Emulated, SkipsARowThatItHasNoBitsForAndSaysWhy) {
          "may unroll a loop"},
         {"--expr '(x * x >= 0 ? x * x : expm1f(x * x)) - y'", "may know how a comparison comes out"},
         {"--expr '(__saturatef(x) > 2 ? x : x * y) - 1'", "may know how a comparison comes out"},
+        {"--expr '(fabsf(x) + 1e-6f > 0 ? x * y : 0) + y'", "may know how a comparison comes out"},
+        {"--expr '(1 - __sinf(x) * __sinf(x) < 0 ? 0 : x * y) + y'", "may know how a comparison comes out"},
+        {"--expr '[&] { float s = x; do s = fabsf(s - x * y); while (s < 0); return s; }()'",
+         "may unroll a loop"},
         {"--expr 'x + 1' --flags -G", "under -G is not modelled"},
         {"--expr 'copysign(1.0, x + log(y))' --format f64 --at nan,-1", "the sign of a NaN"},
         {"--expr '[&] { float s = 1.3f; _Pragma(\"unroll 1\") for (int k = 0; k < 9; ++k) s *= 1.1f; return "
